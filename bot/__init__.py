@@ -1,0 +1,1 @@
+"""Decides and reports. Never executes a recipe's code."""

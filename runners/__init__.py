@@ -1,0 +1,1 @@
+"""Executes one probe. Knows nothing of GitHub or of the bot, and holds no GitHub secret."""

@@ -1,0 +1,19 @@
+"""What a probe is doing now, and the switch that stops it."""
+
+import threading
+
+from runners.contract import Progress
+from runners.errors import Cancelled
+
+
+class Activity:
+    def __init__(self, probe_id: str = "") -> None:
+        self.progress = Progress(probe_id=probe_id, stage="starting")
+        self.cancelled = threading.Event()
+
+    def report(self, stage: str, metrics: dict[str, float] | None = None) -> None:
+        self.progress = Progress(probe_id=self.progress.probe_id, stage=stage, metrics=metrics or {})
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled

@@ -1,0 +1,151 @@
+"""Everything that a runner keeps between probes, under one disk budget."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from runners.activity import Activity
+from runners.locks import lock, try_lock
+
+DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the disk with less
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def tree_size(root: Path, *, linked: bool = True) -> int:
+    """Bytes on disk. Without `linked`, files that also have a name elsewhere are left out."""
+    total = 0
+    for folder, _, names in os.walk(root):
+        total += 4096
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(f"{folder}/{name}")
+                if linked or status.st_nlink == 1:
+                    total += max(status.st_blocks * 512, 512)
+    return total
+
+
+def remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if root.exists():  # a script has taken away our permissions
+        root.chmod(stat.S_IRWXU)
+        for folder, children, _ in os.walk(root):
+            for child in (Path(folder, name) for name in children):
+                if not child.is_symlink():
+                    child.chmod(stat.S_IRWXU)
+        shutil.rmtree(root, ignore_errors=True)
+
+
+class Cache:
+    """Entries are folders. Each has a stamp, which holds its size and whose time is its last use.
+
+    Environments hard-link their files from uv's cache, so a wheel's bytes are counted there, once, and go
+    when the last environment that links them does.
+    """
+
+    def __init__(self, home: Path, budget: int) -> None:
+        self.root = home / "cache"
+        self.budget = budget
+        self.uv = self.root / "uv"
+        self._entries = self.root / "entries"
+        self._stamps = self.root / "stamps"
+        self._wheel_sizes: dict[str, int] = {}
+        for folder in (self.uv, self._entries, self._stamps):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def has(self, name: str) -> bool:
+        return (self._stamps / name).exists() and (self._entries / name).exists()
+
+    @contextmanager
+    def use(self, name: str, create: Callable[[Path], None], activity: Activity) -> Iterator[Path]:
+        """The entry's folder, created if need be and safe from eviction until the block ends."""
+        folder = self._entries / name
+        with lock(self._lock(name), activity, shared=True):
+            if not self.has(name):
+                with lock(self._lock(f"{name}.create"), activity):
+                    if not self.has(name):
+                        self._create(folder, create)
+            (self._stamps / name).touch()
+            yield folder
+
+    def installing(self, activity: Activity) -> AbstractContextManager[None]:
+        """Keeps wheels that are downloaded, and not yet linked, from being taken for unused."""
+        return lock(self._lock("uv"), activity, shared=True)
+
+    def measure(self, folder: Path) -> None:
+        """Records the size of an entry that has grown."""
+        (self._stamps / folder.name).write_text(str(tree_size(folder, linked=False)))
+
+    def size(self) -> int:
+        total = 0
+        for stamp in self._stamps.iterdir():
+            with suppress(FileNotFoundError, ValueError):
+                total += int(stamp.read_text())
+        for wheel in self.uv.glob("archive-v*/*"):
+            if wheel.name not in self._wheel_sizes:
+                self._wheel_sizes[wheel.name] = tree_size(wheel)
+            total += self._wheel_sizes[wheel.name]
+        return total
+
+    def names(self) -> list[str]:
+        """Least recently used first."""
+        used = {}
+        for stamp in self._stamps.iterdir():
+            with suppress(FileNotFoundError):
+                used[stamp.name] = stamp.stat().st_mtime
+        return sorted(used, key=used.__getitem__)
+
+    def trim(self, *, room: int = 0, budget: int | None = None) -> None:
+        """Evicts until `room` more bytes fit, or until all that is left is in use."""
+        limit = self.budget if budget is None else budget
+
+        def fits() -> bool:
+            return self.size() + room <= limit and shutil.disk_usage(self.root).free >= room + DISK_RESERVE
+
+        if fits():
+            return
+        # Wheels can only go while nothing installs; evicting environments without them would free nothing.
+        with lock(self._lock("uv")):
+            unfinished = [entry.name for entry in self._entries.iterdir() if not self.has(entry.name)]
+            for name in ["", *unfinished, *self.names()]:
+                if name:
+                    self._evict(name)
+                self._drop_unlinked_wheels()
+                if fits():
+                    return
+            if not self.names():
+                for leftover in self.uv.iterdir():
+                    if leftover.is_dir():
+                        remove_tree(leftover)
+
+    def _lock(self, name: str) -> Path:
+        return self.root / "locks" / name
+
+    def _create(self, folder: Path, create: Callable[[Path], None]) -> None:
+        remove_tree(folder)
+        folder.mkdir()
+        try:
+            create(folder)
+        except BaseException:
+            remove_tree(folder)
+            raise
+        self.measure(folder)
+
+    def _evict(self, name: str) -> None:
+        with try_lock(self._lock(name)) as unused:
+            if unused:
+                (self._stamps / name).unlink(missing_ok=True)
+                remove_tree(self._entries / name)
+
+    def _drop_unlinked_wheels(self) -> None:
+        for wheel in self.uv.glob("archive-v*/*"):
+            if all(metadata.stat().st_nlink == 1 for metadata in wheel.glob("*.dist-info/METADATA")):
+                remove_tree(wheel)
+        for interrupted in self.uv.glob(".tmp*"):
+            remove_tree(interrupted)

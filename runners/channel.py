@@ -1,0 +1,25 @@
+"""The names under which work crosses Redis."""
+
+from redis import Redis
+
+ADVERTS = "reprobot:adverts"  # hash: runner -> Advert
+RESULTS = "reprobot:results"  # list of Result
+JOB_FUNCTION = "runners.worker.run_probe"
+KEEP_SECONDS = 24 * 3600
+HEARTBEAT_SECONDS = 1.0
+
+
+def queue_name(device: str, runner: str) -> str:
+    return f"{device}.{runner}"
+
+
+def blob_key(name: str) -> str:
+    return f"reprobot:blob:{name}"
+
+
+def cancel_key(probe_id: str) -> str:
+    return f"reprobot:cancel:{probe_id}"
+
+
+def connect(url: str) -> Redis:
+    return Redis.from_url(url, socket_connect_timeout=5, socket_timeout=60)

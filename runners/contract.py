@@ -1,0 +1,154 @@
+"""All that crosses the queue between the coordinator and a runner."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Device = Literal["cpu", "cuda", "xla-cpu", "tpu"]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Curve = list[tuple[float, float]]  # (step, value)
+
+SKIP_EXIT_CODE = 125  # as for `git bisect run`
+
+
+class Model(BaseModel):
+    # A diverged loss is NaN, and plain JSON would turn it into null.
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
+
+
+class Package(Model):
+    """One installed or installable file. Its hash identifies it; its version does not."""
+
+    name: str
+    version: str
+    url: str | None = None
+    sha256: Sha256 | None = None
+    size: int = 0
+    conda: bool = False
+
+
+class Source(Model):
+    """A commit to build."""
+
+    repo: str
+    commit: str = Field(pattern=r"^[0-9a-f]{40,64}$")
+    build: str | None = None
+    ref: str | None = None  # fetched when no branch or tag holds the commit
+    base: str | None = None  # set for a stranger's commit: the trusted commit that it is proposed against
+    archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
+
+
+class Environment(Model):
+    """What to install. `lock`, when given, replaces resolution."""
+
+    package: str | None = None
+    python: str | None = None
+    wheel: Package | None = None
+    source: Source | None = None
+    requires: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # dropped when they cannot be had
+    prefers: dict[str, str] = Field(default_factory=dict)  # versions to keep where the build allows them
+    as_of: str | None = None
+    spared: tuple[str, ...] = ()  # names that `as_of` does not apply to
+    indexes: tuple[str, ...] = ()  # in order of priority; the last is the default
+    conda: tuple[str, ...] = ()
+    interpreter: str | None = None
+    lock: tuple[Package, ...] | None = None
+
+
+class Dataset(Model):
+    folder: str | None = None
+    url: str | None = None
+    sha256: Sha256 | None = None
+
+
+class Band(Model):
+    """The worst value that a good run could show at each step of one metric's curve."""
+
+    metric: str
+    higher_is_better: bool
+    limits: Curve
+
+
+class Probe(Model):
+    id: str
+    run_id: str
+    environment: Environment
+    device: Device = "cpu"
+    script: str | None = None
+    command: str | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    seed: int = 0
+    timeout: float = 600
+    fails_with: str | None = None
+    patterns: dict[str, str] = Field(default_factory=dict)
+    data: dict[str, Dataset] = Field(default_factory=dict)
+    commit_file: str | None = None  # the installed file that names the build's commit
+    timed: bool = False  # measures time, so it gets the machine to itself
+    band: Band | None = None
+    watch: bool = False
+    reference: Sha256 | None = None  # the weights and inputs that `repro.watch` loads
+
+    @property
+    def blobs(self) -> list[str]:
+        source = self.environment.source
+        return [blob for blob in (self.reference, source.archive if source else None) if blob]
+
+
+class Progress(Model):
+    probe_id: str
+    stage: str
+    metrics: dict[str, float] = Field(default_factory=dict)
+
+
+class Raised(Model):
+    """The exception that ended a script."""
+
+    type: str
+    message: str
+    line: int | None = None
+    inside_package: bool = False
+    while_importing: bool = False
+
+
+class Result(Model):
+    """What happened. What it means is for the search to say."""
+
+    probe_id: str
+    status: Literal["exited", "signalled", "timeout", "limit", "stopped", "unavailable"]
+    exit_code: int | None = None
+    signal: str | None = None
+    reason: str | None = None
+    transient: bool = False  # the fault is the runner's or the network's: worth another try
+    raised: Raised | None = None
+    matched: bool = False  # the output holds `fails_with`
+    stdout: str = ""
+    stderr: str = ""
+    metrics: dict[str, Curve] = Field(default_factory=dict)
+    watches: bool = False  # the script calls `repro.watch`
+    python: str | None = None
+    packages: tuple[Package, ...] = ()
+    commit: str | None = None
+    notes: tuple[str, ...] = ()
+    device_seen: str | None = None
+    seed: int = 0
+    runner: str = ""
+    setup_seconds: float = 0
+    run_seconds: float = 0
+    log: Sha256 | None = None
+    tensors: Sha256 | None = None
+
+    @property
+    def blobs(self) -> list[str]:
+        return [blob for blob in (self.log, self.tensors) if blob]
+
+
+class Advert(Model):
+    """A runner's heartbeat: what it offers and what it is doing."""
+
+    name: str
+    host: str
+    devices: dict[Device, str]  # the hardware behind each
+    cuda_driver: str | None = None  # the newest CUDA version that the driver runs
+    progress: Progress | None = None
+    beat: int = 0

@@ -1,0 +1,126 @@
+"""Turns a description of an environment into an installed, cached one."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from runners import conda, interpreters
+from runners.activity import Activity
+from runners.cache import Cache, digest
+from runners.contract import Environment, Package
+from runners.errors import Unavailable
+from runners.installed import Installed, read_packages, write_packages
+from runners.interpreters import Interpreter
+from runners.sandbox import Sandbox
+from runners.settings import RunnerSettings
+from runners.supervisor import new_sandbox, supervise
+from runners.uv import Uv
+
+UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
+PYPI = "https://pypi.org/simple"
+LIST_PACKAGES = Path(__file__).with_name("harness") / "list_packages.py"
+
+
+class Environments:
+    """One probe's view of the cache. What it hands out stays until `held` is closed."""
+
+    def __init__(self, settings: RunnerSettings, cache: Cache, run_id: str, activity: Activity, held: ExitStack):
+        self.settings = settings
+        self.cache = cache
+        self.run_id = run_id
+        self.activity = activity
+        self.held = held
+
+    def install(self, wanted: Environment) -> Installed:
+        if wanted.interpreter:
+            return self._existing(Path(wanted.interpreter))
+        if wanted.conda or any(package.conda for package in wanted.lock or ()):
+            return self._from_conda(wanted)
+        return self._from_wheels(wanted)
+
+    def python(self, wanted: Environment) -> Interpreter:
+        return self.held.enter_context(interpreters.interpreter(wanted.python, self.cache, self.activity))
+
+    @contextmanager
+    def sandbox(self, installed: Installed) -> Iterator[Sandbox]:
+        with new_sandbox(self.settings) as sandbox:
+            installed.enter(sandbox)
+            yield sandbox
+
+    def _from_wheels(self, wanted: Environment) -> Installed:
+        python = self.python(wanted)
+        uv = Uv(self.cache, python, self.activity)
+        packages, notes = (wanted.lock, ()) if wanted.lock is not None else self._resolve(uv, wanted)
+        name = f"env-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
+
+        def create(venv: Path) -> None:
+            self.activity.report("installing")
+            with self.cache.installing(self.activity):
+                uv.install(packages, venv)
+
+        fresh = not self.cache.has(name)
+        venv = self.held.enter_context(self.cache.use(name, create, self.activity))
+        if fresh:
+            self.cache.trim()
+        return Installed(venv / "bin" / "python", python.version, (python.prefix, venv), packages, notes, venv)
+
+    def _resolve(self, uv: Uv, wanted: Environment) -> tuple[tuple[Package, ...], tuple[str, ...]]:
+        def create(folder: Path) -> None:
+            self.activity.report("resolving dependencies")
+            if wanted.wheel:  # uv may fetch the whole wheel to read its metadata
+                self.cache.trim(room=int(wanted.wheel.size * UNPACKED_PER_BYTE))
+            with self.cache.installing(self.activity):
+                resolution = uv.resolve(wanted)
+            write_packages(folder / "packages.json", resolution.packages, resolution.notes)
+
+        name = f"resolution-{digest(wanted.model_dump_json(), uv.python.version, self._valid_for(wanted))}"
+        with self.cache.use(name, create, self.activity) as folder:
+            return read_packages(folder / "packages.json")
+
+    def _valid_for(self, wanted: Environment) -> str:
+        """PyPI's past is settled. Other indexes overwrite files, and today is not over."""
+        today = datetime.now(UTC).date().isoformat()
+        settled = wanted.as_of and wanted.as_of[:10] < today and set(wanted.indexes) <= {PYPI}
+        return "" if settled else self.run_id
+
+    def _from_conda(self, wanted: Environment) -> Installed:
+        if wanted.lock:
+            specs = [conda.exact_spec(package) for package in wanted.lock if package.conda]
+        else:
+            specs = [*wanted.conda, f"python={wanted.python}" if wanted.python else "python"]
+
+        def create(prefix: Path) -> None:
+            self.activity.report("installing from conda-forge")
+            write_packages(prefix / "packages.json", conda.install(specs, prefix))
+
+        prefix = self.held.enter_context(self.cache.use(f"conda-{digest(specs)}", create, self.activity))
+        self.cache.trim()
+        python = interpreters.in_prefix(prefix)
+        linked, _ = read_packages(prefix / "packages.json")
+        installed = Installed(prefix / "bin" / "python", python.version, (prefix,), linked, entry=prefix)
+        # Python knows some under other names (pytorch is torch), and those are what other environments share.
+        names = {package.name for package in linked}
+        aliases = [package for package in self._inspect(installed)[1] if package.name not in names]
+        return Installed(installed.executable, python.version, (prefix,), (*linked, *aliases), entry=prefix)
+
+    def _existing(self, executable: Path) -> Installed:
+        python = interpreters.describe(executable)
+        if not python:
+            raise Unavailable(f"{executable} is not a working Python")
+        folders = tuple(dict.fromkeys([python.prefix, python.executable.parent.parent, executable.parent.parent]))
+        version, packages = self._inspect(Installed(executable, python.version, folders, ()))
+        return Installed(executable, version, folders, packages)
+
+    def _inspect(self, installed: Installed) -> tuple[str, tuple[Package, ...]]:
+        with self.sandbox(installed) as sandbox:
+            argv = [str(installed.executable), sandbox.mount(LIST_PACKAGES, "/repro/list_packages.py")]
+            listing = supervise(sandbox, argv, 120, self.activity)
+        if listing.failed:
+            raise Unavailable("its packages cannot be listed", log=listing.texts[1])
+        versions = json.loads(listing.texts[0].splitlines()[-1])
+        packages = (Package(name=canonicalize_name(name), version=version) for name, version in versions.items())
+        return installed.python, tuple(packages)

@@ -1,0 +1,98 @@
+"""Cached mirrors of repositories, and plain trees checked out of them."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urljoin
+
+from runners.activity import Activity
+from runners.cache import Cache, digest
+from runners.errors import Unavailable
+from runners.locks import lock
+from runners.tools import run_tool
+
+# The operator's own configuration could name filters, which a stranger's .gitattributes would then run.
+GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_LFS_SKIP_SMUDGE": "1"}
+ISOLATED = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remote-head")
+
+
+class Mirror:
+    def __init__(self, url: str, folder: Path, cache: Cache, activity: Activity, env: Mapping[str, str]) -> None:
+        self.url = url
+        self.folder = folder
+        self.cache = cache
+        self.activity = activity
+        self.env = env
+
+    def git(self, *arguments: str | Path, env: Mapping[str, str] = ISOLATED) -> str | None:
+        """Standard output, or None on failure."""
+        answer = run_tool(["git", "--git-dir", self.folder, *arguments], self.activity, env={**GIT_ENV, **env})
+        self.complaint = answer.stderr.strip()
+        return None if answer.returncode else answer.stdout
+
+    def fetch(self, *refspecs: str) -> None:
+        self.activity.report("fetching the repository")
+        with lock(self.folder / "reprobot.lock", self.activity):
+            if self.git("fetch", "--quiet", "--", self.url, *(refspecs or BRANCHES_AND_TAGS), env=self.env) is None:
+                missing = re.search(r"not appear to be a git repo|couldn't find remote ref|not our ref", self.complaint)
+                raise Unavailable(f"{self.url} cannot be fetched: {self.complaint[:200]}", transient=not missing)
+        self.cache.measure(self.folder)
+
+    def resolve(self, name: str) -> str | None:
+        name = re.sub(r"^HEAD\b", "refs/remote-head", name)
+        found = self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return found.strip() if found else None
+
+    def require(self, commit: str, ref: str | None = None) -> None:
+        if not self.resolve(commit):
+            self.fetch(*([f"+{ref}:{ref}"] if ref else []))
+        if not self.resolve(commit):
+            self.fetch(commit)
+
+    def check_out(self, commit: str, into: Path, *, addresses_from: str | None = None) -> None:
+        """With its submodules. A stranger's commit gets their addresses from a trusted one."""
+        into.mkdir(parents=True, exist_ok=True)
+        index = into.parent / f".{digest(into)}.index"
+        env = {**ISOLATED, "GIT_INDEX_FILE": str(index)}
+        done = self.git("--work-tree", into, "read-tree", "--reset", "-u", commit, env=env)
+        index.unlink(missing_ok=True)
+        if done is None:
+            raise Unavailable(f"{commit[:10]} cannot be checked out: {self.complaint[:200]}", transient=True)
+        addresses = self._submodule_addresses(addresses_from or commit)
+        if not addresses:
+            return
+        tree = self.git("ls-tree", "-r", "-z", commit) or ""
+        for pinned, path in re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)", tree):
+            if path in addresses and (into / path).resolve().is_relative_to(into.resolve()):
+                with mirror(addresses[path], self.cache, self.activity, self.env) as submodule:
+                    submodule.require(pinned)
+                    # A stranger can pin a commit of a fork, whose own submodules could point anywhere.
+                    trusted = self.git("rev-parse", f"{addresses_from}:{path}") if addresses_from else None
+                    if trusted:
+                        submodule.require(trusted.strip())
+                    submodule.check_out(pinned, into / path, addresses_from=trusted and trusted.strip())
+
+    def _submodule_addresses(self, commit: str) -> dict[str, str]:
+        listing = self.git("config", "--blob", f"{commit}:.gitmodules", "--list") or ""
+        paths = dict(re.findall(r"^submodule\.(.+)\.path=(.*)$", listing, re.MULTILINE))
+        urls = dict(re.findall(r"^submodule\.(.+)\.url=(.*)$", listing, re.MULTILINE))
+        return {paths[name]: self._absolute(url) for name, url in urls.items() if name in paths}
+
+    def _absolute(self, url: str) -> str:
+        if not url.startswith(("./", "../")):
+            return url
+        return urljoin(f"{self.url}/", url) if "://" in self.url else posixpath.normpath(f"{self.url}/{url}")
+
+
+@contextmanager
+def mirror(url: str, cache: Cache, activity: Activity, env: Mapping[str, str] | None = None) -> Iterator[Mirror]:
+    """`env` carries credentials, which must never reach the disk."""
+
+    def create(folder: Path) -> None:
+        run_tool(["git", "init", "--quiet", "--bare", folder], env=ISOLATED)
+
+    with cache.use(f"mirror-{digest(url)}", create, activity) as folder:
+        yield Mirror(url, folder, cache, activity, env or {})

@@ -1,0 +1,1 @@
+"""Runs inside the build under test: standard library only, Python 3.6 and newer."""

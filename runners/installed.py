@@ -1,0 +1,59 @@
+"""A build that is ready to run, and how a sandbox gets to see it."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from runners.contract import Package
+from runners.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Installed:
+    executable: Path
+    python: str
+    folders: tuple[Path, ...]  # all that the interpreter needs
+    packages: tuple[Package, ...]
+    notes: tuple[str, ...] = ()
+    entry: Path | None = None  # the cache entry that holds the packages; None where they are not ours
+    checkout: Path | None = None
+
+    def enter(self, sandbox: Sandbox) -> None:
+        for folder in self.folders:
+            if folder != Path("/usr"):
+                sandbox.mount(folder)
+        sandbox.env |= {
+            "PATH": f"{self.executable.parent}:{sandbox.env['PATH']}",
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+
+    def commit_named_in(self, file: str) -> str | None:
+        for path in self.executable.parent.parent.glob(f"lib/python*/site-packages/{file}"):
+            if found := re.search(r"git\w* *= *['\"]([0-9a-f]{40})['\"]", path.read_text(errors="replace")):
+                return found[1]
+        return None
+
+    def owns(self, name: str | None, file: str) -> bool:
+        """Whether the distribution `name` installed `file`."""
+        _, found, relative = file.rpartition("/site-packages/")
+        if not found or not name:
+            return False
+        wanted = name.lower().replace("-", "_").replace(".", "_")
+        records = self.executable.parent.parent.glob("lib/python*/site-packages/*.dist-info/RECORD")
+        return any(
+            f"\n{relative}," in "\n" + record.read_text(errors="replace")
+            for record in records
+            if record.parent.name.lower().split("-")[0].replace(".", "_") == wanted
+        )
+
+
+def write_packages(path: Path, packages: Sequence[Package], notes: tuple[str, ...] = ()) -> None:
+    path.write_text(json.dumps({"packages": [package.model_dump() for package in packages], "notes": notes}))
+
+
+def read_packages(path: Path) -> tuple[tuple[Package, ...], tuple[str, ...]]:
+    saved = json.loads(path.read_text())
+    return tuple(map(Package.model_validate, saved["packages"])), tuple(saved["notes"])

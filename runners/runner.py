@@ -1,0 +1,197 @@
+"""Runs one probe: installs its build, executes its script in the sandbox, and reports what happened."""
+
+import dataclasses
+import logging
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from runners import bytecode, datasets, outcome, readings
+from runners.activity import Activity
+from runners.blobs import MAX_BLOB_BYTES, Blobs
+from runners.cache import Cache
+from runners.contract import Environment, Probe, Result
+from runners.devices import Hardware
+from runners.environments import Environments
+from runners.errors import Cancelled, Unavailable
+from runners.installed import Installed
+from runners.locks import fair_lock
+from runners.sandbox import Sandbox
+from runners.settings import RunnerSettings
+from runners.sources import CHECKOUT, SourceBuild
+from runners.supervisor import Execution, supervise, sweep_scratch
+
+log = logging.getLogger(__name__)
+
+HARNESS = Path(__file__).with_name("harness")
+# Old wheels import these without declaring them. No other name is ever installed because something imported it.
+UNDECLARED = {"pkg_resources": "setuptools<81", "setuptools": "setuptools", "distutils": "setuptools"} | {
+    name: name for name in ("packaging", "numpy", "scipy", "six", "typing_extensions")
+}
+LIVE_READ_SECONDS = 0.25
+LIVE_READ_BYTES = 1000**2
+
+
+class Runner:
+    def __init__(self, settings: RunnerSettings, name: str = "local", hardware: Hardware | None = None) -> None:
+        self.settings = settings
+        self.name = name
+        self.hardware = hardware or Hardware.detect()
+        self.cache = Cache(settings.home, settings.cache_budget)
+        self.blobs = Blobs(settings.home / "blobs")
+        sweep_scratch(settings)
+
+    def run(self, probe: Probe, activity: Activity) -> Result:
+        """Raises only `Cancelled`: whatever else goes wrong is a result."""
+        started = time.monotonic()
+        try:
+            fields = self._run_mending_imports(probe, activity)
+        except Cancelled:
+            raise
+        except Unavailable as error:
+            fields = {"status": "unavailable", "reason": str(error), "transient": error.transient}
+            fields["stderr"] = outcome.excerpt(error.log.replace(str(self.settings.home), "<home>"))
+        except Exception as error:
+            log.exception("the runner failed", extra={"run_id": probe.run_id})
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+            fields = {"status": "unavailable", "reason": f"the runner failed: {cause}", "transient": True}
+        setup = time.monotonic() - started - fields.get("run_seconds", 0)
+        return Result(probe_id=probe.id, seed=probe.seed, runner=self.name, setup_seconds=setup, **fields)
+
+    def shell(self, probe: Probe) -> int:
+        """An interactive shell where the script would run."""
+        activity = Activity()
+        with ExitStack() as held:
+            installed = self._install(probe, probe.environment, activity, held)
+            with self._staged(probe, installed, activity, held) as (sandbox, _):
+                sandbox.env |= {"PS1": "reprobot$ ", "TERM": "xterm"}
+                return sandbox.start(["sh", "-i"], interactive=True).wait()
+
+    def _run_mending_imports(self, probe: Probe, activity: Activity) -> dict[str, Any]:
+        wanted = probe.environment
+        added: list[str] = []
+        while True:
+            with ExitStack() as held:
+                installed = self._install(probe, wanted, activity, held)
+                notes = (*installed.notes, *(f"{line} was added: it is imported but not declared" for line in added))
+                fields = self._execute(probe, dataclasses.replace(installed, notes=notes), activity, held)
+            raised = fields.get("raised")
+            missing = re.fullmatch(r"No module named '(\w+)'", raised.message) if raised else None
+            mend = UNDECLARED.get(missing[1]) if missing else None
+            fixed = wanted.lock is not None or wanted.conda or wanted.interpreter
+            if not mend or mend in wanted.optional or fixed or fields.get("matched"):
+                return fields
+            added.append(mend)
+            wanted = wanted.model_copy(update={"optional": (*wanted.optional, mend)})
+
+    def _machine(self, activity: Activity, *, alone: bool = False) -> AbstractContextManager[None]:
+        return fair_lock(self.settings.home / "locks" / "machine", activity, shared=not alone)
+
+    def _install(self, probe: Probe, wanted: Environment, activity: Activity, held: ExitStack) -> Installed:
+        environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
+        with self._machine(activity):
+            if wanted.source:
+                installed = SourceBuild(environments, self.blobs, wanted, wanted.source).install()
+            else:
+                installed = environments.install(wanted)
+            bytecode.compile_remembered(installed, self.cache, activity)
+        return installed
+
+    @contextmanager
+    def _staged(
+        self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack
+    ) -> Iterator[tuple[Sandbox, list[str]]]:
+        """A sandbox that holds all that the probe may see, and the command that starts the harness in it."""
+        environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
+        with environments.sandbox(installed) as sandbox:
+            harness = sandbox.mount(HARNESS, "/repro/harness")
+            sandbox.env |= {"PYTHONPATH": harness, "REPRO_SEED": str(probe.seed)}
+            sandbox.env["OMP_WAIT_POLICY"] = "PASSIVE"  # spinning threads starve the probes on the other cores
+            # Single files, mounted: a script cannot swap them for links to something that we would then read.
+            for name in ("events", "tensors"):
+                (sandbox.scratch / name).touch()
+                sandbox.env[f"REPRO_{name.upper()}"] = sandbox.mount(
+                    sandbox.scratch / name, f"/repro/{name}", writable=True
+                )
+            if probe.watch:
+                sandbox.env["REPRO_WATCH"] = "1"
+            if probe.reference:
+                sandbox.env["REPRO_REFERENCE"] = sandbox.mount(self.blobs.path(probe.reference), "/repro/reference")
+            for name, dataset in probe.data.items():
+                with self._machine(activity):
+                    folder = datasets.provide(name, dataset, self.cache, activity, held)
+                sandbox.env[f"REPRO_DATA_{name.upper().replace('-', '_')}"] = sandbox.mount(folder, f"/data/{name}")
+            script = f"{sandbox.directory}/script.py"
+            if probe.script:
+                (sandbox.scratch / "work" / "script.py").write_text(probe.script, encoding="utf-8")
+            if installed.checkout and probe.command:  # it may write there, so it gets a copy
+                tree = shutil.copytree(installed.checkout, sandbox.scratch / "checkout", symlinks=True)
+                sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
+            elif installed.checkout:
+                sandbox.env["REPRO_CHECKOUT"] = sandbox.mount(installed.checkout, CHECKOUT)
+            sandbox.env |= probe.env
+            with self.hardware.attach(probe.device, sandbox, activity):
+                yield sandbox, [str(installed.executable), f"{harness}/repro_launch.py", probe.device, script]
+
+    def _execute(self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack) -> dict[str, Any]:
+        with self._staged(probe, installed, activity, held) as (sandbox, launch):
+            events_file, tensors_file = sandbox.scratch / "events", sandbox.scratch / "tensors"
+            with self._machine(activity, alone=probe.timed):
+                activity.report("running")
+                argv = ["sh", "-c", probe.command] if probe.command else launch
+                follower = _Follower(probe, events_file, activity)
+                execution = supervise(sandbox, argv, probe.timeout, activity, should_stop=follower.should_stop)
+                events = readings.read_events(events_file)
+                if probe.device != "cpu" and not outcome.last_event(events, "device"):
+                    # A command, or a script that crashed, has not said what it ran on.
+                    supervise(sandbox, launch[:-1], 120, activity)
+                    events = [*readings.read_events(events_file), *events]
+            fields = outcome.describe(probe, installed, execution, events)
+            if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
+                fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
+        uncompiled = outcome.last_event(events, "end").get("uncompiled")
+        bytecode.remember(installed, uncompiled if isinstance(uncompiled, list) else [])
+        device = outcome.last_event(events, "device") or {"problem": "the device could not be verified"}
+        if probe.device != "cpu" and device.get("problem") and not fields.get("matched"):
+            fields |= {"status": "unavailable", "reason": str(device["problem"])[:300]}
+        elif device.get("used") is False and not execution.failed:
+            fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
+        if output := "".join(execution.texts):
+            output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
+            fields["log"] = self.blobs.put(output.encode())
+        seen = "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None
+        return fields | {
+            "python": installed.python,
+            "packages": installed.packages,
+            "commit": installed.commit_named_in(probe.commit_file) if probe.commit_file else None,
+            "notes": installed.notes,
+            "device_seen": seen,
+        }
+
+
+class _Follower:
+    """Reports metrics as they appear, and stops a run that has left the curve of good ones."""
+
+    def __init__(self, probe: Probe, events: Path, activity: Activity) -> None:
+        self.probe = probe
+        self.events = events
+        self.activity = activity
+        self.next_read = 0.0
+
+    def should_stop(self, execution: Execution) -> str | None:
+        size = len(execution.stdout) + len(execution.stderr) + self.events.stat().st_size
+        if time.monotonic() < self.next_read or size > LIVE_READ_BYTES:
+            return None
+        self.next_read = time.monotonic() + LIVE_READ_SECONDS
+        whole_lines = [text[: text.rfind("\n") + 1] for text in execution.texts]
+        curves = readings.read_curves(self.probe.patterns, whole_lines, readings.read_events(self.events))
+        self.activity.report("running", {name: curve[-1][1] for name, curve in curves.items()})
+        band = self.probe.band
+        step = readings.left_band(curves.get(band.metric, []), band) if band else None
+        if band and step is not None:
+            return f"stopped early: {band.metric} had left the good curve by step {step:g} of {band.limits[-1][0]:g}"
+        return None

@@ -1,0 +1,121 @@
+"""What a stranger's code can see: the system's programs, the folders mounted for it, and nothing else."""
+
+import os
+import resource
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from runners import conda
+from runners.settings import RunnerSettings
+
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+SYSTEM_FILES = (
+    *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/os-release"),
+    *("/sys/devices/system/cpu", "/sys/devices/system/node"),
+)
+THREADS_PER_PROCESS = 16  # RLIMIT_NPROC counts threads
+
+
+@dataclass
+class Sandbox:
+    settings: RunnerSettings
+    scratch: Path
+    env: dict[str, str] = field(default_factory=dict)
+    _mounts: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for folder in ("work", "tmp", "shm"):
+            (self.scratch / folder).mkdir(exist_ok=True)
+        temporary = self.mount(self.scratch / "tmp", "/tmp", writable=True)
+        self.mount(self.scratch / "shm", "/dev/shm", writable=True)
+        self.directory = self.mount(self.scratch / "work", "/scratch", writable=True)
+        hosts = self.scratch / "hosts"
+        hosts.write_text("127.0.0.1 localhost reprobot\n")  # torch.distributed looks its own name up
+        self.mount(hosts, "/etc/hosts")
+        self.env |= {
+            "HOME": self.directory,
+            "USER": "reprobot",
+            "TMPDIR": temporary,
+            "LANG": "C.UTF-8",
+            "PATH": "/usr/local/bin:/usr/bin:/bin" if self.settings.sandboxed else os.environ["PATH"],
+        }
+
+    def mount(self, path: Path, at: str | None = None, *, writable: bool = False) -> str:
+        """Returns the path as the program will see it."""
+        self._mounts += ["--bind" if writable else "--ro-bind", str(path), at or str(path)]
+        return (at if self.settings.sandboxed else None) or str(path)
+
+    def expose_device(self, node: Path) -> None:
+        self._mounts += ["--dev-bind", str(node), str(node)]
+
+    def start(self, argv: Sequence[str], *, interactive: bool = False) -> "subprocess.Popen[bytes]":
+        if not self.settings.sandboxed:
+            return _spawn(argv, interactive, env=self.env, cwd=self.directory)
+        bwrap = conda.program("bwrap", self.settings.home)
+        # bwrap waits for its options on this pipe, which leaves time to cap it before anything runs.
+        read_end, write_end = os.pipe()
+        with open(read_end, "rb") as incoming, open(write_end, "wb") as options:
+            process = _spawn([bwrap, "--args", str(read_end), *argv], interactive, env={}, passed=incoming)
+            self._cap(process.pid)
+            options.write(b"".join(os.fsencode(option) + b"\0" for option in self._options(interactive)))
+        return process
+
+    def _options(self, interactive: bool) -> list[str]:
+        options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "reprobot"]
+        if not interactive:  # a shell has a pseudo-terminal of its own instead
+            options.append("--new-session")
+        for folder in SYSTEM_FOLDERS:
+            if os.path.islink(folder):
+                options += ["--symlink", os.readlink(folder), folder]
+            else:
+                options += ["--ro-bind-try", folder, folder]
+        for path in SYSTEM_FILES:
+            options += ["--ro-bind-try", path, path]
+        for private in (Path.home(), self.settings.home):
+            if private.is_relative_to("/usr"):
+                options += ["--tmpfs", str(private)]
+        options += ["--proc", "/proc", "--dev", "/dev", *self._mounts]
+        # Both are memory that no limit would see.
+        options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.directory]
+        for name, value in self.env.items():
+            options += ["--setenv", name, value]
+        return options
+
+    def _cap(self, pid: int) -> None:
+        if sys.platform == "linux":
+            limits = self.settings.limits
+            for kind, wanted in (
+                (resource.RLIMIT_CORE, 0),
+                (resource.RLIMIT_FSIZE, limits.disk),
+                (resource.RLIMIT_NPROC, limits.processes * THREADS_PER_PROCESS),
+            ):
+                with suppress(PermissionError, ValueError):  # ours is lower already
+                    resource.prlimit(pid, kind, (wanted, wanted))
+            with suppress(OSError):  # should memory run out between two checks, the kernel takes the probe
+                Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+
+
+def _spawn(
+    argv: Sequence[str],
+    interactive: bool,
+    *,
+    env: Mapping[str, str],
+    cwd: str | None = None,
+    passed: IO[bytes] | None = None,
+) -> "subprocess.Popen[bytes]":
+    output = None if interactive else subprocess.PIPE
+    return subprocess.Popen(
+        argv,
+        env=env,
+        cwd=cwd,
+        stdin=None if interactive else subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=[passed.fileno()] if passed else [],
+        start_new_session=not interactive,
+    )

@@ -1,0 +1,193 @@
+"""Builds a commit in the sandbox: a wheel by default, else whatever the repository's `build` line does."""
+
+import dataclasses
+import email
+import json
+import re
+import shutil
+import tarfile
+import tomllib
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import parse_wheel_filename
+
+from runners.blobs import Blobs
+from runners.cache import digest, remove_tree
+from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source
+from runners.environments import Environments
+from runners.errors import Unavailable
+from runners.git import mirror
+from runners.installed import Installed
+from runners.sandbox import Sandbox
+from runners.supervisor import supervise
+
+CHECKOUT = "/checkout"  # the same path for every build and probe: binaries embed it, and ccache keys on it
+BUILD_WHEEL = Path(__file__).with_name("harness") / "build_wheel.py"
+DEFAULT_BUILD_SYSTEM = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
+PYTHON_BUILD_TOOLS = ("pip", "setuptools", "wheel")
+
+
+class SourceBuild:
+    def __init__(self, environments: Environments, blobs: Blobs, wanted: Environment, source: Source) -> None:
+        self.environments = environments
+        self.cache = environments.cache
+        self.activity = environments.activity
+        self.blobs = blobs
+        self.wanted = wanted
+        self.source = source
+
+    def install(self) -> Installed:
+        return self._run_build_line(self.source.build) if self.source.build else self._install_wheel()
+
+    def _entry_name(self, *inputs: object) -> str:
+        # What a stranger's commit built is never served as the same commit built on trust.
+        return f"commit-{digest(self.source.commit, self.source.build, bool(self.source.base), *inputs)}"
+
+    def _install_wheel(self) -> Installed:
+        name = self._entry_name(self.environments.python(self.wanted).version)
+        folder = self.environments.held.enter_context(self.cache.use(name, self._build_wheel, self.activity))
+        file = next(folder.glob("*.whl"))
+        distribution, version, _, _ = parse_wheel_filename(file.name)
+        wheel = Package(name=distribution, version=str(version), url=file.as_uri())
+        lock = self.wanted.lock and (*(package for package in self.wanted.lock if package.url), wheel)
+        installed = self.environments.install(self.wanted.model_copy(update={"wheel": wheel, "lock": lock or None}))
+        built = Package(name=distribution, version=str(version))  # its address means nothing elsewhere
+        packages = tuple(built if package.name == distribution else package for package in installed.packages)
+        tree = folder / "tree"
+        return dataclasses.replace(installed, packages=packages, checkout=tree)
+
+    def _build_wheel(self, folder: Path) -> None:
+        work = folder / "work"
+        self._check_out(folder / "tree")
+        shutil.copytree(folder / "tree", work, symlinks=True)
+        system = _build_system(work)
+        requires = _plain_requirements(system.get("requires", []))
+        output = folder / "output"
+        output.mkdir()
+        for step in ("requires", "wheel"):
+            tools = self.wanted.model_copy(update={"requires": tuple(requires), "optional": (), "lock": None})
+            builder = self.environments.install(tools)
+            with self.environments.sandbox(builder) as sandbox:
+                script = sandbox.mount(BUILD_WHEEL, "/repro/build_wheel.py")
+                out = sandbox.mount(output, "/output", writable=True)
+                said = self._execute(sandbox, work, [str(builder.executable), script, step, json.dumps(system), out])
+            if step == "requires":
+                requires += _plain_requirements(re.findall(r"^reprobot-requires: (.+)$", said, re.MULTILINE))
+        wheel = next(output.glob("*.whl"), None)
+        if not wheel or wheel.is_symlink() or not wheel.is_file():
+            raise Unavailable("the build made no wheel")
+        _plain_requirements(_dependencies(wheel))
+        wheel.rename(folder / wheel.name)
+        remove_tree(work)
+        remove_tree(output)
+
+    def _run_build_line(self, line: str) -> Installed:
+        uses_python = bool(re.search(r"\b(pip|python)[\d.]*\b", line))
+        optional = (*self.wanted.optional, *(PYTHON_BUILD_TOOLS if uses_python else ()))
+        base = self.environments.install(self.wanted.model_copy(update={"optional": optional}))
+
+        def private(folder: Path) -> Installed:
+            """The build may install into its environment, so it gets a copy that shares no file with others."""
+            if not uses_python:
+                return base
+            venv = folder / "venv"
+            folders = (*base.folders[:-1], venv)
+            return dataclasses.replace(base, executable=venv / "bin" / "python", folders=folders, entry=None)
+
+        def create(folder: Path) -> None:
+            self._check_out(folder / "tree")
+            if line.strip() == "true":
+                return
+            if uses_python:
+                shutil.copytree(base.folders[-1], folder / "venv", symlinks=True)
+            with self.environments.sandbox(private(folder)) as sandbox:
+                if uses_python:
+                    sandbox.mount(folder / "venv", writable=True)
+                    sandbox.env |= {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads 0 as "none"
+                self._execute(sandbox, folder / "tree", ["sh", "-c", line])
+
+        name = self._entry_name(base.folders[-1].name)
+        folder = self.environments.held.enter_context(self.cache.use(name, create, self.activity))
+        self.cache.trim()
+        return dataclasses.replace(private(folder), checkout=folder / "tree")
+
+    def _check_out(self, into: Path) -> None:
+        if self.source.archive:
+            if not self.blobs.path(self.source.archive).exists():
+                raise Unavailable("the private source has not reached this runner", transient=True)
+            with tarfile.open(self.blobs.path(self.source.archive)) as archive:
+                archive.extractall(into, filter="tar")
+            return
+        with mirror(self.source.repo, self.cache, self.activity) as repository:
+            repository.require(self.source.commit, self.source.ref)
+            if self.source.base:
+                repository.require(self.source.base)
+            repository.check_out(self.source.commit, into, addresses_from=self.source.base)
+
+    def _execute(self, sandbox: Sandbox, tree: Path, argv: Sequence[str]) -> str:
+        self.activity.report(f"building {self.source.commit[:10]}")
+        sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
+        # The tree has no .git, and these backends refuse to build without a version.
+        sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = f"9999.0.dev0+g{self.source.commit[:10]}"
+        ccache = None if self.source.base else self._enable_ccache(sandbox)
+        timeout = self.environments.settings.build_timeout
+        execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent])
+        if ccache:
+            self.cache.measure(ccache)
+        log = "".join(execution.texts)
+        if execution.failed:
+            how = execution.reason or f"exit status {execution.exit_code}"
+            what = "asked to be skipped" if execution.exit_code == SKIP_EXIT_CODE else "failed"
+            raise Unavailable(f"the build {what} ({how})", log=log, transient="No space left on device" in log)
+        return log
+
+    def _enable_ccache(self, sandbox: Sandbox) -> Path | None:
+        ccache = shutil.which("ccache", path=sandbox.env["PATH"])
+        if not ccache:
+            return None
+        entry = self.cache.use(f"ccache-{digest(self.source.repo)}", lambda _: None, self.activity)
+        folder = self.environments.held.enter_context(entry)
+        compilers = sandbox.scratch / "compilers"
+        compilers.mkdir()
+        for name in ("cc", "c++", "gcc", "g++", "clang", "clang++"):
+            if shutil.which(name, path=sandbox.env["PATH"]):
+                (compilers / name).symlink_to(ccache)
+        sandbox.env["PATH"] = f"{sandbox.mount(compilers, '/repro/compilers')}:{sandbox.env['PATH']}"
+        sandbox.env["CCACHE_DIR"] = sandbox.mount(folder, "/ccache", writable=True)
+        return folder
+
+
+def _build_system(tree: Path) -> dict[str, list[str] | str]:
+    file = tree / "pyproject.toml"
+    if not file.exists() and not (tree / "setup.py").exists():
+        raise Unavailable("the commit has no pyproject.toml or setup.py: give the recipe a `build` line")
+    try:
+        declared = tomllib.loads(file.read_text()) if file.is_file() and not file.is_symlink() else {}
+    except ValueError as error:
+        raise Unavailable(f"the commit's pyproject.toml cannot be read: {error}") from error
+    return {**DEFAULT_BUILD_SYSTEM, **declared.get("build-system", {})}
+
+
+def _dependencies(wheel: Path) -> list[str]:
+    try:
+        parse_wheel_filename(wheel.name)
+        with zipfile.ZipFile(wheel) as archive:
+            names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
+            headers = [email.message_from_bytes(archive.open(name).read(1 << 22)) for name in names]
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise Unavailable(f"the built wheel cannot be read: {error}") from error
+    return [line for header in headers for line in header.get_all("Requires-Dist", []) if "extra ==" not in line]
+
+
+def _plain_requirements(lines: Sequence[str]) -> list[str]:
+    """uv would fetch an address, outside the sandbox, from wherever a commit says."""
+    for line in lines:
+        try:
+            if Requirement(line).url:
+                raise Unavailable(f"the commit requires an address, not a package on the index: {line[:100]}")
+        except (InvalidRequirement, TypeError) as error:
+            raise Unavailable(f"the commit has a malformed requirement: {str(line)[:100]}") from error
+    return list(lines)

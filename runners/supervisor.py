@@ -1,0 +1,183 @@
+"""Runs a program in a sandbox and holds it to its limits, since bubblewrap caps nothing."""
+
+import os
+import selectors
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from runners.activity import Activity
+from runners.cache import remove_tree, tree_size
+from runners.errors import Unavailable
+from runners.locks import try_lock
+from runners.sandbox import Sandbox
+from runners.settings import GB, RunnerSettings
+
+CHECK_SECONDS = 0.1
+DISK_CHECK_SHARE = 0.05  # of the time, at most, goes to walking a large scratch folder
+
+
+@dataclass
+class Execution:
+    stdout: bytearray = field(default_factory=bytearray)
+    stderr: bytearray = field(default_factory=bytearray)
+    exit_code: int = 0
+    seconds: float = 0
+    ended_by: Literal["timeout", "limit", "stopped"] | None = None
+    reason: str | None = None
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.stdout.decode(errors="replace"), self.stderr.decode(errors="replace")
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code or self.ended_by)
+
+
+@contextmanager
+def new_sandbox(settings: RunnerSettings) -> Iterator[Sandbox]:
+    parent = settings.home / "scratch"
+    parent.mkdir(exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(dir=parent))
+    try:
+        with try_lock(scratch / "in-use"):
+            yield Sandbox(settings, scratch)
+    finally:
+        remove_tree(scratch)
+
+
+def sweep_scratch(settings: RunnerSettings) -> None:
+    """Removes what killed runners left."""
+    for marker in settings.home.glob("scratch/*/in-use"):
+        with suppress(OSError), try_lock(marker) as abandoned:
+            if abandoned and marker.stat().st_mtime < time.time() - 60:
+                remove_tree(marker.parent)
+
+
+def check_sandbox(settings: RunnerSettings) -> None:
+    with new_sandbox(settings) as sandbox:
+        supervise(sandbox, ["true"], 30, Activity())
+
+
+def supervise(
+    sandbox: Sandbox,
+    argv: Sequence[str],
+    timeout: float,
+    activity: Activity,
+    *,
+    also_counted: Sequence[Path] = (),
+    should_stop: Callable[[Execution], str | None] = lambda _: None,
+) -> Execution:
+    execution = Execution()
+    started = time.monotonic()
+    process = sandbox.start(argv)
+    watchdog = _Watchdog(sandbox, process.pid, [sandbox.scratch, *also_counted])
+    next_check = started + CHECK_SECONDS
+    with process, selectors.DefaultSelector() as streams:
+        assert process.stdout and process.stderr
+        streams.register(process.stdout, selectors.EVENT_READ, execution.stdout)
+        streams.register(process.stderr, selectors.EVENT_READ, execution.stderr)
+        try:
+            while not execution.ended_by:
+                ended = process.poll() is not None
+                if not _read(streams, process, execution, 0 if ended else CHECK_SECONDS) and ended:
+                    break
+                now = time.monotonic()
+                if len(execution.stdout) + len(execution.stderr) > watchdog.limits.output:
+                    execution.ended_by = "limit"
+                    execution.reason = f"wrote more than {watchdog.limits.output / 1000**2:g} MB of output"
+                elif now >= next_check and not ended:
+                    next_check = now + CHECK_SECONDS
+                    activity.check()
+                    if now - started > timeout:
+                        execution.ended_by, execution.reason = "timeout", f"timed out after {timeout:g} s"
+                    elif reason := watchdog.exceeded():
+                        execution.ended_by, execution.reason = "limit", reason
+                    elif reason := should_stop(execution):
+                        execution.ended_by, execution.reason = "stopped", reason
+        finally:
+            _kill(process)
+    execution.exit_code = process.returncode
+    execution.seconds = time.monotonic() - started
+    if execution.exit_code and not execution.ended_by:
+        if reason := watchdog.disk_exceeded():  # RLIMIT_FSIZE struck between two checks
+            execution.ended_by, execution.reason = "limit", reason
+        elif execution.stderr.startswith(b"bwrap: ") and not execution.stdout:
+            raise Unavailable(f"the sandbox did not start: {execution.texts[1].strip()[:200]}", transient=True)
+    return execution
+
+
+def _read(
+    streams: selectors.BaseSelector, process: "subprocess.Popen[bytes]", execution: Execution, wait: float
+) -> bool:
+    if not streams.get_map():
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(wait)
+        return False
+    ready = streams.select(wait)
+    for key, _ in ready:
+        if chunk := os.read(key.fd, 1 << 16):
+            key.data.extend(chunk)
+        else:
+            streams.unregister(key.fileobj)
+    return bool(ready)
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With bubblewrap gone, the kernel ends all that is in its PID namespace."""
+    descendants = _descendants(process.pid) if process.poll() is None else []
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    for descendant in descendants:
+        with suppress(psutil.Error):
+            descendant.kill()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+class _Watchdog:
+    def __init__(self, sandbox: Sandbox, pid: int, folders: Sequence[Path]) -> None:
+        self.limits = sandbox.settings.limits
+        self.pid = pid
+        self.folders = folders
+        self.next_disk_check = 0.0
+
+    def exceeded(self) -> str | None:
+        processes = _descendants(self.pid)
+        if len(processes) > self.limits.processes:
+            return f"started more than {self.limits.processes} processes"
+        with suppress(psutil.Error):
+            processes.append(psutil.Process(self.pid))
+        # Resident size is cheap but counts shared pages once for each forked worker; the second sum does not.
+        if all(_memory(processes, exact) > self.limits.memory for exact in (False, True)):
+            return f"used more than {self.limits.memory / GB:.3g} GB of memory"
+        return self.disk_exceeded() if time.monotonic() >= self.next_disk_check else None
+
+    def disk_exceeded(self) -> str | None:
+        started = time.monotonic()
+        used = sum(map(tree_size, self.folders))
+        self.next_disk_check = started + (time.monotonic() - started) / DISK_CHECK_SHARE
+        return f"wrote more than {self.limits.disk / GB:.3g} GB to disk" if used >= self.limits.disk else None
+
+
+def _memory(processes: Sequence[psutil.Process], exact: bool) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            usage = process.memory_full_info() if exact else process.memory_info()
+            total += getattr(usage, "pss", usage.rss)
+    return total

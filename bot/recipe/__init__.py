@@ -1,0 +1,1 @@
+"""Text that a person wrote, turned into a validated recipe."""

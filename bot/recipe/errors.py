@@ -1,0 +1,43 @@
+"""Messages that name the field and show the fix."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class BadInput(Exception):
+    """What the user wrote cannot be run. `example` is YAML or a command that would work."""
+
+    def __init__(self, message: str, example: str | None = None) -> None:
+        super().__init__(message)
+        self.example = example
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    return f" Did you mean `{close[0]}`?" if close else ""
+
+
+def validate(model: type[M], fields: Mapping[str, Any]) -> M:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    path = [str(part) for part in error["loc"] if part != "[key]"]
+    field = model.model_fields.get(path[0]) if path else None
+    example = (field.json_schema_extra or {}) if field else {}
+    if error["type"] == "extra_forbidden":
+        schema = model.model_json_schema()
+        nested = [name for part in schema.get("$defs", {}).values() for name in part.get("properties", {})]
+        known = nested if len(path) > 1 else [name for name in schema["properties"]]
+        problem = f"`{'.'.join(path)}` is not a field." + (
+            suggestion(path[-1], known) or f" The fields are: {', '.join(dict.fromkeys(known))}."
+        )
+    else:
+        cause = error["msg"].removeprefix("Value error, ").rstrip(".")
+        problem = f"`{'.'.join(path)}`: {cause}." if path else f"{cause}."
+    raise BadInput(problem, str(example["x-example"]) if isinstance(example, dict) and example else None)

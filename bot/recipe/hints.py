@@ -1,0 +1,99 @@
+"""Reads versions, pins and the traceback from what reporters paste."""
+
+import re
+from collections.abc import Iterator
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from bot.recipe import values
+from bot.recipe.imports import DISTRIBUTIONS
+
+MAX_LINE_CHARS = 1000
+VERSION = r"v?(\d+(?:\.\d+)+[\w.+]*)"
+NAME = r"([A-Za-z][\w.-]{0,60})"
+# `collect_env`, `pip freeze`, `pip list`, `conda list`, `show_versions()`, and "torch version: 2.1.0".
+PIN = re.compile(
+    rf"[\s*>`-]*(?:\[(?:pip3?|conda)\] )?{NAME}`?(?: version)?[*`]*(?:\s*(?:==|=|:)[\s*`]*|\s+){VERSION}(?:[\s`,)]|$)",
+    re.IGNORECASE,
+)
+OTHER_NAMES = {"pytorch": "torch", **{module.lower(): name for module, name in DISTRIBUTIONS.items()}}
+PIP_INSTALL = re.compile(r"\bpip3? install ([^\n;&|#`]*)")
+OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extra-index-url", "--find-links"}
+EXCEPTION = re.compile(r"^(?:E\s+|\[rank\d+\]: )?\s*(?:\w+\.)*([A-Z]\w*)(?::\s*(.*))?$")
+NAMED_LIKE_AN_EXCEPTION = re.compile(r"\w(Error|Exception)$")
+
+
+def _lines(text: str) -> list[str]:
+    return [line[:MAX_LINE_CHARS].rstrip() for line in text.splitlines()]
+
+
+def public_version(text: str) -> str | None:
+    try:
+        return Version(text.rstrip(".")).public
+    except InvalidVersion:
+        return None
+
+
+def read_pins(text: str) -> dict[str, str]:
+    """The first version given for each name. Names that are no package of the build's do no harm."""
+    pins: dict[str, str] = {}
+    for line in _lines(text):
+        if (found := PIN.match(line)) and (version := public_version(found[2])):
+            name = found[1].lower().rstrip("._-")
+            pins.setdefault(canonicalize_name(OTHER_NAMES.get(name, name)), version)
+    for requirement in _installed_by_pip(text):
+        for clause in requirement.specifier:
+            if clause.operator == "==" and (version := public_version(clause.version)):
+                pins.setdefault(canonicalize_name(requirement.name), version)
+    return pins
+
+
+def read_python(text: str, pins: dict[str, str]) -> str | None:
+    banner = re.search(r"^Python (3\.\d+)\.\d+ [(|]", text, re.MULTILINE)
+    in_path = re.search(r"[/\\]python(3\.\d+)[/\\]", text)
+    version = pins.get("python") or (banner and banner[1]) or (in_path and in_path[1]) or ""
+    try:
+        return values.python_version(".".join(version.split(".")[:2]))
+    except ValueError:
+        return None
+
+
+def read_installs(text: str) -> list[str]:
+    return [canonicalize_name(requirement.name) for requirement in _installed_by_pip(text)]
+
+
+def _installed_by_pip(text: str) -> Iterator[Requirement]:
+    """From lines that are the command alone: in a sentence, the words that follow are no packages."""
+    for line in _lines(text):
+        found = PIP_INSTALL.search(line)
+        lead = line[: found.start()].strip() if found else ""
+        if found and re.fullmatch(r"(.*[$>`]|[!%#]|.*&&)?\s*(uv|python[\d.]* -m)?", lead):
+            arguments = [word.strip("'\"") for word in found[1].split()]
+            for before, word in zip(["", *arguments], arguments, strict=False):
+                try:
+                    if before not in OPTIONS_WITH_VALUE:
+                        yield Requirement(values.requirement(word))
+                except ValueError:
+                    continue
+
+
+def read_exception(text: str) -> tuple[str, str] | None:
+    """The type and message that end the first traceback, or its chain. Else the first line that reads as one."""
+    found = loose = None
+    in_traceback = chained = False
+    for line in _lines(text):
+        if "Traceback (most recent call last)" in line:
+            if found and not chained:
+                break
+            in_traceback, chained = True, False
+        elif line.strip().startswith(("During handling of", "The above exception")):
+            chained = True
+        elif raised := EXCEPTION.match(line):
+            named = NAMED_LIKE_AN_EXCEPTION.search(raised[1])
+            if in_traceback and (named or (raised[2] and not line.startswith(" "))):
+                found, in_traceback = (raised[1], raised[2] or ""), False
+            elif named and raised[2]:
+                loose = loose or (raised[1], raised[2])
+    return found or loose

@@ -1,0 +1,191 @@
+"""What a recipe can say."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from bot.recipe import values
+from runners.contract import Model
+
+MAX_SCRIPT_CHARS = 200_000
+MAX_MATRIX = 32  # devices x variants x environments
+MAX_TIMEOUT_SECONDS = 6 * 3600
+LOWER_IS_BETTER = re.compile(r"loss|err|time|seconds|latency|cost|perplexity|memory|mse|mae|gap|diff", re.IGNORECASE)
+HIGHER_IS_BETTER = re.compile(r"acc|score|f1|auc|precision|recall|throughput|bleu|top.?[15]", re.IGNORECASE)
+MEASURES_TIME = re.compile(r"\b(perf_counter|process_time|timeit|monotonic|time\.time|elapsed_time|utils\.benchmark)")
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=MAX_SCRIPT_CHARS)]
+
+
+def described(default: Any, description: str, example: str, **constraints: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"x-example": example}, **constraints)
+
+
+class Written(BaseModel):
+    """Something that a person writes in YAML, where a field left empty is a field left out."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict | None):
+            return fields
+        return {name: value for name, value in (fields or {}).items() if value is not None}
+
+
+class Metric(Written):
+    pattern: values.Pattern | None = None
+    higher_is_better: bool | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _bounds_in_order(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+
+class Variant(Written):
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Text] = Field(default_factory=dict, max_length=50)
+    requires: values.Requirements = ()
+
+
+class NamedEnvironment(Written):
+    """One way to install the package. With none of `conda`, `commit` and `interpreter`: wheels from the index."""
+
+    version: values.GitName | None = None
+    python: values.Python | None = None
+    requires: values.Requirements = ()
+    index: values.Address | None = None
+    conda: values.CondaSpecs = ()
+    commit: values.GitName | None = None
+    interpreter: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(map(bool, (self.conda, self.commit, self.interpreter))) > 1:
+            raise ValueError("give only one of `conda`, `commit` and `interpreter`")
+        if self.requires and (self.conda or self.interpreter):
+            raise ValueError("`requires` installs wheels, so it cannot go with `conda` or `interpreter`")
+        return self
+
+
+class Data(Written):
+    folder: str | None = None
+    url: values.Address | None = None
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.folder) == bool(self.url) or bool(self.url) != bool(self.sha256):
+            raise ValueError("give either `folder`, or `url` with `sha256`")
+        return self
+
+
+class Tolerance(Written):
+    rtol: float = Field(0, ge=0)
+    atol: float = Field(0, ge=0)
+
+
+class Fields(Written):
+    """A reprobot recipe. Only `script` or `command` is required."""
+
+    package: values.PackageName | None = described(None, "The distribution under test.", "package: torch")
+    versions: values.Versions = described(
+        (), "A specifier, or a list that may hold `latest` and `nightly`.", 'versions: ">=1.4,<1.9"', max_length=200
+    )
+    python: values.Python | None = described(None, "The Python for every build.", 'python: "3.10"')
+    requires: values.Requirements = described(
+        (), "Other packages; pins are kept.", "requires: [numpy==1.26.4, pandas]", max_length=300
+    )
+    reported: values.Day | None = described(None, "The day of the report.", "reported: 2021-11-09")
+    devices: values.Devices = described(("cpu",), "Where to run.", "devices: [cpu, cuda]", min_length=1)
+    script: Text | None = described(None, "Python to run.", "script: |\n  import torch\n  assert torch.ones(1) == 1")
+    command: Text | None = described(None, "A shell line to run.", "command: ./build/infer --self-test")
+    fails_with: values.Pattern | None = described(None, "Identifies the symptom.", 'fails_with: "differ by"')
+    metrics: dict[values.Name, Metric] = described(
+        {},
+        "Numbers read from the output.",
+        "metrics:\n  accuracy: {pattern: 'Accuracy=([0-9.]+)%', higher_is_better: true}",
+        max_length=20,
+    )
+    variants: dict[values.Name, Variant] = described(
+        {}, "Ways to run it.", 'variants:\n  as-reported: {}\n  workaround: {env: {DROP_BUFFERS: "1"}}', max_length=8
+    )
+    environments: dict[values.Name, NamedEnvironment] = described(
+        {},
+        "Whole environments to compare, in place of `versions`.",
+        "environments:\n  wheels: {version: 2.6.0}\n  conda: {conda: [pytorch-cpu=2.6.0]}",
+        max_length=8,
+    )
+    tolerance: Tolerance | None = described(
+        None, "How far recorded tensors may differ.", "tolerance: {rtol: 1e-3, atol: 1e-5}"
+    )
+    timeout: values.Seconds = described(600, "Seconds per probe.", "timeout: 600", gt=0, le=MAX_TIMEOUT_SECONDS)
+    timed: bool | None = described(None, "Whether the script measures time.", "timed: true")
+    good: values.GitName | None = described(None, "For a bisect: a build without the symptom.", "good: 1.5.1")
+    bad: values.GitName | None = described(None, "For a bisect: a build with the symptom.", "bad: 1.6.0")
+    repo: values.Repository | None = described(None, "Where commits come from.", "repo: https://github.com/o/r")
+    build: Text | None = described(None, "A shell line that builds a commit.", "build: make -j4")
+    index: values.Address | None = described(None, "The index of releases.", "index: https://pypi.org/simple")
+    nightly_index: values.Address | None = described(
+        None, "The index of nightlies.", "nightly_index: https://download.pytorch.org/whl/nightly/cpu"
+    )
+    nightly_package: values.PackageName | None = described(
+        None, "The name that nightlies have.", "nightly_package: onnx-weekly"
+    )
+    data: dict[Annotated[str, Field(pattern=r"^\w[\w-]{0,59}$")], Data] = described(
+        {}, "Data sets and weights to mount.", "data:\n  mnist: {url: https://host/mnist.npz, sha256: ...}"
+    )
+
+
+class Hints(Model):
+    """What a report's prose says. Preferences, never requirements."""
+
+    version: str | None = None
+    python: str | None = None
+    pins: dict[str, str] = Field(default_factory=dict)
+    packages: tuple[str, ...] = ()  # named on a `pip install` line, or imported and known
+    exception: str | None = None
+    message: str = ""
+    notes: tuple[str, ...] = ()
+
+
+class Recipe(Fields):
+    hints: Hints = Hints()
+
+    @model_validator(mode="after")
+    def _runnable(self) -> Self:
+        if self.script and self.command:
+            raise ValueError("Give either `script` or `command`, not both")
+        if len(self.environments) == 1:
+            raise ValueError("`environments` needs two or more to compare")
+        size = len(self.devices) * max(1, len(self.variants)) * max(1, len(self.environments))
+        if size > MAX_MATRIX:
+            raise ValueError(f"`devices` x `variants` x `environments` is {size}; the limit is {MAX_MATRIX}")
+        return self
+
+    @property
+    def variant_names(self) -> list[str | None]:
+        return [*self.variants] or [None]
+
+    @property
+    def measures_time(self) -> bool:
+        return bool(MEASURES_TIME.search(self.script or "")) if self.timed is None else self.timed
+
+    @property
+    def records_tensors(self) -> bool:
+        return bool(re.search(r"\brepro\b", self.script or "") and re.search(r"\brecord\(", self.script or ""))
+
+    def higher_is_better(self, name: str) -> bool | None:
+        """None where neither the recipe nor the name says: such a metric is shown and not judged."""
+        metric = self.metrics.get(name) or Metric()
+        if metric.higher_is_better is not None:
+            return metric.higher_is_better
+        if (metric.min is None) != (metric.max is None):
+            return metric.max is None
+        lower, higher = bool(LOWER_IS_BETTER.search(name)), bool(HIGHER_IS_BETTER.search(name))
+        return None if lower == higher else higher

@@ -1,0 +1,79 @@
+"""YAML with every scalar left as text, so that `3.10` stays 3.10, and with bounds on what it can cost."""
+
+from typing import Any
+
+import yaml
+
+from bot.recipe.errors import BadInput
+
+MAX_YAML_CHARS = 256_000
+MAX_DEPTH = 10
+MAX_NODES = 10_000  # counted with aliases expanded
+NULLS = {"", "~", "null", "Null", "NULL"}
+
+
+def load_mapping(text: str, what: str = "The recipe") -> dict[str, Any]:
+    if len(text) > MAX_YAML_CHARS:
+        raise BadInput(f"{what} has {len(text):,} characters; the limit is {MAX_YAML_CHARS:,}.")
+    try:
+        _check_shape(text, what)
+        root = yaml.compose(text, Loader=yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise _explain(error, text, what) from None
+    loaded = _Converter(what).convert(root, 0) if root else None
+    if not isinstance(loaded, dict | None):
+        raise BadInput(f"{what} must be lines of `field: value`.", "package: torch\nscript: |\n  import torch")
+    return loaded or {}
+
+
+def _check_shape(text: str, what: str) -> None:
+    """On the stream of events, before anything recursive sees the text."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, Loader=yaml.BaseLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        _check_bounds(what, depth, count)
+
+
+def _check_bounds(what: str, depth: int, nodes: int) -> None:
+    if depth > MAX_DEPTH:
+        raise BadInput(f"{what} is nested more than {MAX_DEPTH} deep.")
+    if nodes > MAX_NODES:
+        raise BadInput(f"{what} holds more than {MAX_NODES:,} values, aliases expanded.")
+
+
+class _Converter:
+    def __init__(self, what: str) -> None:
+        self.what = what
+        self.nodes = 0
+
+    def convert(self, node: yaml.Node, depth: int) -> Any:
+        self.nodes += 1
+        _check_bounds(self.what, depth, self.nodes)
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in NULLS else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.convert(item, depth + 1) for item in node.value]
+        mapping: dict[str, Any] = {}
+        for key, value in node.value:
+            name = str(self.convert(key, depth + 1))
+            if name in mapping:
+                raise BadInput(f"{self.what} sets `{name}` twice (line {key.start_mark.line + 1}). Keep one.")
+            mapping[name] = self.convert(value, depth + 1)
+        merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
+        return {**merged, **mapping}
+
+
+def _explain(error: yaml.YAMLError, text: str, what: str) -> BadInput:
+    mark = getattr(error, "problem_mark", None)
+    if not mark:
+        return BadInput(f"{what} is not valid YAML: {' '.join(str(error).split())[:200]}.")
+    line = "".join(text.splitlines()[mark.line : mark.line + 1])
+    problem = f"{what} is not valid YAML at line {mark.line + 1} ({getattr(error, 'problem', '')})."
+    field, _, value = line.partition(":")
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        return BadInput(f"{problem} Indent with spaces, not tabs.")
+    if value.strip().startswith((">", "*", "!", "@", "%")):
+        return BadInput(f"{problem} Put the value in quotes.", f'{field.strip()}: "{value.strip()}"')
+    if "\\" in value and '"' in value:
+        return BadInput(f"{problem} Put a pattern that has a backslash in single quotes.", line.replace('"', "'"))
+    return BadInput(f"{problem} The line reads: `{line.strip()[:100]}`")

@@ -19,9 +19,10 @@ class Model(BaseModel):
 class Package(Model):
     """One installed or installable file. Its hash identifies it; its version does not."""
 
-    name: str
-    version: str
-    url: str | None = None
+    # These go into requirement files and conda specs, where a space or a bracket could start something else.
+    name: str = Field(pattern=r"^\w[\w.+-]*$")
+    version: str = Field(pattern=r"^[\w.+!-]+$")
+    url: str | None = Field(None, pattern=r"^\S+$")
     sha256: Sha256 | None = None
     size: int = 0
     conda: bool = False
@@ -33,7 +34,7 @@ class Source(Model):
     repo: str
     commit: str = Field(pattern=r"^[0-9a-f]{40,64}$")
     build: str | None = None
-    ref: str | None = None  # fetched when no branch or tag holds the commit
+    ref: str | None = Field(None, pattern=r"^refs/[\w./-]+$")  # fetched when no branch or tag holds the commit
     base: str | None = None  # set for a stranger's commit: the trusted commit that it is proposed against
     archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
 

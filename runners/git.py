@@ -13,10 +13,10 @@ from runners.errors import Unavailable
 from runners.locks import lock
 from runners.tools import run_tool
 
-# The operator's own configuration could name filters, which a stranger's .gitattributes would then run.
 GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_LFS_SKIP_SMUDGE": "1"}
+# The operator's own configuration could name filters, which a stranger's .gitattributes would then run.
 ISOLATED = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
-BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remote-head")
+ALL_REFS = (*(f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")), "+HEAD:refs/remote-head")
 
 
 class Mirror:
@@ -26,6 +26,7 @@ class Mirror:
         self.cache = cache
         self.activity = activity
         self.env = env
+        self.complaint = ""
 
     def git(self, *arguments: str | Path, env: Mapping[str, str] = ISOLATED) -> str | None:
         """Standard output, or None on failure."""
@@ -36,7 +37,8 @@ class Mirror:
     def fetch(self, *refspecs: str) -> None:
         self.activity.report("fetching the repository")
         with lock(self.folder / "reprobot.lock", self.activity):
-            if self.git("fetch", "--quiet", "--", self.url, *(refspecs or BRANCHES_AND_TAGS), env=self.env) is None:
+            options = ("--quiet", "--prune", "--update-shallow", "--no-auto-maintenance")
+            if self.git("fetch", *options, "--", self.url, *(refspecs or ALL_REFS), env=self.env) is None:
                 missing = re.search(r"not appear to be a git repo|couldn't find remote ref|not our ref", self.complaint)
                 raise Unavailable(f"{self.url} cannot be fetched: {self.complaint[:200]}", transient=not missing)
         self.cache.measure(self.folder)

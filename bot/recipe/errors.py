@@ -33,7 +33,7 @@ def validate(model: type[M], fields: Mapping[str, Any]) -> M:
     if error["type"] == "extra_forbidden":
         schema = model.model_json_schema()
         nested = [name for part in schema.get("$defs", {}).values() for name in part.get("properties", {})]
-        known = nested if len(path) > 1 else [name for name in schema["properties"]]
+        known = nested if len(path) > 1 else list(schema["properties"])
         problem = f"`{'.'.join(path)}` is not a field." + (
             suggestion(path[-1], known) or f" The fields are: {', '.join(dict.fromkeys(known))}."
         )

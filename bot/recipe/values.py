@@ -77,6 +77,12 @@ def requirement(text: str) -> str:
     return str(parsed)
 
 
+def conda_spec(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.*<>=!, -]*", text):
+        raise ValueError(f"`{text}` is not a conda-forge package's name with an optional version")
+    return text
+
+
 def package_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", text.strip(), re.ASCII):
         raise ValueError(f"`{text}` is not a package's name; versions go in `versions`")
@@ -143,7 +149,7 @@ Devices = Annotated[
 Requirements = Annotated[
     tuple[Annotated[str, Field(max_length=300), AfterValidator(requirement)], ...], BeforeValidator(listed)
 ]
-CondaSpecs = Annotated[tuple[Annotated[str, Field(pattern=r"^\w[\w.-]*[\w.*<>=!, ]*$")], ...], BeforeValidator(listed)]
+CondaSpecs = Annotated[tuple[Annotated[str, AfterValidator(conda_spec)], ...], BeforeValidator(listed)]
 Pattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(pattern)]
 Address = Annotated[str, AfterValidator(address)]
 Repository = Annotated[str, AfterValidator(repository)]

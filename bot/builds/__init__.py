@@ -1,0 +1,1 @@
+"""Which builds exist (releases, nightlies, commits) and what goes with each."""

@@ -1,0 +1,73 @@
+"""Lists the commits between two builds, from a mirror."""
+
+import re
+from datetime import UTC, datetime
+
+from bot.builds.model import Build, History, Revision
+from bot.builds.selection import version_of
+from runners.git import Mirror
+
+FORMAT = "--format=%H%x00%P%x00%ct%x00%s"
+
+
+def list_commits(
+    repository: Mirror, old: Revision, new: Revision, *, ends_only: bool = False, nightly_subject: str | None = None
+) -> History:
+    ends = []
+    for revision in (old, new):
+        commit = _resolve(repository, revision)
+        if not commit:
+            return History(
+                problem=f"the repository has no commit, branch or tag for {revision.name or revision.commit}"
+            )
+        on_main = re.search(nightly_subject, _describe(repository, commit).subject or "") if nightly_subject else None
+        ends.append((on_main and repository.resolve(on_main[1])) or commit)
+    base = (repository.git("merge-base", *ends) or "").strip()
+    if not base:
+        return History(problem="the two commits share no history")
+    if ends_only:
+        line = [_describe(repository, commit) for commit in dict.fromkeys([base, ends[1]])]
+    else:
+        line = [_describe(repository, base), *_descent(repository, base, ends[1])]
+    return History(commits=tuple(line), old=ends[0], new=ends[1])
+
+
+def _descent(repository: Mirror, base: str, tip: str) -> list[Build]:
+    """First parents where they lead back to the base, so that a merge counts as one commit."""
+    listing = repository.git("log", "--ancestry-path", FORMAT, f"{base}..{tip}") or ""
+    commits = {commit.label: commit for commit in map(_parse, filter(None, listing.split("\n")))}
+    line = []
+    commit = commits.get(tip)
+    while commit:
+        line.append(commit)
+        parent = next(parent for parent in commit.parents if parent == base or parent in commits)
+        commit = commits.get(parent)
+    return line[::-1]
+
+
+def _describe(repository: Mirror, commit: str) -> Build:
+    return _parse((repository.git("log", "-1", FORMAT, commit) or "").rstrip("\n"))
+
+
+def _parse(line: str) -> Build:
+    commit, parents, time, subject = line.split("\0", 3)
+    # The end of its day, so that a day's commits share one resolution.
+    date = datetime.fromtimestamp(int(time), UTC).strftime("%Y-%m-%dT23:59:59Z")
+    return Build(label=commit, kind="commit", date=date, subject=subject[:200], parents=tuple(parents.split()))
+
+
+def _resolve(repository: Mirror, revision: Revision) -> str | None:
+    name = revision.name or ""
+    described = re.search(r"\+(?:.*\.)?g(?:it)?\.?([0-9a-f]{7,40})\b", name)  # 1.2.dev3+g1a2b3c4
+    for candidate in (revision.commit, name, described and described[1]):
+        if candidate and (commit := repository.resolve(candidate)):
+            return commit
+    if wanted := version_of(name):
+        tags = (repository.git("tag", "--list") or "").split()
+        matching = [tag for tag in tags if version_of(re.sub(r"^\D*", "", tag)) == wanted]
+        if matching:
+            return repository.resolve(f"refs/tags/{min(matching, key=len)}")
+    if revision.date:  # only a guess, but both ends are built and tested before anything rests on it
+        found = repository.git("rev-list", "-1", "--first-parent", f"--before={revision.date}", "refs/remote-head")
+        return (found or "").strip() or None
+    return None

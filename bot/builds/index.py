@@ -1,0 +1,187 @@
+"""Lists releases and nightlies from any PEP 503 or PEP 691 index."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import requests
+from packaging import tags
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidSdistFilename, InvalidWheelFilename, parse_sdist_filename, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+from pypi_simple import DistributionPackage, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
+from requests.adapters import HTTPAdapter, Retry
+
+from bot.builds.listing import Listing
+from bot.builds.model import Build, Catalog, Wheel
+from bot.builds.pythons import MINORS
+from runners.contract import Package
+
+TIMEOUT_SECONDS = 30
+RETRIES = Retry(total=4, connect=1, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
+
+
+class Unlisted(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class File:
+    entry: DistributionPackage
+    name: str
+    version: Version
+    tags: frozenset[tags.Tag]
+    index: str | None
+
+
+def list_builds(listing: Listing) -> Catalog:
+    problem = nightly_problem = None
+    files: list[File] = []
+    try:
+        files = _files(listing.index, listing.package)
+        released = {file.version.public for file in files}
+        for index in listing.flavour_indexes:
+            files += [file for file in _files_if_reachable(index, listing.package) if file.version.public in released]
+    except Unlisted as error:
+        problem = str(error)
+    nightly_files: list[File] = []
+    for index in listing.nightly_indexes:
+        try:
+            found = _files(index, listing.nightly_package or listing.package, with_dependencies=True)
+            nightly_files += [file for file in found if file.version.is_prerelease] or found
+        except Unlisted as error:
+            nightly_problem = str(error)
+    nightlies = _builds(nightly_files, nightly=True)
+    labels = {build.label for build in nightlies}
+    releases = _builds(files, nightly=False)
+    if listing.nightly_package in (None, listing.package):  # one index may serve both
+        releases = [build for build in releases if build.label not in labels or not Version(build.label).is_prerelease]
+    taken = {build.label for build in releases}
+    return Catalog(
+        releases=tuple(releases),
+        nightlies=tuple(build for build in nightlies if build.label not in taken),
+        problem=problem,
+        nightly_problem=None if nightlies else nightly_problem,
+    )
+
+
+def _files_if_reachable(index: str, package: str) -> list[File]:
+    try:
+        return _files(index, package)
+    except Unlisted:
+        return []
+
+
+def _files(index: str, package: str, *, with_dependencies: bool = False) -> list[File]:
+    try:
+        with PyPISimple(index) as client:
+            client.s.mount(index, HTTPAdapter(max_retries=RETRIES))
+            page = client.get_project_page(package, timeout=TIMEOUT_SECONDS)
+    except NoSuchProjectError:
+        raise Unlisted(f"{index} has no package named {package}") from None
+    except (requests.RequestException, UnsupportedContentTypeError, ValueError) as error:
+        raise Unlisted(f"{index} cannot be reached ({type(error).__name__})") from None
+    files = []
+    for entry in page.packages:
+        try:
+            if entry.filename.endswith(".whl"):
+                name, version, _, supported = parse_wheel_filename(entry.filename)
+            else:
+                (name, version), supported = parse_sdist_filename(entry.filename), frozenset()
+        except (InvalidWheelFilename, InvalidSdistFilename, InvalidVersion):
+            continue
+        files.append(File(entry, name, version, supported, index if with_dependencies else None))
+    return files
+
+
+def _builds(files: Sequence[File], *, nightly: bool) -> list[Build]:
+    by_version: dict[Version, list[File]] = defaultdict(list)
+    for file in files:
+        by_version[Version(file.version.public)].append(file)
+    builds = []
+    for version, group in sorted(by_version.items()):
+        spellings = {file.entry.version or str(file.version) for file in group}
+        uploads = [file.entry.upload_time for file in group if file.entry.upload_time]
+        date = _cut_off(min(uploads)) if uploads else _date_in(version)
+        flavours = dict.fromkeys(file.version.local for file in group)
+        wheels = [
+            wheel for flavour in flavours for wheel in _wheels([f for f in group if f.version.local == flavour], date)
+        ]
+        builds.append(
+            Build(
+                label=spellings.pop() if len(spellings) == 1 else str(version),
+                kind="nightly" if nightly else "release",
+                date=date,
+                yanked=all(file.entry.is_yanked for file in group),
+                wheels=tuple(wheels),
+            )
+        )
+    return builds
+
+
+def _wheels(files: Sequence[File], build_date: str | None) -> list[Wheel]:
+    """For each Python, the file that an installer would choose on this platform."""
+    pythons: dict[int, list[int]] = defaultdict(list)
+    for minor in MINORS:
+        ranks = _tag_ranks(minor)
+        fitting = [
+            (file.entry.is_yanked, ranks[tag], number)
+            for number, file in enumerate(files)
+            for tag in file.tags
+            if tag in ranks and _admits(file.entry.requires_python, minor)
+        ]
+        if fitting:
+            pythons[min(fitting)[2]].append(minor)
+    wheels = []
+    for number, minors in pythons.items():
+        file = files[number]
+        entry = file.entry
+        package = Package(
+            name=file.name,
+            version=str(file.version),
+            url=entry.url,
+            sha256=entry.digests.get("sha256", "").lower() or None,
+            size=entry.size or 0,
+        )
+        wheels.append(
+            Wheel(
+                file=package,
+                pythons=tuple(minors),
+                pure=all(tag.abi in ("none", "abi3") for tag in file.tags),
+                uploaded=_cut_off(entry.upload_time) if entry.upload_time else build_date,
+                flavour=file.version.local,
+                index=file.index,
+            )
+        )
+    return wheels
+
+
+@functools.cache
+def _tag_ranks(minor: int) -> dict[tags.Tag, int]:
+    platforms = list(tags.platform_tags())
+    abi = f"cp3{minor}{'m' if minor < 8 else ''}"
+    ordered = [*tags.cpython_tags((3, minor), [abi], platforms), *tags.compatible_tags((3, minor), abi, platforms)]
+    return {tag: rank for rank, tag in reversed(list(enumerate(ordered)))}
+
+
+@functools.lru_cache(maxsize=4096)
+def _admits(requires_python: str | None, minor: int) -> bool:
+    try:
+        return SpecifierSet(requires_python or "").contains(f"3.{minor}.99")
+    except InvalidSpecifier:
+        return True
+
+
+def _cut_off(uploaded: datetime) -> str:
+    """A second later, since uv keeps only what is strictly older."""
+    return (uploaded.replace(tzinfo=uploaded.tzinfo or UTC).astimezone(UTC) + timedelta(seconds=1)).strftime(
+        "%Y-%m-%dT%H:%M:%SZ"
+    )
+
+
+def _date_in(version: Version) -> str | None:
+    day = re.match(r"(20\d\d)(0\d|1[012])([012]\d|3[01])", str(version.dev))
+    return "{}-{}-{}T23:59:59Z".format(*day.groups()) if day else None

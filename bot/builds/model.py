@@ -1,0 +1,51 @@
+"""Builds, as an index or a repository lists them."""
+
+from typing import Literal
+
+from runners.contract import Model, Package
+
+
+class Wheel(Model):
+    file: Package
+    pythons: tuple[int, ...]  # the minor versions of Python 3 for which this is the best file
+    pure: bool = False
+    uploaded: str | None = None
+    flavour: str | None = None  # the local version: cpu, cu126
+    index: str | None = None  # where its dependencies are looked for first
+
+
+class Build(Model):
+    label: str  # a version as the index spells it, a commit's full hash, or an environment's name
+    kind: Literal["release", "nightly", "commit", "environment"]
+    date: str | None = None
+    yanked: bool = False
+    wheels: tuple[Wheel, ...] = ()
+    subject: str | None = None
+    parents: tuple[str, ...] = ()
+    problem: str | None = None  # why it cannot be had, where that is known without trying
+
+
+class Catalog(Model):
+    """Both in the order of their versions."""
+
+    releases: tuple[Build, ...] = ()
+    nightlies: tuple[Build, ...] = ()
+    problem: str | None = None
+    nightly_problem: str | None = None
+
+
+class History(Model):
+    """A line of descent, oldest first. It starts at the merge base where the old end is no ancestor of the new."""
+
+    commits: tuple[Build, ...] = ()
+    old: str = ""
+    new: str = ""
+    problem: str | None = None
+
+
+class Revision(Model):
+    """The ways in which a build may name its commit, the surest first."""
+
+    commit: str | None = None
+    name: str | None = None  # a git name, or a version to look for among the tags
+    date: str | None = None

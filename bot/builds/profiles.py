@@ -1,0 +1,27 @@
+"""Knowledge about a package is data: one YAML file each. A package needs none."""
+
+from importlib import resources
+
+import yaml
+from packaging.utils import canonicalize_name
+from pydantic import Field
+
+from runners.contract import Device, Model
+
+
+class Profile(Model):
+    source: str | None = None  # for compare links
+    needs_build_line: bool = False  # a plain wheel build of a commit is not worth trying
+    commit_file: str | None = None
+    nightly_subject: str | None = None  # finds the main branch's commit in a nightly commit's subject
+    flavour_indexes: dict[str, str] = Field(default_factory=dict)
+    nightly_indexes: dict[str, str] = Field(default_factory=dict)
+    undeclared: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
+    paired: tuple[str, ...] = ()  # with {major} and {minor} filled in from the build's version
+    device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
+
+
+def load_profile(package: str | None) -> Profile:
+    file = resources.files("bot.builds") / "profiles" / f"{canonicalize_name(package or '')}.yaml"
+    return Profile.model_validate(yaml.safe_load(file.read_text())) if file.is_file() else Profile()

@@ -1,0 +1,52 @@
+"""The `reprobot` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from bot.cli import bisect, cache, check, doctor, init, records, replay, run, schema, serve, worker
+from bot.cli.options import BAD_INPUT
+
+app = typer.Typer(
+    help="Finds the release, nightly, commit or dependency at which a script's behaviour changed.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run.run,
+    "bisect": bisect.bisect,
+    "check": check.check,
+    "replay": replay.replay,
+    "list": records.list_runs,
+    "show": records.show,
+    "logs": records.logs,
+    "cancel": records.cancel,
+    "export": records.export,
+    "cache": cache.cache,
+    "serve": serve.serve,
+    "worker": worker.worker,
+    "init": init.init,
+    "doctor": doctor.doctor,
+    "schema": schema.schema,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        from bot.recipe.errors import BadInput
+        from bot.report.document import printable
+        from runners.settings import SettingError
+
+        if not isinstance(error, BadInput | SettingError):
+            raise
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        if example := getattr(error, "example", None):
+            print("\nFor example:\n", *printable(example).split("\n"), sep="\n    ", file=sys.stderr)
+        sys.exit(BAD_INPUT)

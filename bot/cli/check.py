@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from bot.cli import options
+
+
+def check(
+    files: Annotated[list[Path], Argument(help="Recipes, scripts or reports.")],
+    base: Annotated[str, Option(help="The branch that the change is proposed against.")],
+    head: Annotated[str, Option(help="The change.")] = "HEAD",
+    package: options.Package = None,
+    versions: options.Versions = None,
+    python: options.Python = None,
+    requires: options.Requires = None,
+    devices: options.Devices = None,
+    reported: options.Reported = None,
+    repo: options.Repo = None,
+    index: options.Index = None,
+    nightly_index: options.NightlyIndex = None,
+    nightly_package: options.NightlyPackage = None,
+    as_json: options.Json = False,
+    no_sandbox: options.NoSandbox = False,
+    runners: options.Runners = None,
+) -> None:
+    """Run recipes on a change and on its merge base, as for a labelled pull request."""
+    arguments = dict(locals())
+    from bot.cli import local, recipes
+    from bot.report.compose import compose_checks
+    from bot.search.finding import PRECEDENCE, check_outcome
+    from bot.search.task import Proposal
+    from bot.tasks import make_task
+
+    proposal = Proposal(base=base, head=head)
+    defaults = {"repo": str(Path.cwd())}
+    tasks = [
+        make_task(recipes.load_recipe(file, arguments, defaults), "check", name=file.name, proposal=proposal)
+        for file in files
+    ]
+    findings = local.carry_out(tasks, no_sandbox, runners)
+    outcomes = [check_outcome(finding) for finding in findings]
+    if as_json:
+        import json
+
+        gravest = min(
+            findings,
+            key=lambda f: (
+                check_outcome(f) != "regression",
+                check_outcome(f) != "inconclusive",
+                PRECEDENCE.index(f.verdict.kind),
+            ),
+        )
+        each = [json.loads(finding.model_dump_json()) for finding in findings]
+        print(json.dumps({**each[findings.index(gravest)], "findings": each}, indent=2))
+    else:
+        local.show(compose_checks(findings))
+    raise Exit(
+        options.DISAGREES
+        if "regression" in outcomes
+        else options.INCONCLUSIVE
+        if "inconclusive" in outcomes
+        else options.ANSWERED
+    )

@@ -1,0 +1,114 @@
+"""Carries tasks out in this process, with a live table, and prints what they found."""
+
+import os
+import secrets
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+
+import typer
+from rich.console import Console, Group
+from rich.live import Live
+
+from bot.cli.options import ANSWERED, INCONCLUSIVE
+from bot.coordinator import Coordinator
+from bot.dispatcher import Dispatcher
+from bot.fleet.local import LocalFleet
+from bot.lookups.answers import Lookups
+from bot.report import compose, terminal
+from bot.report.document import Block, Paragraph
+from bot.report.wording import number
+from bot.search.finding import Finding
+from bot.search.task import Task
+from bot.search.verdicts import short
+from bot.store.database import Database
+from bot.store.runs import Runs
+from runners.contract import Model
+from runners.errors import Unavailable
+from runners.runner import Runner
+from runners.settings import RunnerSettings, SettingError
+from runners.supervisor import check_sandbox
+
+MAX_DEFAULT_RUNNERS = 8
+INTERRUPTED = 130
+
+
+def runner_settings(no_sandbox: bool) -> RunnerSettings:
+    settings = RunnerSettings.from_environment(sandboxed=not no_sandbox)
+    try:
+        check_sandbox(settings)
+    except (Unavailable, OSError) as error:
+        raise SettingError(
+            f"There is no working sandbox ({error}). `reprobot doctor` says how to mend that. "
+            "To run code that you trust without one, as on macOS, pass --no-sandbox."
+        ) from None
+    return settings
+
+
+def carry_out(
+    tasks: Sequence[Task], no_sandbox: bool, runners: int | None, answers: Mapping[str, Model] | None = None
+) -> list[Finding]:
+    settings = runner_settings(no_sandbox)
+    runs = Runs(Database(settings.home))
+    owner = f"cli-{secrets.token_hex(4)}"
+    run_ids = [runs.create(task, owner) for task in tasks]
+    for key, answer in (answers or {}).items():
+        runs.add_answer(run_ids[0], key, answer)
+    count = runners or min(MAX_DEFAULT_RUNNERS, os.cpu_count() or 1)
+    fleet = LocalFleet(Runner(settings), count, as_machines=runners is not None)
+    coordinator = Coordinator(runs, Dispatcher(fleet), Lookups(settings), owner, gather_seconds=0)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _drive(coordinator, runs, owner)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for run_id in run_ids:
+            runs.close(run_id, "cancelled")
+        coordinator.close()
+    findings = [finding for run_id in run_ids if (finding := runs.finding(run_id)) and finding.done]
+    if len(findings) < len(run_ids):
+        print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED)
+    return findings
+
+
+def show(blocks: Sequence[Block], *, unfold: bool = False) -> None:
+    Console(width=None if sys.stdout.isatty() else 160).print(terminal.render(blocks, unfold=unfold))
+
+
+def conclude(finding: Finding, as_json: bool) -> None:
+    if as_json:
+        print(finding.model_dump_json(indent=2))
+    else:
+        run_id = finding.run_id[:8]
+        footer = Paragraph([f"Details: `reprobot show {run_id}`. Again: `reprobot replay {run_id}`."])
+        show([*compose.compose(finding), footer])
+    raise typer.Exit(INCONCLUSIVE if finding.verdict.kind == "inconclusive" else ANSWERED)
+
+
+def _drive(coordinator: Coordinator, runs: Runs, owner: str) -> None:
+    console = Console(stderr=True)
+    logged: set[tuple[str, int]] = set()
+    with Live(console=console, transient=True, auto_refresh=False) as live:
+        while run_ids := runs.open_ids(owner):
+            coordinator.step()
+            finding = coordinator.finding(run_ids[0])
+            if finding and console.is_terminal:
+                running = [terminal.line([line]) for line in _running(coordinator, run_ids[0])]
+                live.update(Group(terminal.render(compose.progress(finding)), *running), refresh=True)
+            elif finding:
+                for position, decision in enumerate(finding.trace):
+                    if decision.outcome and (finding.run_id, position) not in logged:
+                        logged.add((finding.run_id, position))
+                        what = filter(None, [short(decision.build), decision.twist, decision.device, decision.variant])
+                        text = terminal.line([f"{' '.join(what)}: {decision.outcome} ({decision.seconds:.1f} s)"])
+                        print(text.plain, file=sys.stderr)
+
+
+def _running(coordinator: Coordinator, run_id: str) -> list[str]:
+    return [
+        f"⏳ {short(record.trial.build)} on {record.trial.device}: {stage}"
+        + "".join(f", {name} {number(value)}" for name, value in metrics.items())
+        for record, stage, metrics in coordinator.running(run_id)
+    ]

@@ -1,0 +1,101 @@
+"""The commands that look at stored runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from bot.cli import options
+
+if TYPE_CHECKING:
+    from bot.store.runs import Run, Runs
+
+
+def open_runs() -> "Runs":
+    from bot.store.database import Database
+    from bot.store.runs import Runs
+    from runners.settings import home
+
+    return Runs(Database(home()))
+
+
+def find_run(runs: "Runs", prefix: str) -> "Run":
+    from bot.recipe.errors import BadInput
+
+    found = runs.starting_with(prefix.strip().lower())
+    if len(found) != 1:
+        problem = "More than one run starts" if found else "No run in this store starts"
+        raise BadInput(f"{problem} with `{prefix}`. `reprobot list` shows the runs.")
+    return found[0]
+
+
+def list_runs(count: Annotated[int, Option(min=1, help="How many, the newest first.")] = 20) -> None:
+    """List stored runs."""
+    import time
+
+    from bot.cli import local
+    from bot.report.document import Table
+    from bot.report.wording import title
+
+    runs = open_runs()
+    rows = []
+    for run in runs.recent(count):
+        finding = runs.finding(run.id)
+        state = title(finding) if finding and run.state == "done" else run.state
+        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
+        rows.append([[run.id], [started], [run.scope or (finding and finding.name) or ""], [state]])
+    local.show([Table(["run", "started", "from", "finding"], rows)])
+
+
+def show(run: options.RunId, as_json: options.Json = False) -> None:
+    """Show a run's whole finding."""
+    from bot.bundle import Bundle
+    from bot.cli import local
+    from bot.report.compose import compose, with_state
+
+    runs = open_runs()
+    stored = find_run(runs, run)
+    finding = Bundle.of(runs, stored.id).finding
+    if as_json:
+        print(finding.model_dump_json(indent=2))
+    else:
+        local.show(with_state(stored.state, finding, compose(finding, whole=True)), unfold=True)
+
+
+def logs(run: options.RunId, build: Annotated[str | None, Option(help="Only this build's.")] = None) -> None:
+    """Print the output of a run's probes."""
+    from bot.report.document import printable
+    from bot.report.logs import probe_logs
+    from runners.blobs import Blobs
+    from runners.settings import home
+
+    runs = open_runs()
+    records = [r for r in runs.records(find_run(runs, run).id).values() if r.trial.build.startswith(build or "")]
+    for heading, text in probe_logs(records, Blobs(home() / "blobs")):
+        print(printable(f"==> {heading}\n{text}"))
+
+
+def cancel(run: options.RunId) -> None:
+    """Stop a run, here or in the service."""
+    runs = open_runs()
+    stored = find_run(runs, run)
+    print("Cancelled." if runs.close(stored.id, "cancelled") else f"The run is {stored.state} already.")
+
+
+def export(
+    run: options.RunId, output: Annotated[Path | None, Option("--output", "-o", help="Default: RUN.zip.")] = None
+) -> None:
+    """Write a run as a bundle that replays on any machine."""
+    from bot.bundle import Bundle
+    from bot.recipe.errors import BadInput
+    from runners.blobs import Blobs
+    from runners.settings import home
+
+    runs = open_runs()
+    run_id = find_run(runs, run).id
+    output = output or Path(f"{run_id}.zip")
+    try:
+        output.write_bytes(Bundle.of(runs, run_id).pack(Blobs(home() / "blobs")))
+    except OSError as error:
+        raise BadInput(f"`{output}` cannot be written: {error.strerror}.") from None
+    print(output)

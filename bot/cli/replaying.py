@@ -1,0 +1,183 @@
+"""Gets hold of an earlier run, and repeats it."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import requests
+import typer
+
+from bot.builds.profiles import load_profile
+from bot.builds.selection import version_of
+from bot.bundle import MAX_MANIFEST_BYTES, Bundle
+from bot.cli import local, options, records
+from bot.github.marker import read_marker
+from bot.recipe.errors import BadInput, validate
+from bot.recipe.model import Recipe
+from bot.report import compose
+from bot.report.document import Block, Paragraph, Strong, Table, printable
+from bot.report.tables import OUTCOMES
+from bot.report.wording import title
+from bot.search.finding import Finding
+from bot.search.inquiry import Want, locked
+from bot.search.task import Record, Task
+from bot.search.verdicts import short
+from bot.tasks import make_task
+from runners.errors import Unavailable
+from runners.runner import Runner
+
+COMMENT_ADDRESS = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+#issuecomment-(\d+)")
+EVIDENCE = ("pass", "fail")
+
+
+def obtain(name: str, *, trusted: bool) -> Bundle:
+    """A run from this store is the user's own. Any other is a stranger's."""
+    runs = records.open_runs()
+    if comment := COMMENT_ADDRESS.fullmatch(name):
+        api = os.environ.get("REPROBOT_GITHUB_API_URL") or "https://api.github.com"
+        token = os.environ.get("REPROBOT_GITHUB_TOKEN")
+        address = f"{api.rstrip('/')}/repos/{comment[1]}/issues/comments/{comment[2]}"
+        body = json.loads(_download(address, {"Authorization": f"Bearer {token}"} if token else {})).get("body", "")
+        run_id, page = read_marker(body)
+        if not run_id:
+            raise BadInput("That comment is not one of reprobot's reports.")
+        if runs.get(run_id):
+            return Bundle.of(runs, run_id)
+        if not page:
+            raise BadInput(f"The bot has no public address. Ask its operator for `reprobot export {run_id}`.")
+        _confirm([page.partition("/runs/")[0]], trusted)  # anyone can write a comment that looks like ours
+        name = page
+    if name.startswith(("http://", "https://")):
+        address, _, query = name.partition("?")
+        bundle = Bundle.read(_download(f"{address.removesuffix('/bundle')}/bundle?{query}", {}))
+    elif Path(name).is_file():
+        bundle = Bundle.read(Path(name))
+    elif re.fullmatch(r"[0-9a-fA-F]+", name):
+        return Bundle.of(runs, records.find_run(runs, name).id)
+    else:
+        raise BadInput(f"`{name}` is not a file, a run's id or an address.")
+    _confirm(bundle.reaches(), trusted)
+    task = bundle.task.model_copy(update={"profile": load_profile(bundle.task.recipe.package)})
+    return bundle.model_copy(update={"task": task})
+
+
+def repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None) -> None:
+    shown = {(row.build, row.device, row.variant, row.twist or "") for row in bundle.finding.rows}
+    exact = {
+        record.trial: _from_repository(record)
+        for record in bundle.records
+        if record.trial in shown and record.result and record.result.python
+    }
+    replays = [(trial, record.environment) for trial, record in exact.items()]
+    task = bundle.task.model_copy(update={"replays": replays, "private": False})
+    answers = {key: answer for key, answer in bundle.typed_answers().items() if key.startswith(("Builds", "Commits"))}
+    now = local.carry_out([task], no_sandbox, runners, answers)[0]
+    blocks, status = _then_against_now(bundle.finding, now)
+    if as_json:
+        print(json.dumps({**json.loads(now.model_dump_json()), "agrees": status == options.ANSWERED}, indent=2))
+    else:
+        local.show([*blocks, *compose.compose(now)[: 0 if status == options.ANSWERED else None]])
+    raise typer.Exit(status)
+
+
+def try_build(bundle: Bundle, build: str, as_json: bool, no_sandbox: bool, runners: int | None) -> None:
+    """Beside the build that failed, so that the same symptom is looked for."""
+    local.conclude(local.carry_out([_task_with(bundle, build)], no_sandbox, runners)[0], as_json)
+
+
+def open_shell(bundle: Bundle, build: str | None, no_sandbox: bool) -> None:
+    record = _from_repository(_record_for(bundle, build))
+    probe = Want(record).probe(bundle.task, bundle.finding.run_id, "shell")
+    how = "python script.py" if probe.script else probe.command
+    print(printable(f"A shell in {short(record.trial.build)}. To see the symptom: {how}"), file=sys.stderr)
+    try:
+        raise typer.Exit(Runner(local.runner_settings(no_sandbox)).shell(probe))
+    except Unavailable as error:
+        print(printable(f"The build cannot be had: {error}"), file=sys.stderr)
+        raise typer.Exit(options.INCONCLUSIVE) from None
+
+
+def _download(address: str, headers: dict[str, str]) -> bytes:
+    try:
+        with requests.get(address, headers=headers, timeout=60, stream=True) as response:
+            response.raise_for_status()
+            content: bytes = response.raw.read(MAX_MANIFEST_BYTES, decode_content=True)
+            return content
+    except requests.RequestException as error:
+        raise BadInput(f"{address.partition('?')[0]} cannot be fetched ({type(error).__name__}).") from None
+
+
+def _confirm(places: list[str], trusted: bool) -> None:
+    if trusted or not places:
+        return
+    listed = "".join(f"\n  {' '.join(printable(place).split())}" for place in places)
+    if not sys.stdin.isatty():
+        raise BadInput(f"This replay would fetch from or open:{listed}\nPass --yes to allow that.")
+    if not typer.confirm(f"This replay would fetch from or open:{listed}\nAllow that?", err=True):
+        raise BadInput("Nothing was run.")
+
+
+def _from_repository(record: Record) -> Record:
+    """With exactly its packages. A private tree is not in the bundle, so the user's own git rights fetch it."""
+    environment = locked(record.environment, record.result) if record.result else record.environment
+    source = environment.source and environment.source.model_copy(update={"archive": None})
+    return record.model_copy(update={"environment": environment.model_copy(update={"source": source})})
+
+
+def _record_for(bundle: Bundle, build: str | None) -> Record:
+    rows = sorted(
+        bundle.finding.rows, key=lambda row: (row.outcome != "fail", row.build != bundle.finding.verdict.first_bad)
+    )
+    for row in (row for row in rows if row.build.startswith(build or "")):
+        for record in bundle.records:
+            if (
+                record.trial == (row.build, row.device, row.variant, row.twist or "")
+                and record.result
+                and record.result.python
+            ):
+                return record
+    raise BadInput(f"The run installed no build{f' named `{build}`' if build else ''}.")
+
+
+def _task_with(bundle: Bundle, build: str) -> Task:
+    recipe, verdict = bundle.task.recipe, bundle.finding.verdict
+    failing = verdict.first_bad or verdict.oldest
+    fields: dict[str, object] = {**recipe.model_dump(mode="json"), "environments": {}, "good": None, "bad": None}
+    if build.lower() in ("latest", "nightly") or (version_of(build) and "." in build):
+        versions = [build, *([failing] if failing and version_of(failing) else [])]
+        return make_task(validate(Recipe, {**fields, "versions": versions}), name=bundle.task.name)
+    if not recipe.repo or not failing:
+        raise BadInput(f"`{build}` is not a version, and the run names no repository to look it up in.")
+    environments = {"then": {"version" if version_of(failing) else "commit": failing}, "now": {"commit": build}}
+    return make_task(validate(Recipe, {**fields, "environments": environments}), name=bundle.task.name)
+
+
+def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
+    current = {(row.build, row.device, row.variant, row.twist): row for row in now.rows}
+    rows, lost, flipped = [], [], False
+    for row in (row for row in then.rows if row.outcome in EVIDENCE):
+        name = " ".join(filter(None, [short(row.build), row.twist, row.device, row.variant]))
+        if again := current.get((row.build, row.device, row.variant, row.twist)):
+            rows.append([[name], [OUTCOMES[row.outcome]], [OUTCOMES[again.outcome]]])
+            flaky = 0 < row.failures < row.runs or any(boundary.levels for boundary in then.boundaries)
+            flipped |= again.outcome not in (row.outcome, "unavailable") and not flaky
+            if again.outcome == "unavailable":
+                gone = f"The {row.kind} {short(row.build)} has vanished or changed since"
+                lost.append(
+                    f"{gone if re.search('404|[Hh]ash mismatch', again.detail or '') else name}: {again.detail}"
+                )
+
+    def answer(finding: Finding) -> object:
+        culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence"})
+        return finding.verdict.model_dump(include={"kind", "last_good", "first_bad", "first_fixed"}), culprit
+
+    if flipped or (answer(then) != answer(now) and not lost and now.verdict.kind != "inconclusive"):
+        opening, status = "The replay disagrees.", options.DISAGREES
+    elif lost or now.verdict.kind == "inconclusive":
+        opening, status = "The replay is incomplete.", options.INCONCLUSIVE
+    else:
+        opening, status = "The replay agrees.", options.ANSWERED
+    summary = Paragraph([Strong(opening), f" Then: {title(then)}. Now: {title(now)}."])
+    return [summary, *(Paragraph([line]) for line in lost), Table(["build", "then", "now"], rows)], status

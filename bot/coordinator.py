@@ -1,0 +1,247 @@
+"""Drives runs: asks the search what it wants, gets it done, stores what comes back, and asks again."""
+
+import logging
+import queue
+import secrets
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.dispatcher import Dispatcher
+from bot.lookups.answers import Lookups
+from bot.search.finding import Finding, Verdict
+from bot.search.inquiry import Inquiry, Want
+from bot.search.plan import investigate
+from bot.search.questions import Offer, Question, Runners
+from bot.search.task import Record, Task
+from bot.store.runs import Run, Runs
+from runners.contract import Device, Model, Result
+
+log = logging.getLogger(__name__)
+
+RUNS_IN_MEMORY = 32  # the rest are read again when their turn comes
+REVIEW_SECONDS = 5  # between looks at every open run's deadline and unanswered questions
+LOOKUP_ATTEMPTS = 3
+RUNNERS_GATHER_SECONDS = 3  # after the first is heard, before a device counts as absent
+
+
+@dataclass
+class _Loaded:
+    run: Run
+    task: Task
+    answers: dict[str, Model]
+    records: dict[str, Record]
+    wants: list[Want] | None = None  # None: something has happened since the search was last asked
+    finding: Finding | None = None
+
+
+@dataclass
+class Observer:
+    """Hooks for metrics."""
+
+    on_dispatch: Callable[[Device, float], None] = lambda device, waited: None
+    on_result: Callable[[Result], None] = lambda result: None
+
+
+@dataclass
+class Coordinator:
+    runs: Runs
+    dispatcher: Dispatcher
+    lookups: Lookups
+    owner: str
+    observer: Observer = field(default_factory=Observer)
+    gather_seconds: float = RUNNERS_GATHER_SECONDS
+
+    def __post_init__(self) -> None:
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._loaded: OrderedDict[str, _Loaded] = OrderedDict()
+        self._stale = dict.fromkeys(self.runs.open_ids(self.owner))
+        self._deadlines: dict[str, float] = {}
+        self._awaiting_runners: set[str] = set()
+        self._runners_since: float | None = None
+        self._asked: set[tuple[str, str]] = set()
+        self._lookup_threads = ThreadPoolExecutor(4)
+        self._next_review = 0.0
+        self.dispatcher.fleet.start(lambda result: self._events.put(lambda: self._receive(result)))
+
+    def step(self, wait: float = 0.2) -> None:
+        """Handles all that has happened, waiting up to `wait` seconds for something to."""
+        try:
+            event = self._events.get(timeout=0 if self._stale else wait)
+            while True:
+                event()
+                event = self._events.get_nowait()
+        except queue.Empty:
+            pass
+        for result in self.dispatcher.review():
+            self._receive(result)
+        for run_id in self.runs.take_notices(self.owner):
+            self._loaded.pop(run_id, None)
+            self._stale[run_id] = None
+        self._review()
+        for run_id in list(self._stale)[:RUNS_IN_MEMORY]:
+            self._planned(run_id)
+            self._stale.pop(run_id, None)
+        for device in list(self.dispatcher.turns):
+            self._hand_out(device)
+
+    def wake(self) -> None:
+        self._events.put(lambda: None)
+
+    def close(self) -> None:
+        self.dispatcher.fleet.close()
+        self._lookup_threads.shutdown(wait=False, cancel_futures=True)
+
+    def finding(self, run_id: str) -> Finding | None:
+        loaded = self._loaded.get(run_id)
+        return (loaded and loaded.finding) or self.runs.finding(run_id)
+
+    def running(self, run_id: str) -> list[tuple[Record, str, dict[str, float]]]:
+        """Each probe in hand, with its stage and live metrics."""
+        records = loaded.records if (loaded := self._loaded.get(run_id)) else {}
+        return [
+            (records[probe_id], lease.progress.stage, lease.progress.metrics)
+            for probe_id, lease in self.dispatcher.leases.items()
+            if probe_id in records and lease.progress
+        ]
+
+    def _receive(self, result: Result) -> None:
+        if self.dispatcher.accept(result) and (run_id := self.runs.add_result(result)):
+            self.observer.on_result(result)
+            log.info("probe %s: %s", result.probe_id, result.status, extra={"run_id": run_id})
+            if loaded := self._touch(run_id):
+                loaded.records[result.probe_id] = loaded.records[result.probe_id].model_copy(update={"result": result})
+
+    def _answered(self, run_id: str, key: str, answer: Model) -> None:
+        self._asked.discard((run_id, key))
+        self.runs.add_answer(run_id, key, answer)
+        if loaded := self._touch(run_id):
+            loaded.answers.setdefault(key, answer)
+
+    def _touch(self, run_id: str) -> _Loaded | None:
+        self._stale[run_id] = None
+        if loaded := self._loaded.get(run_id):
+            loaded.wants = None
+        return loaded
+
+    def _review(self) -> None:
+        now = time.monotonic()
+        self._runners_since = (self._runners_since or now) if self.dispatcher.adverts else None
+        if self._knows_runners():
+            while self._awaiting_runners:
+                self._touch(self._awaiting_runners.pop())
+        if now >= self._next_review:
+            self._next_review = now + REVIEW_SECONDS
+            for run_id in [run_id for run_id, deadline in self._deadlines.items() if deadline < time.time()]:
+                self._touch(run_id)
+
+    def _knows_runners(self) -> bool:
+        return self._runners_since is not None and time.monotonic() - self._runners_since >= self.gather_seconds
+
+    def _load(self, run_id: str) -> _Loaded | None:
+        if run_id in self._loaded:
+            self._loaded.move_to_end(run_id)
+            return self._loaded[run_id]
+        run = self.runs.get(run_id)
+        if not run or run.state != "open":
+            self._forget(run_id)
+            return None
+        loaded = _Loaded(run, self.runs.task(run_id), self.runs.answers(run_id), self.runs.records(run_id))
+        self._deadlines[run_id] = run.created + loaded.task.max_hours * 3600
+        for probe_id, record in loaded.records.items():
+            if not record.result and probe_id not in self.dispatcher.leases and (probe := self.runs.probe(probe_id)):
+                self.dispatcher.adopt(probe)
+        self._loaded[run_id] = loaded
+        if len(self._loaded) > RUNS_IN_MEMORY:
+            self._loaded.popitem(last=False)
+        return loaded
+
+    def _forget(self, run_id: str) -> None:
+        self._loaded.pop(run_id, None)
+        self._deadlines.pop(run_id, None)
+        self.dispatcher.cancel(run_id)
+
+    def _planned(self, run_id: str) -> _Loaded | None:
+        loaded = self._load(run_id)
+        if not loaded or loaded.wants is not None:
+            return loaded
+        runners = self.dispatcher.serving(loaded.task.recipe.devices[0])
+        inquiry = Inquiry(
+            loaded.task,
+            list(loaded.records.values()),
+            loaded.answers,
+            slots=max(1, len(runners)),
+            machines=max(1, len({advert.host for advert in runners})),
+            cached=self.dispatcher.installed,
+            expired=time.time() > self._deadlines[run_id],
+        )
+        try:
+            finding = investigate(inquiry, run_id)
+        except Exception:
+            self._fail(run_id, "the search")
+            return None
+        if finding != loaded.finding and (run_id in self._stale or finding.done):
+            self.runs.save_finding(finding)
+        loaded.finding, loaded.wants = finding, inquiry.wants
+        if finding.done:
+            log.info("finished: %s", finding.verdict.kind, extra={"run_id": run_id})
+            self._forget(run_id)
+            return None
+        for question in inquiry.questions.values():
+            self._look_up(loaded.run, question)
+        for want in inquiry.wants:
+            self.dispatcher.turns[want.record.trial.device].join(loaded.run.scope, run_id)
+        return loaded
+
+    def _fail(self, run_id: str, part: str) -> None:
+        """A bug of ours must end one run without a verdict, and leave the others alone."""
+        log.exception("%s failed", part, extra={"run_id": run_id})
+        verdict = Verdict(kind="inconclusive", reason=f"{part} hit an error in reprobot; its log has the details")
+        self.runs.save_finding(Finding(run_id=run_id, verdict=verdict))
+        self._forget(run_id)
+
+    def _look_up(self, run: Run, question: Question[Any]) -> None:
+        key = question.key
+        if isinstance(question, Runners):
+            if not self._knows_runners():
+                self._awaiting_runners.add(run.id)
+                return
+            serving = self.dispatcher.serving(question.device)
+            drivers = [advert.cuda_driver for advert in serving if advert.cuda_driver]
+            offer = Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
+            self._events.put(lambda: self._answered(run.id, key, offer))
+        elif (run.id, key) not in self._asked:
+            self._asked.add((run.id, key))
+            self._lookup_threads.submit(self._answer, run, question)
+
+    def _answer(self, run: Run, question: Question[Any]) -> None:
+        for attempt in range(LOOKUP_ATTEMPTS):
+            time.sleep(attempt)
+            try:
+                answer = self.lookups.answer(question, run.scope)
+            except Exception:
+                log.exception("a look-up failed", extra={"run_id": run.id})
+            else:
+                self._events.put(lambda found=answer: self._answered(run.id, question.key, found))  # type: ignore[misc]
+                return
+        self._events.put(lambda: self._fail(run.id, "a look-up"))
+
+    def _hand_out(self, device: Device) -> None:
+        turns = self.dispatcher.turns[device]
+        while self.dispatcher.idle(device) and (turn := turns.next()):
+            run_id, waited = turn
+            loaded = self._planned(run_id)
+            wants = [want for want in (loaded and loaded.wants) or () if want.record.trial.device == device]
+            if not loaded or not loaded.wants or not wants:
+                continue
+            loaded.wants.remove(wants[0])
+            probe = wants[0].probe(loaded.task, run_id, secrets.token_hex(8))
+            self.runs.add_probe(probe, wants[0].record)
+            loaded.records[probe.id] = wants[0].record
+            self.dispatcher.send(probe)
+            self.observer.on_dispatch(device, waited)
+            if wants[1:]:
+                turns.join(loaded.run.scope, run_id)

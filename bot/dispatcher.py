@@ -1,0 +1,133 @@
+"""Who runs what: leases on probes, retries, and a fair turn for each repository."""
+
+import time
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass
+
+from bot.fleet import Fleet
+from runners.contract import Advert, Device, Probe, Progress, Result
+
+LEASE_SECONDS = 15.0
+MAX_LOSSES = 8  # a probe that outlives this many runners may be what kills them
+RETRY_DELAYS = (1.0, 4.0, 15.0)  # after a full disk or a failing index
+REMEMBERED_BUILDS = 64  # per host
+
+
+@dataclass
+class Lease:
+    probe: Probe
+    runner: str | None = None
+    deadline: float = 0  # with a runner: when it counts as lost. Without: when it may be handed out again
+    losses: int = 0
+    retries: int = 0
+    progress: Progress | None = None
+
+
+class Turns:
+    """Runs that want a device, served round robin by scope so that no repository starves another."""
+
+    def __init__(self) -> None:
+        self._scopes: OrderedDict[str, dict[str, float]] = OrderedDict()
+
+    def __len__(self) -> int:
+        return sum(map(len, self._scopes.values()))
+
+    def join(self, scope: str, run_id: str) -> None:
+        self._scopes.setdefault(scope, {}).setdefault(run_id, time.monotonic())
+
+    def next(self) -> tuple[str, float] | None:
+        """A run, and how long it has waited. It must join again for another turn."""
+        if not self._scopes:
+            return None
+        scope, runs = self._scopes.popitem(last=False)
+        run_id = next(iter(runs))
+        waited = time.monotonic() - runs.pop(run_id)
+        if runs:
+            self._scopes[scope] = runs
+        return run_id, waited
+
+
+class Dispatcher:
+    """Probes go only to idle runners, so the order of work is decided here and never sits in Redis."""
+
+    def __init__(self, fleet: Fleet, lease_seconds: float = LEASE_SECONDS) -> None:
+        self.fleet = fleet
+        self.lease_seconds = lease_seconds
+        self.leases: dict[str, Lease] = {}
+        self.turns: dict[Device, Turns] = defaultdict(Turns)
+        self.adverts: list[Advert] = []
+        self._installed: dict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
+        self._just_finished: dict[str, str] = {}  # an advert can be older than the result
+
+    @property
+    def installed(self) -> set[str]:
+        return {build for builds in self._installed.values() for build in builds}
+
+    def serving(self, device: Device) -> list[Advert]:
+        return [advert for advert in self.adverts if device in advert.devices]
+
+    def idle(self, device: Device) -> list[Advert]:
+        leased = {lease.runner for lease in self.leases.values()}
+        return [
+            advert
+            for advert in self.serving(device)
+            if advert.name not in leased
+            and (not advert.progress or advert.progress.probe_id == self._just_finished.get(advert.name))
+        ]
+
+    def send(self, probe: Probe) -> None:
+        """To an idle runner: one that has the build, else one with no accelerator to keep free."""
+        build = _build_of(probe)
+        chosen = max(self.idle(probe.device), key=lambda a: (build in self._installed[a.host], -len(a.devices)))
+        lease = self.leases.setdefault(probe.id, Lease(probe))
+        lease.runner, lease.deadline = chosen.name, time.monotonic() + self.lease_seconds
+        installed = self._installed[chosen.host]
+        installed[build] = None
+        installed.move_to_end(build)
+        if len(installed) > REMEMBERED_BUILDS:
+            installed.popitem(last=False)
+        self.fleet.submit(probe, chosen.name)
+
+    def adopt(self, probe: Probe) -> None:
+        """A probe from before a restart. Its runner, if it has one, gets the time to say so."""
+        self.leases.setdefault(probe.id, Lease(probe, deadline=time.monotonic() + self.lease_seconds / 3))
+
+    def review(self) -> list[Result]:
+        """Renews leases and hands out again what was lost. Returns a result for each probe that is given up."""
+        self.adverts = self.fleet.adverts()
+        now = time.monotonic()
+        for advert in self.adverts:
+            progress = advert.progress
+            if progress and (lease := self.leases.get(progress.probe_id)) and not (lease.retries and not lease.runner):
+                lease.runner, lease.deadline, lease.progress = advert.name, now + self.lease_seconds, progress
+        given_up = []
+        for lease in self.leases.values():
+            if lease.runner and now > lease.deadline:
+                lease.runner, lease.losses = None, lease.losses + 1
+            if lease.losses >= MAX_LOSSES:
+                reason = f"{MAX_LOSSES} runners were lost while running it"
+                given_up.append(Result(probe_id=lease.probe.id, status="unavailable", reason=reason))
+            elif not lease.runner and now >= lease.deadline and self.idle(lease.probe.device):
+                self.send(lease.probe)
+        return given_up
+
+    def accept(self, result: Result) -> bool:
+        """Whether the result is final. If not, the probe runs again."""
+        lease = self.leases.get(result.probe_id)
+        self._just_finished[(lease and lease.runner) or result.runner] = result.probe_id
+        if lease and result.transient and lease.retries < len(RETRY_DELAYS):
+            lease.runner, lease.deadline = None, time.monotonic() + RETRY_DELAYS[lease.retries]
+            lease.retries += 1
+            return False
+        self.leases.pop(result.probe_id, None)
+        return True
+
+    def cancel(self, run_id: str) -> None:
+        for probe_id in [probe_id for probe_id, lease in self.leases.items() if lease.probe.run_id == run_id]:
+            del self.leases[probe_id]
+            self.fleet.cancel(probe_id)
+
+
+def _build_of(probe: Probe) -> str:
+    environment = probe.environment
+    return (environment.wheel and environment.wheel.url) or (environment.source and environment.source.commit) or ""

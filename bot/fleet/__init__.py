@@ -1,0 +1,23 @@
+"""The runners that a coordinator has: threads of its own, or workers behind Redis."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from runners.contract import Advert, Probe, Result
+
+Deliver = Callable[[Result], None]
+
+
+class Fleet(Protocol):
+    def start(self, deliver: Deliver) -> None:
+        """`deliver` may be called from any thread, and more than once for a probe."""
+
+    def adverts(self) -> list[Advert]:
+        """Of the runners that are alive."""
+
+    def submit(self, probe: Probe, runner: str) -> None:
+        """A probe that gets lost on the way is the lease's business."""
+
+    def cancel(self, probe_id: str) -> None: ...
+
+    def close(self) -> None: ...

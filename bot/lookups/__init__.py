@@ -1,0 +1,1 @@
+"""Answers a search's questions: from indexes, repositories and recorded tensors."""

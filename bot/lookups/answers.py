@@ -1,0 +1,100 @@
+"""Routes each question to what can answer it. A failure to find out is an answer too."""
+
+import hashlib
+import io
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bot.builds.history import list_commits
+from bot.builds.listing import PYPI, Listing
+from bot.builds.model import Catalog, History
+from bot.search.questions import Archive, Builds, Commits, PrivateTree, Question, Recorded, Traced
+from runners.activity import Activity
+from runners.blobs import MAX_BLOB_BYTES, Blobs
+from runners.cache import Cache
+from runners.contract import Model
+from runners.errors import Unavailable
+from runners.git import mirror
+from runners.settings import RunnerSettings
+
+PYPI_MAX_AGE_SECONDS = 600  # what PyPI itself allows caches
+FETCH_ATTEMPTS = 3
+
+GitCredentials = Callable[[str], Mapping[str, str]]  # for a scope, the environment that lets git fetch
+
+
+class Lookups:
+    def __init__(self, settings: RunnerSettings, credentials: GitCredentials = lambda _: {}) -> None:
+        self.cache = Cache(settings.home, settings.cache_budget)
+        self.blobs = Blobs(settings.home / "blobs")
+        self.listings = self.cache.root / "listings"
+        self.credentials = credentials
+
+    def answer(self, question: Question[Any], scope: str) -> Model:
+        match question:
+            case Builds():
+                return self.catalog(question.listing)
+            case Commits():
+                return self._history(question, scope)
+            case PrivateTree():
+                return self._archive(question, scope)
+        from bot.lookups import tensors  # numpy is slow to import, and most runs record nothing
+
+        if isinstance(question, Recorded):
+            first, second = self.blobs.get(question.first), self.blobs.get(question.second)
+            return tensors.compare_recordings(first, second, question.tolerance)
+        assert isinstance(question, Traced)
+        return tensors.first_departure(self.blobs.get(question.reference), self.blobs.get(question.suspect))
+
+    def catalog(self, listing: Listing) -> Catalog:
+        saved = self.listings / hashlib.sha256(listing.model_dump_json().encode()).hexdigest()
+        if saved.exists() and time.time() - saved.stat().st_mtime < PYPI_MAX_AGE_SECONDS:
+            return Catalog.model_validate_json(saved.read_bytes())
+        from bot.builds.index import list_builds  # slow to import, and a saved listing needs none of it
+
+        catalog = list_builds(listing)
+        if listing.index == PYPI and not listing.nightly_indexes and not catalog.problem:
+            self.listings.mkdir(exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=self.listings, delete=False) as partial:
+                partial.write(catalog.model_dump_json(exclude_defaults=True))
+            Path(partial.name).replace(saved)
+        return catalog
+
+    def _history(self, question: Commits, scope: str) -> History:
+        for attempt in range(FETCH_ATTEMPTS):
+            try:
+                with mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository:
+                    repository.fetch()
+                    for revision in (question.old, question.new):
+                        name = revision.commit or revision.name or ""
+                        if len(name) in (40, 64) and name.isalnum():
+                            repository.require(name, question.ref)
+                    options: dict[str, Any] = question.model_dump(include={"ends_only", "nightly_subject"})
+                    return list_commits(repository, question.old, question.new, **options)
+            except Unavailable as error:
+                problem = str(error)
+                if not error.transient:
+                    break
+                time.sleep(attempt)
+        return History(problem=problem)
+
+    def _archive(self, question: PrivateTree, scope: str) -> Archive:
+        packed = io.BytesIO()
+        try:
+            with (
+                mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository,
+                tempfile.TemporaryDirectory(dir=self.cache.root) as folder,
+            ):
+                repository.require(question.commit)
+                repository.check_out(question.commit, Path(folder, "tree"), addresses_from=question.base)
+                with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+                    archive.add(Path(folder, "tree"), ".")
+        except Unavailable as error:
+            return Archive(problem=str(error))
+        if packed.tell() > MAX_BLOB_BYTES:
+            return Archive(problem=f"a private repository's tree must pack to {MAX_BLOB_BYTES // 1000**2} MB or less")
+        return Archive(blob=self.blobs.put(packed.getvalue()))

@@ -1,0 +1,1 @@
+"""A finding as one document, rendered as a comment, in a terminal or on a page."""

@@ -1,0 +1,190 @@
+"""The answer, in words."""
+
+import math
+
+from bot.report.document import Link, Span, Strong
+from bot.search.finding import Boundary, Comparison, Finding, Verdict, check_outcome
+from bot.search.questions import Departure, Difference
+from bot.search.verdicts import short
+
+CHECK_TITLES = {
+    "regression": "Breaks it",
+    "fixed": "Fixes it",
+    "changed": "Changes its output",
+    "always_fails": "No change: it still fails",
+    "not_reproduced": "No change beyond noise",
+    "inconclusive": "Could not run",
+}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) and 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
+def title(finding: Finding) -> str:
+    verdict, culprit = finding.verdict, finding.culprit
+    if finding.mode == "check":
+        return CHECK_TITLES[check_outcome(finding)]
+    where = f" on {verdict.device}" if len({each.device for each in finding.verdicts}) > 1 else ""
+    if culprit and culprit.kind == "dependency":
+        what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"
+        old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
+        return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
+    match verdict.kind:
+        case "regression":
+            return f"Regression in {_build(finding, verdict.first_bad or verdict.newest)}{where}"
+        case "fixed":
+            upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
+            return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
+        case "changed":
+            return f"Output changed in {_build(finding, verdict.first_bad)}{where}"
+        case "always_fails" if _other_devices(finding, "not_reproduced"):
+            return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
+        case "always_fails":
+            return f"Fails on every build tried{where}"
+    return "Not reproduced" if verdict.kind == "not_reproduced" else "Inconclusive"
+
+
+def headline(finding: Finding) -> list[Span]:
+    verdict = finding.verdict
+    details = [] if finding.mode == "check" else _span(finding)
+    details += [sentence(verdict.reason)] if verdict.reason else []
+    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
+    details += [_metric_step(boundary) for boundary in own[:4]]
+    details += [
+        _other_lane(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
+    ]
+    if verdict.confidence and not finding.culprit and (own or (verdict.reason or "").startswith("flaky")):
+        details.append(f"Confidence {percent(verdict.confidence)}.")
+    return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *verdict.limits))]
+
+
+def culprit_line(finding: Finding) -> list[Span]:
+    culprit = finding.culprit
+    spans: list[Span] = []
+    if culprit and culprit.commit:
+        spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
+        spans.append(f" `{(culprit.subject or '').replace('`', chr(39))}`")
+        if culprit.pull_request and finding.web_url:
+            spans += [
+                " from ",
+                Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
+            ]
+        spans.append(".")
+    elif culprit and culprit.commits:
+        spans += [Strong(f"One of {len(culprit.commits)} commits,"), " from ", _commit(finding, culprit.commits[0])]
+        spans += [" to ", _commit(finding, culprit.commits[-1]), "."]
+    elif culprit:
+        company = f", together with {', '.join(culprit.together_with)}" if culprit.together_with else ""
+        spans.append(
+            f"With all else held equal, {culprit.package} {culprit.good} is good and {culprit.bad} is not{company}."
+        )
+    if culprit and culprit.confidence:
+        spans.append(f" Confidence {percent(culprit.confidence)}.")
+    spans += [f" {remark}" for remark in finding.remarks]
+    return [*spans, " ", Link("Compare the commits.", finding.compare_url)] if finding.compare_url else spans
+
+
+def departure_line(departure: Departure) -> list[Span]:
+    if not departure.module or not departure.difference:
+        return [f"Given the same weights and inputs, no layer departs ({departure.compared} tensors compared)."]
+    mode = "training" if departure.mode == "train" else "evaluation"
+    return [
+        Strong(f"First layer to depart: `{departure.module}` ({departure.module_type})."),
+        f" Given the same weights and inputs, its {departure.what} in {mode} mode {_how(departure.difference)}.",
+    ]
+
+
+def comparison_line(comparison: Comparison) -> list[Span]:
+    found = comparison.difference
+    sides = f"`{found.name}`, {comparison.second} against {comparison.first}"
+    if found.kind == "rounding":
+        return [
+            Strong("Rounding, not a bug:"),
+            f" {sides}, misses its tolerance in {percent(found.mismatched_share)} of elements.",
+        ]
+    wrong = {"first": comparison.first, "second": comparison.second}.get(found.culpable or "")
+    return [Strong("More than rounding:"), f" {sides}, {_how(found)}.", f" The wrong one is {wrong}." if wrong else ""]
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
+def _how(difference: Difference) -> str:
+    if difference.detail:
+        return f"differs in {'NaN values' if difference.kind == 'nan' else difference.kind}: {difference.detail}"
+    return f"differs by up to {number(difference.max_absolute)}"
+
+
+def _kind_of(finding: Finding, label: str | None) -> str | None:
+    return next((row.kind for row in finding.rows if row.build == label), None)
+
+
+def _build(finding: Finding, label: str | None) -> str:
+    lead = {"commit": "commit", "environment": "the environment", "nightly": f"{finding.package} nightly"}
+    return f"{lead.get(_kind_of(finding, label) or '', finding.package)} {short(label or '')}"
+
+
+def _commit(finding: Finding, commit: str) -> Span:
+    return Link(short(commit), f"{finding.web_url}/commit/{commit}") if finding.web_url else f"`{short(commit)}`"
+
+
+def _span(finding: Finding) -> list[str]:
+    verdict = finding.verdict
+    good, bad, fixed, oldest, newest = (
+        short(label or "")
+        for label in (verdict.last_good, verdict.first_bad, verdict.first_fixed, verdict.oldest, verdict.newest)
+    )
+    covered = f"from {oldest} to {newest}" if oldest != newest else f"on {newest}"
+    if verdict.kind == "regression" and fixed:
+        return [f"{f'Passes on {good}; f' if good else 'F'}ixed in {fixed}, and fails again on {newest}."]
+    if verdict.kind == "regression" and good:
+        return [f"Passes on {good}{f'; still fails on {newest}' if newest != bad else ''}."]
+    if verdict.kind == "fixed":
+        return [f"It broke in {bad}; the last good build before that is {good}." if good else f"It fails on {oldest}."]
+    if verdict.kind == "changed":
+        return [f"The old output is last seen on {good}. The script asserts nothing, so either may be the right one."]
+    if verdict.kind in ("always_fails", "not_reproduced") and newest:
+        return [f"{'Fails' if verdict.kind == 'always_fails' else 'Passes'} {covered}."]
+    return []
+
+
+def _metric_step(boundary: Boundary) -> str:
+    old, new = boundary.levels or (0, 0)
+    how = "worsens" if boundary.kind == "worse" else "improves"
+    return f"`{boundary.metric}` {how} from {number(old)} to {number(new)} at {short(boundary.after)}."
+
+
+def _differs(other: Verdict, lead: Verdict) -> bool:
+    return (other.device, other.variant) != (lead.device, lead.variant)
+
+
+def _other_devices(finding: Finding, kind: str) -> list[str]:
+    lead = finding.verdict
+    return [
+        v.device for v in finding.verdicts if v.variant == lead.variant and v.device != lead.device and v.kind == kind
+    ]
+
+
+def _other_lane(finding: Finding, other: Verdict) -> str:
+    lead = finding.verdict
+    device = f"on {other.device}" if other.device != lead.device else ""
+    subject = (
+        f"The variant `{other.variant}` {device}".strip()
+        if other.variant != lead.variant
+        else f"{sentence(device)[:-1]} it"
+    )
+    outcome = {
+        "regression": f"regresses in {short(other.first_bad or '')}" if other.first_bad else "regresses",
+        "fixed": f"is fixed in {short(other.first_fixed or '')}",
+        "changed": f"changes in {short(other.first_bad or '')}",
+        "always_fails": "always fails",
+        "not_reproduced": "passes",
+        "inconclusive": f"is inconclusive: {(other.reason or '').rstrip('.')}",
+    }[other.kind]
+    return f"{subject} {outcome}."

@@ -1,0 +1,1 @@
+"""SQLite and its migrations. The store is the truth; Redis only carries work."""

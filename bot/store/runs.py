@@ -1,0 +1,163 @@
+"""Runs, with all that their findings depend on. Results are appended and never edited."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.search.finding import Finding
+from bot.search.questions import ANSWER_TYPES
+from bot.search.task import Record, Task
+from bot.store.database import Database
+from runners.contract import Model, Probe, Result
+
+SERVICE = "service"
+State = Literal["open", "done", "cancelled", "retracted"]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    owner: str  # whose coordinator drives it
+    scope: str  # runs share the runners fairly between scopes: the repository
+    state: State
+    created: float
+    finished: float | None
+    post: str | None
+    sender: str | None
+    token: str | None  # needed to see a private repository's run
+    kind: str | None
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def create(
+        self, task: Task, owner: str, *, scope: str = "", post: str | None = None, sender: str | None = None
+    ) -> str:
+        run_id = secrets.token_hex(12)
+        token = secrets.token_urlsafe(24) if task.private else None
+        with self.database.transaction():
+            self.database.execute(
+                "INSERT INTO runs (id, owner, scope, state, created, post, sender, token) VALUES (?,?,?,?,?,?,?,?)",
+                *(run_id, owner, scope, "open", time.time(), post, sender, token),
+            )
+            self.database.execute("INSERT INTO tasks VALUES (?, ?)", run_id, task.model_dump_json())
+            self._notify(run_id)
+        return run_id
+
+    def get(self, run_id: str) -> Run | None:
+        return next(iter(self._select("id = ?", run_id)), None)
+
+    def starting_with(self, prefix: str) -> list[Run]:
+        return self._select("id >= ? AND id < ? LIMIT 2", prefix, f"{prefix}\U0010ffff")
+
+    def recent(self, count: int) -> list[Run]:
+        return self._select("1 ORDER BY rowid DESC LIMIT ?", count)
+
+    def of_post(self, key: str) -> list[Run]:
+        return self._select("post = ? ORDER BY rowid", key)
+
+    def open_ids(self, owner: str) -> list[str]:
+        return [row[0] for row in self.database.all("SELECT id FROM runs WHERE state = 'open' AND owner = ?", owner)]
+
+    def count_open(self, scope: str) -> int:
+        sql = "SELECT count(*) FROM runs WHERE state = 'open' AND owner = ? AND scope = ?"
+        return int(self.database.value(sql, SERVICE, scope))
+
+    def count_started_by(self, sender: str, since: float) -> int:
+        return int(self.database.value("SELECT count(*) FROM runs WHERE sender = ? AND created > ?", sender, since))
+
+    def count_by_kind(self) -> dict[str, int]:
+        rows = self.database.all("SELECT iif(state = 'done', kind, state), count(*) FROM runs GROUP BY 1")
+        return {row[0]: row[1] for row in rows}
+
+    def task(self, run_id: str) -> Task:
+        return Task.model_validate_json(self.database.value("SELECT task FROM tasks WHERE run_id = ?", run_id))
+
+    def finding(self, run_id: str) -> Finding | None:
+        stored = self.database.value("SELECT finding FROM findings WHERE run_id = ?", run_id)
+        return Finding.model_validate_json(stored) if stored else None
+
+    def save_finding(self, finding: Finding) -> None:
+        with self.database.transaction():
+            self.database.execute("REPLACE INTO findings VALUES (?, ?)", finding.run_id, finding.model_dump_json())
+            if finding.done:
+                self.database.execute(
+                    "UPDATE runs SET state = 'done', finished = ?, kind = ? WHERE id = ? AND state = 'open'",
+                    *(time.time(), finding.verdict.kind, finding.run_id),
+                )
+            self._republish(finding.run_id)
+
+    def close(self, run_id: str, state: State) -> bool:
+        """Cancels an open run, or retracts any. Whether that changed anything."""
+        with self.database.transaction():
+            changed = self.database.execute(
+                "UPDATE runs SET state = ?, finished = coalesce(finished, ?) "
+                "WHERE id = ? AND state != ? AND (state = 'open' OR ? = 'retracted')",
+                *(state, time.time(), run_id, state, state),
+            ).rowcount
+            if changed:
+                self._notify(run_id)
+                self._republish(run_id)
+        return bool(changed)
+
+    def attach(self, run_id: str, post: str | None) -> None:
+        self.database.execute("UPDATE runs SET post = ? WHERE id = ?", post, run_id)
+
+    def take_notices(self, owner: str) -> list[str]:
+        """The runs that were created or closed since the last call, by any process."""
+        if not self.database.value("SELECT 1 FROM notices WHERE owner = ? LIMIT 1", owner):
+            return []
+        return [row[0] for row in self.database.all("DELETE FROM notices WHERE owner = ? RETURNING run_id", owner)]
+
+    def answers(self, run_id: str) -> dict[str, Model]:
+        rows = self.database.all("SELECT key, answer FROM answers WHERE run_id = ?", run_id)
+        return {key: ANSWER_TYPES[key.partition(":")[0]].model_validate_json(answer) for key, answer in rows}
+
+    def add_answer(self, run_id: str, key: str, answer: Model) -> None:
+        stored = answer.model_dump_json(exclude_defaults=True)
+        self.database.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", run_id, key, stored)
+
+    def records(self, run_id: str) -> dict[str, Record]:
+        """By probe id, in the order in which they were handed out."""
+        rows = self.database.all(
+            "SELECT id, record, result FROM probes LEFT JOIN results ON probe_id = id WHERE run_id = ? "
+            "ORDER BY probes.rowid",
+            run_id,
+        )
+        return {
+            probe_id: Record.model_validate_json(record).model_copy(
+                update={"result": Result.model_validate_json(result) if result else None}
+            )
+            for probe_id, record, result in rows
+        }
+
+    def probe(self, probe_id: str) -> Probe | None:
+        stored = self.database.value("SELECT probe FROM probes WHERE id = ?", probe_id)
+        return Probe.model_validate_json(stored) if stored else None
+
+    def add_probe(self, probe: Probe, record: Record) -> None:
+        stored = record.model_dump_json(exclude_defaults=True), probe.model_dump_json(exclude_defaults=True)
+        self.database.execute("INSERT INTO probes VALUES (?, ?, ?, ?)", probe.id, probe.run_id, *stored)
+
+    def add_result(self, result: Result) -> str | None:
+        """The run's id, unless the probe is unknown or has its result already."""
+        added = self.database.execute(
+            "INSERT OR IGNORE INTO results SELECT id, ? FROM probes WHERE id = ?",
+            *(result.model_dump_json(exclude_defaults=True), result.probe_id),
+        ).rowcount
+        run_id: str | None = self.database.value("SELECT run_id FROM probes WHERE id = ?", result.probe_id)
+        return run_id if added else None
+
+    def _select(self, condition: str, *parameters: object) -> list[Run]:
+        return [Run(**row) for row in self.database.all(f"SELECT * FROM runs WHERE {condition}", *parameters)]
+
+    def _notify(self, run_id: str) -> None:
+        self.database.execute("INSERT INTO notices (owner, run_id) SELECT owner, id FROM runs WHERE id = ?", run_id)
+
+    def _republish(self, run_id: str) -> None:
+        self.database.execute(
+            "UPDATE posts SET revision = revision + 1, due = 0 WHERE key = (SELECT post FROM runs WHERE id = ?)", run_id
+        )

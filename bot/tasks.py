@@ -1,0 +1,37 @@
+"""Makes a task of a recipe, or says what it lacks."""
+
+import os
+import secrets
+from typing import Any
+
+from bot.builds.listing import PYPI
+from bot.builds.profiles import load_profile
+from bot.recipe.errors import BadInput
+from bot.recipe.model import Recipe
+from bot.search.task import DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
+from runners.settings import number
+
+
+def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
+    if mode == "bisect" and bool(recipe.good) != bool(recipe.bad):
+        raise BadInput("A bisect needs both `good` and `bad`, or neither.", "good: 1.5.1\nbad: 1.6.0")
+    between_commits = mode == "check" or (mode == "bisect" and recipe.good and recipe.repo)
+    installs_wheels = not recipe.environments or any(
+        not (spec.conda or spec.commit or spec.interpreter) for spec in recipe.environments.values()
+    )
+    if not recipe.package and not between_commits and installs_wheels:
+        raise BadInput("`package` is missing, and the script's imports do not settle it.", "package: torch")
+    if not recipe.repo and (mode == "check" or any(spec.commit for spec in recipe.environments.values())):
+        raise BadInput("`repo` is missing: commits need a repository.", "repo: https://github.com/owner/name")
+    return Task.model_validate(
+        {
+            "mode": mode,
+            "recipe": recipe,
+            "profile": load_profile(recipe.package),
+            "default_index": os.environ.get("REPROBOT_DEFAULT_INDEX") or PYPI,
+            "seed": secrets.randbelow(2**30),
+            "max_probes": int(number("REPROBOT_MAX_PROBES", DEFAULT_MAX_PROBES)),
+            "max_hours": number("REPROBOT_MAX_HOURS", DEFAULT_MAX_HOURS),
+            **options,
+        }
+    )

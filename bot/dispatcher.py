@@ -1,5 +1,6 @@
 """Who runs what: leases on probes, retries, and a fair turn for each repository."""
 
+import math
 import time
 from collections import OrderedDict, defaultdict
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from bot.fleet import Fleet
 from runners.contract import Advert, Device, Probe, Progress, Result
 
-LEASE_SECONDS = 15.0
 MAX_LOSSES = 8  # a probe that outlives this many runners may be what kills them
 RETRY_DELAYS = (1.0, 4.0, 15.0)  # after a full disk or a failing index
 REMEMBERED_BUILDS = 64  # per host
@@ -50,7 +50,7 @@ class Turns:
 class Dispatcher:
     """Probes go only to idle runners, so the order of work is decided here and never sits in Redis."""
 
-    def __init__(self, fleet: Fleet, lease_seconds: float = LEASE_SECONDS) -> None:
+    def __init__(self, fleet: Fleet, lease_seconds: float = math.inf) -> None:
         self.fleet = fleet
         self.lease_seconds = lease_seconds
         self.leases: dict[str, Lease] = {}

@@ -1,2 +1,61 @@
-def init() -> None:
-    """x"""
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+PERMISSIONS = {"issues": "write", "pull_requests": "write", "checks": "write", "contents": "read", "metadata": "read"}
+EVENTS = ("issue_comment", "pull_request", "check_run", "check_suite")
+ENVIRONMENT = """\
+REPROBOT_PUBLIC_URL={url}
+REPROBOT_WEBHOOK_SECRET={secret}
+REPROBOT_GITHUB_APP_ID=
+REPROBOT_GITHUB_PRIVATE_KEY=
+"""
+SETTINGS = """\
+# Defaults for any recipe field, and the bot's own options. `reprobot schema settings` lists them all.
+{package}
+min_role: triage
+auto_bisect: false
+"""
+
+
+def init(
+    url: Annotated[
+        str, Option(help="The address at which GitHub will reach `reprobot serve`.")
+    ] = "https://reprobot.example.org",
+    org: Annotated[str | None, Option(help="The organisation that will own the App. Default: you.")] = None,
+    package: Annotated[str | None, Option(help="The distribution that the repository publishes.")] = None,
+    folder: Annotated[Path, Option(help="Where to write the settings.")] = Path(),
+) -> None:
+    """Write the settings, and print the link that registers the GitHub App."""
+    import secrets
+    from urllib.parse import quote, urlencode
+
+    from bot.recipe.errors import BadInput, validate
+    from bot.recipe.model import Fields
+    from bot.recipe.settings import SETTINGS_PATH
+
+    validate(Fields, {"package": package})
+    url = url.rstrip("/")
+    if not url.startswith(("https://", "http://")):
+        raise BadInput("`--url` must start with https:// or http://.")
+    files = {
+        folder / "reprobot.env": ENVIRONMENT.format(url=url, secret=secrets.token_hex(32)),
+        folder / SETTINGS_PATH: SETTINGS.format(package=f"package: {package}" if package else "# package: torch"),
+    }
+    for path, text in files.items():
+        print(f"Kept {path}." if path.exists() else f"Wrote {path}.")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600 if path.suffix == ".env" else 0o644)
+            path.write_text(text)
+    fields = {"name": f"{org}-reprobot" if org else "reprobot", "url": url, "public": "false", "webhook_active": "true"}
+    query = urlencode({**fields, "webhook_url": f"{url}/webhook", **PERMISSIONS, "events[]": EVENTS}, doseq=True)
+    owner = f"organizations/{quote(org, safe='')}/" if org else ""
+    print(
+        f"\n1. Register the App. Paste REPROBOT_WEBHOOK_SECRET from reprobot.env as its webhook secret:\n\n"
+        f"   https://github.com/{owner}settings/apps/new?{query}\n\n"
+        "2. On the App's page, generate a private key. Put the App's id and the key's path in reprobot.env.\n"
+        f"3. Install the App on the repository, and commit {SETTINGS_PATH}. Do not commit reprobot.env.\n"
+        "4. set -a; . ./reprobot.env; reprobot doctor && reprobot serve"
+    )

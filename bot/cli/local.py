@@ -11,6 +11,7 @@ from rich.console import Console, Group
 from rich.live import Live
 
 from bot.cli.options import ANSWERED, INCONCLUSIVE
+from bot.cli.sandboxed import runner_settings
 from bot.coordinator import Coordinator
 from bot.dispatcher import Dispatcher
 from bot.fleet.local import LocalFleet
@@ -24,25 +25,10 @@ from bot.search.verdicts import short
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.contract import Model
-from runners.errors import Unavailable
 from runners.runner import Runner
-from runners.settings import RunnerSettings, SettingError
-from runners.supervisor import check_sandbox
 
 MAX_DEFAULT_RUNNERS = 8
 INTERRUPTED = 130
-
-
-def runner_settings(no_sandbox: bool) -> RunnerSettings:
-    settings = RunnerSettings.from_environment(sandboxed=not no_sandbox)
-    try:
-        check_sandbox(settings)
-    except (Unavailable, OSError) as error:
-        raise SettingError(
-            f"There is no working sandbox ({error}). `reprobot doctor` says how to mend that. "
-            "To run code that you trust without one, as on macOS, pass --no-sandbox."
-        ) from None
-    return settings
 
 
 def carry_out(

@@ -13,6 +13,7 @@ from bot.builds.profiles import load_profile
 from bot.builds.selection import version_of
 from bot.bundle import MAX_MANIFEST_BYTES, Bundle
 from bot.cli import local, options, records
+from bot.cli.sandboxed import runner_settings
 from bot.github.marker import read_marker
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
@@ -93,7 +94,7 @@ def open_shell(bundle: Bundle, build: str | None, no_sandbox: bool) -> None:
     how = "python script.py" if probe.script else probe.command
     print(printable(f"A shell in {short(record.trial.build)}. To see the symptom: {how}"), file=sys.stderr)
     try:
-        raise typer.Exit(Runner(local.runner_settings(no_sandbox)).shell(probe))
+        raise typer.Exit(Runner(runner_settings(no_sandbox)).shell(probe))
     except Unavailable as error:
         print(printable(f"The build cannot be had: {error}"), file=sys.stderr)
         raise typer.Exit(options.INCONCLUSIVE) from None

@@ -1,2 +1,29 @@
-def serve() -> None:
-    """x"""
+from typing import Annotated
+
+from typer import Option
+
+
+def serve(
+    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    runners: Annotated[int, Option(min=1, help="Local runners, where no Redis is configured.")] = 1,
+) -> None:
+    """Serve the webhook and the pages, and coordinate. With no Redis configured, start one, and a runner."""
+    from bot.cli.sandboxed import runner_settings
+    from bot.config import Config
+    from bot.logs import configure_logging
+    from runners.settings import RunnerSettings, SettingError
+
+    config = Config.from_environment()
+    if not config.webhook_secret:
+        raise SettingError(
+            "Set REPROBOT_WEBHOOK_SECRET: without it anyone could start runs. `reprobot init` makes one."
+        )
+    if not config.app_id and not config.token:
+        raise SettingError("Set REPROBOT_GITHUB_APP_ID and REPROBOT_GITHUB_PRIVATE_KEY, or REPROBOT_GITHUB_TOKEN.")
+    # With a Redis of the operator's, scripts run only on workers, and each checks its own sandbox.
+    settings = RunnerSettings.from_environment() if config.redis_url else runner_settings(None)
+    configure_logging()
+    from bot.service.serve import serve
+
+    serve(config, settings, host, port, runners)

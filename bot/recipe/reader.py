@@ -52,8 +52,13 @@ def read_markdown(text: str) -> Draft:
         notes += [f"The script was joined from {count} blocks."] if count > 1 else []
         notes += [f"Assumed `{statement}`." for statement in added]
     script_lines = set(str(fields.get("script", "")).splitlines())
-    lines = [line for part in parts if part.language not in ("yaml", "yml") for line in part.text.splitlines()]
+    lines = prose_of(text).splitlines()
     return Draft(fields, "\n".join(line for line in lines if line not in script_lines), tuple(notes))
+
+
+def prose_of(text: str) -> str:
+    """All that hints may be read from."""
+    return "\n".join(part.text for part in blocks(text) if part.language not in ("yaml", "yml"))
 
 
 def read_text(name: str, text: str) -> Draft:

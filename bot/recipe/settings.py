@@ -5,9 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from bot.recipe import values
-from bot.recipe.errors import validate
 from bot.recipe.model import Fields, described
-from bot.recipe.yaml_text import load_mapping
 
 SETTINGS_PATH = ".github/repro.yml"
 Role = Literal["read", "triage", "write", "maintain", "admin"]
@@ -39,7 +37,3 @@ class Settings(Fields):
 
     def label(self, kind: VerdictKind) -> str | None:
         return self.labels.get(kind, f"repro: {kind.replace('_', ' ')}") or None
-
-
-def read_settings(text: str) -> Settings:
-    return validate(Settings, load_mapping(text, f"`{SETTINGS_PATH}`"))

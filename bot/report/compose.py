@@ -42,7 +42,9 @@ def progress(finding: Finding) -> list[Block]:
 
 def compose_checks(findings: Sequence[Finding]) -> list[Block]:
     """A line for each recipe, then each one's evidence."""
-    summary: list[list[Cell]] = [[[f"`{f.name}`"], [Strong(wording.title(f)) if f.done else "⏳ running"]] for f in findings]
+    summary: list[list[Cell]] = [
+        [[f"`{f.name}`"], [Strong(wording.title(f)) if f.done else "⏳ running"]] for f in findings
+    ]
     folds = [Fold(f"{f.name}: {wording.title(f).lower()}", compose(f), brief=True) for f in findings if f.done]
     return [Table(["recipe", "this change"], summary), *folds] if len(findings) > 1 else _named(findings[0])
 
@@ -81,7 +83,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
     return folds
 
 
-def with_state(state: str, finding: Finding | None, blocks: list[Block]) -> list[Block]:
+def with_state(state: str, finding: Finding | None, blocks: Sequence[Block]) -> Sequence[Block]:
     """A cancelled run has no verdict, and a retracted one no longer stands."""
     if state == "retracted":
         return [

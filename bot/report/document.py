@@ -58,9 +58,17 @@ class Chart:
     series: Sequence[tuple[str, Curve]]
 
     @property
+    def steps(self) -> tuple[float, float]:
+        return _extent([step for _, curve in self.series for step, _ in curve])
+
+    @property
     def bounds(self) -> tuple[float, float]:
-        values = [value for _, curve in self.series for _, value in curve]
-        return min(values), max(values) if max(values) > min(values) else min(values) + 1
+        return _extent([value for _, curve in self.series for _, value in curve])
+
+
+def _extent(values: Sequence[float]) -> tuple[float, float]:
+    low, high = min(values), max(values)
+    return low, high if high > low else low + max(1, abs(low))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from bot.search.verdicts import short
 OUTCOMES = {"pass": "✅ pass", "fail": "❌ fail", "other_failure": "❓ other failure", "unavailable": "➖ unavailable"}
 MAX_METRIC_COLUMNS = 3
 MAX_SERIES = 4
+LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
 MAX_LISTED = 4  # builds in a merged row
 
 
@@ -57,7 +58,7 @@ def charts(finding: Finding) -> list[Chart]:
         series = [
             (
                 " ".join(filter(None, [short(row.build), row.twist, row.variant, row.device if several else None])),
-                [point for point in row.metrics[metric].curve if math.isfinite(point[1])],
+                [point for point in row.metrics[metric].curve if abs(point[1]) < LARGEST_PLOTTED],
             )
             for row in rows
         ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.builds import environment as environments
-from bot.builds.listing import Listing
+from bot.builds.listing import listing_for
 from bot.builds.model import Build, Catalog, Revision, Wheel
 from bot.builds.pythons import choose_pythons, minor_of
 from bot.builds.selection import find
@@ -26,24 +26,12 @@ class Candidates:
 
     def catalog(self, *, nightlies: bool, index: str | None = None) -> Catalog:
         recipe, profile = self.recipe, self.task.profile
-        index = index or recipe.index
-        driver = self._driver("cuda") if "cuda" in recipe.devices else None
-        on_gpu = [name for name in profile.nightly_indexes | profile.flavour_indexes if "cuda" in recipe.devices]
-        flavours = ["cpu", *(flavour for flavour in on_gpu if environments.fits_driver(flavour, driver))]
-
-        def wanted(indexes: dict[str, str]) -> tuple[str, ...]:
-            return () if index else tuple(indexes[flavour] for flavour in flavours if flavour in indexes)
-
-        nightly_indexes = wanted(profile.nightly_indexes)
-        if recipe.nightly_index or recipe.nightly_package:
-            nightly_indexes = (recipe.nightly_index or index or self.task.default_index,)
-        listing = Listing(
-            package=str(recipe.package),
-            index=index or self.task.default_index,
-            flavour_indexes=wanted(profile.flavour_indexes),
-            nightly_package=recipe.nightly_package if nightlies else None,
-            nightly_indexes=nightly_indexes if nightlies else (),
-        )
+        flavours = ["cpu"]
+        if "cuda" in recipe.devices:
+            known = profile.flavour_indexes | profile.nightly_indexes
+            flavours += [flavour for flavour in known if environments.fits_driver(flavour, self._driver("cuda"))]
+        recipe = recipe.model_copy(update={"index": index}) if index else recipe
+        listing = listing_for(recipe, profile, self.task.default_index, flavours, nightlies=nightlies)
         return self.inquiry.ask(Builds(listing=listing))
 
     def wheels(

@@ -1,0 +1,126 @@
+"""What `doctor` checks."""
+
+import os.path
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jwt import PyJWTError
+from redis import RedisError
+
+from bot.cli import local
+from bot.config import Config
+from bot.github.client import Client, GitHubError
+from bot.recipe.reader import Draft, assemble
+from bot.tasks import make_task
+from runners import channel
+from runners.activity import Activity
+from runners.contract import Environment, Probe
+from runners.devices import Hardware
+from runners.errors import Unavailable
+from runners.runner import Runner
+from runners.settings import GB, RunnerSettings, SettingError
+from runners.supervisor import check_sandbox
+
+MIN_FREE_GB = 10  # one torch 2.x build, with room to unpack
+SELF_TEST = """\
+import os, torch
+device = os.environ["REPRO_DEVICE"]
+if device == "xla":
+    import torch_xla
+values = torch.arange(16.0).reshape(4, 4)
+assert torch.equal((values.to(device) @ values.to(device)).cpu(), values @ values), "a matrix product came out wrong"
+"""
+SANDBOX_MEND = (
+    "Allow unprivileged user namespaces. On Ubuntu 24.04 and later: `sudo apt install bubblewrap apparmor-profiles` "
+    "and enable its bwrap-userns-restrict profile. In a container: docs/deployment.md. On macOS: --no-sandbox."
+)
+
+
+@dataclass(frozen=True)
+class Checkup:
+    name: str
+    found: str
+    mend: str | None = None
+
+
+def run_all(devices: Sequence[str], interpreter: Path | None) -> Iterator[Checkup]:
+    settings = RunnerSettings.from_environment()
+    yield _sandbox(settings)
+    git = shutil.which("git")
+    yield Checkup("git", git or "not found", None if git else "Install git; bisects and checks need it.")
+    free = shutil.disk_usage(settings.home).free / GB
+    mend = (
+        f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME." if free < MIN_FREE_GB else None
+    )
+    yield Checkup("disk", f"{free:.0f} GB free, and a cache budget of {settings.cache_budget / GB:g} GB", mend)
+    try:
+        config = Config.from_environment()
+        yield _redis(config)
+        yield _credentials(config)
+    except SettingError as error:
+        yield Checkup("credentials", "cannot be read", str(error))
+    offers = Hardware.detect().offers()
+    yield Checkup(
+        "devices", ", ".join(f"{device} ({what})" for device, what in offers.items()) + "; test one with --device"
+    )
+    for device in devices:
+        yield _device(settings, device, interpreter)
+
+
+def _sandbox(settings: RunnerSettings) -> Checkup:
+    try:
+        check_sandbox(settings)
+    except (Unavailable, OSError) as error:
+        return Checkup("sandbox", str(error), SANDBOX_MEND)
+    limits = settings.limits
+    caps = f"{limits.memory / GB:.0f} GB of memory, {limits.disk / GB:.0f} GB of disk, {limits.processes} processes"
+    return Checkup("sandbox", f"bubblewrap works; {caps}, held by watching the process tree, not by cgroups")
+
+
+def _redis(config: Config) -> Checkup:
+    if not config.redis_url:
+        return Checkup("redis", "none configured, so `serve` starts its own")
+    try:
+        redis = channel.connect(config.redis_url)
+        return Checkup("redis", f"answers; {redis.hlen(channel.ADVERTS)} runners have registered")
+    except (RedisError, ValueError) as error:
+        return Checkup(
+            "redis", f"cannot be reached ({type(error).__name__})", "Start it, or correct REPROBOT_REDIS_URL."
+        )
+
+
+def _credentials(config: Config) -> Checkup:
+    if not config.app_id and not config.token:
+        return Checkup("credentials", "none, which is enough for the command line; `reprobot init` sets up the bot")
+    if not config.webhook_secret:
+        return Checkup("credentials", "no webhook secret", "Set REPROBOT_WEBHOOK_SECRET to the webhook's secret.")
+    try:
+        return Checkup("credentials", f"GitHub knows us as {Client(config).whoami()}")
+    except (GitHubError, PyJWTError) as error:
+        return Checkup(
+            "credentials", str(error), "Check the App's id and key, or the token, and REPROBOT_GITHUB_API_URL."
+        )
+
+
+def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Checkup:
+    package = "torch-xla" if name.lower() in ("tpu", "xla", "xla-cpu") else "torch"
+    recipe = assemble(Draft({"script": SELF_TEST, "package": package, "versions": "latest", "devices": name}))
+    device = recipe.devices[0]
+    if interpreter:
+        environment = Environment(interpreter=os.path.abspath(interpreter))
+        probe = Probe(id="doctor", run_id="doctor", environment=environment, device=device, script=SELF_TEST)
+        result = Runner(settings).run(probe, Activity())
+        works, seen, why = (
+            result.exit_code == 0 and result.status == "exited",
+            result.device_seen,
+            result.reason or result.stderr[-300:],
+        )
+    else:
+        finding = local.carry_out([make_task(recipe, name="doctor")], False, None)[0]
+        works, why = finding.verdict.kind == "not_reproduced", finding.verdict.reason or finding.symptom or ""
+        seen = next((row.device_seen for row in finding.rows), None)
+    if works:
+        return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")
+    return Checkup(device, why, "Check the driver, and this user's access to the device's files; see docs/devices.md.")

@@ -1,0 +1,20 @@
+"""Nothing runs until the sandbox is known to work."""
+
+from runners.errors import Unavailable
+from runners.settings import RunnerSettings, SettingError
+from runners.supervisor import check_sandbox
+
+
+def runner_settings(no_sandbox: bool | None) -> RunnerSettings:
+    """`no_sandbox` is None for the commands that have no such option."""
+    settings = RunnerSettings.from_environment(sandboxed=not no_sandbox)
+    try:
+        check_sandbox(settings)
+    except (Unavailable, OSError) as error:
+        way_out = (
+            "" if no_sandbox is None else " To run code that you trust without one, as on macOS, pass --no-sandbox."
+        )
+        raise SettingError(
+            f"There is no working sandbox ({error}). `reprobot doctor` gives the mend.{way_out}"
+        ) from None
+    return settings

@@ -1,0 +1,1 @@
+"""Commands, checks and watches on GitHub, and the publisher that speaks there."""

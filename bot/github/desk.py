@@ -1,0 +1,174 @@
+"""What every handler works with: GitHub, the store, a repository's settings, and the limits on starting runs."""
+
+import base64
+import posixpath
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import quote
+
+from bot.config import Config
+from bot.github.client import Client
+from bot.recipe.errors import BadInput, validate
+from bot.recipe.model import Recipe
+from bot.recipe.reader import Draft, assemble, read_text
+from bot.recipe.settings import SETTINGS_PATH, Role, Settings
+from bot.recipe.yaml_text import load_mapping
+from bot.search.task import Task
+from bot.store.database import Database
+from bot.store.posts import Post, Posts, Repository
+from bot.store.runs import SERVICE, Run, Runs
+from bot.store.watches import Watches
+from bot.tasks import make_task
+
+ROLES = ("none", *get_args(Role))
+RECIPE_SUFFIXES = (".yaml", ".yml", ".py", ".md")
+MAX_SUITE_RECIPES = 50
+OPERATOR_DEFAULTS = "defaults.yml"
+
+
+def repository_of(payload: Mapping[str, Any], repository: Mapping[str, Any] | None = None) -> Repository:
+    repository = repository or payload["repository"]
+    return Repository(
+        name=repository["full_name"],
+        installation=(payload.get("installation") or {}).get("id"),
+        private=repository.get("private", False),
+        clone_url=repository.get("clone_url"),
+        web_url=repository.get("html_url"),
+    )
+
+
+class Desk:
+    def __init__(self, config: Config, database: Database) -> None:
+        self.config = config
+        self.database = database
+        self.client = Client(config)
+        self.runs = Runs(database)
+        self.posts = Posts(database)
+        self.watches = Watches(database)
+
+    def role(self, repository: Repository, login: str) -> str:
+        """`role_name` alone tells triage from read; a custom role falls back on the one that it extends."""
+        answer = self.client.find(repository, f"/collaborators/{quote(login, safe='')}/permission") or {}
+        names = [str(answer.get(field)) for field in ("role_name", "permission")]
+        names = [{"push": "write", "pull": "read"}.get(name, name) for name in names]
+        return next((name for name in names if name in ROLES), "none")
+
+    def may_start_runs(self, repository: Repository, login: str) -> bool:
+        try:
+            least = self.settings(repository).min_role
+        except BadInput:  # so that those who can mend the settings are told of it
+            least = "triage"
+        return ROLES.index(self.role(repository, login)) >= ROLES.index(least)
+
+    def file(self, repository: Repository, path: str) -> str | list[str] | None:
+        """From the default branch: a file's text, or the paths in a folder."""
+        answer = self.client.find(repository, f"/contents/{quote(path.strip('/'))}")
+        if isinstance(answer, list):
+            return sorted(entry["path"] for entry in answer if entry["type"] == "file")
+        try:
+            return answer and base64.b64decode(answer.get("content", "")).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadInput(f"`{path}` is not UTF-8 text. Save it as UTF-8.") from None
+
+    def settings(self, repository: Repository) -> Settings:
+        """The operator's defaults, under the repository's own."""
+        defaults = self.config.home / OPERATOR_DEFAULTS
+        fields = (
+            load_mapping(defaults.read_text(encoding="utf-8-sig"), f"`{OPERATOR_DEFAULTS}`")
+            if defaults.exists()
+            else {}
+        )
+        text = self.file(repository, SETTINGS_PATH)
+        own = load_mapping(text, f"`{SETTINGS_PATH}`") if isinstance(text, str) else {}
+        try:
+            return validate(Settings, {**fields, **own})
+        except BadInput as error:
+            raise BadInput(f"In `{SETTINGS_PATH}`, {error}", error.example) from None
+
+    def recipe(self, repository: Repository, settings: Settings, draft: Draft, **defaults: Any) -> Recipe:
+        known = {"repo": repository.clone_url, **settings.defaults, **defaults}
+        recipe = assemble(draft, defaults=known, project=repository.name.partition("/")[2])
+        return self._confined(recipe)
+
+    def suite(self, repository: Repository, settings: Settings, name: str) -> dict[str, Recipe]:
+        if name not in settings.suites:
+            raise BadInput(f"There is no suite `{name}`; `{SETTINGS_PATH}` has: {', '.join(settings.suites)}.")
+        recipes = {}
+        paths = list(settings.suites[name])
+        for path in paths:
+            content = self.file(repository, path)
+            if isinstance(content, list):
+                paths += [
+                    entry for entry in content if entry.endswith(RECIPE_SUFFIXES) and "readme" not in entry.lower()
+                ]
+            elif content is not None:
+                try:
+                    recipes[posixpath.basename(path) if posixpath.basename(path) not in recipes else path] = (
+                        self.recipe(repository, settings, read_text(path, content))
+                    )
+                except BadInput as error:
+                    raise BadInput(f"In `{path}`, {error}", error.example) from None
+            elif "suites" in settings.model_fields_set:
+                raise BadInput(f"The suite `{name}` names `{path}`, which the default branch does not have.")
+            if len(paths) > MAX_SUITE_RECIPES + len(settings.suites[name]):
+                raise BadInput(f"The suite `{name}` has more than {MAX_SUITE_RECIPES} recipes.")
+        return recipes
+
+    def task(self, repository: Repository, recipe: Recipe, mode: str = "run", **options: Any) -> Task:
+        return make_task(recipe, mode, private=repository.private, web_url=repository.web_url, **options)
+
+    def start(self, post: Post, tasks: Sequence[Task], sender: str | None) -> None:
+        name, config = post.repository.name, self.config
+        if sender and self.runs.count_started_by(sender, time.time() - 3600) + len(tasks) > config.runs_per_person:
+            raise BadInput(f"One person can start {config.runs_per_person} runs an hour. Try again later.")
+        if self.runs.count_open(name) + len(tasks) > config.open_runs_per_repository:
+            raise BadInput(f"A repository can have {config.open_runs_per_repository} runs open. Try again later.")
+        with self.database.transaction():
+            self.supersede(post)
+            for task in tasks:
+                self.runs.create(task, SERVICE, scope=name, post=post.key, sender=sender)
+
+    def supersede(self, post: Post) -> None:
+        """Stores the post, without the runs that it had."""
+        with self.database.transaction():
+            for run in self.runs.of_post(post.key):
+                self.runs.close(run.id, "cancelled")
+                self.runs.attach(run.id, None)
+            self.posts.put(post)
+
+    def refuse(self, post: Post, error: BadInput) -> None:
+        self.supersede(post.model_copy(update={"message": str(error), "example": error.example, "labels": {}}))
+
+    def cancel(self, posts: Sequence[Post]) -> int:
+        return sum(self.runs.close(run.id, "cancelled") for post in posts for run in self.runs.of_post(post.key))
+
+    def commanded_runs(self, repository: Repository, number: int) -> list[Run]:
+        """Those that someone with rights asked for on this issue, oldest first."""
+        posts = sorted(self.posts.on_issue(repository.name, number), key=lambda post: post.stamp)
+        return [run for post in posts if post.command for run in self.runs.of_post(post.key)]
+
+    def approved_recipe(self, repository: Repository, number: int) -> tuple[Run, Recipe] | None:
+        standing = [run for run in self.commanded_runs(repository, number) if run.state in ("open", "done")]
+        return (standing[-1], self.runs.task(standing[-1].id).recipe) if standing else None
+
+    def _confined(self, recipe: Recipe) -> Recipe:
+        """A repository's settings may not reach into the operator's files."""
+        if any(spec.interpreter for spec in recipe.environments.values()):
+            raise BadInput("`interpreter` works only from the command line.")
+        local = Path((recipe.repo or "").removeprefix("file://"))
+        if (
+            recipe.repo
+            and ":" not in str(local)
+            and (not local.is_absolute() or local.resolve().is_relative_to(self.config.home))
+        ):
+            raise BadInput("`repo` must be an address, or an absolute path outside the bot's own folder.")
+        data = dict(recipe.data)
+        for name, dataset in data.items():
+            if dataset.folder:
+                folder = (self.config.data_root / dataset.folder).resolve()
+                if not folder.is_relative_to(self.config.data_root):
+                    raise BadInput(f"`data.{name}.folder` must lie in the operator's REPROBOT_DATA_ROOT.")
+                data[name] = dataset.model_copy(update={"folder": str(folder)})
+        return recipe.model_copy(update={"data": data})

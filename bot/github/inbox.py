@@ -1,0 +1,91 @@
+"""Takes stored deliveries to their handlers, and asks again for those that never arrived."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import unquote
+
+from bot.github import comments, pulls
+from bot.github.client import GitHubError, backoff
+from bot.github.desk import Desk, repository_of
+from bot.recipe.errors import BadInput
+from bot.store.deliveries import Deliveries, Delivery
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 40  # about three hours of GitHub being down
+MAX_ATTEMPTS_AT_A_BUG = 3
+REDELIVERY_WINDOW = timedelta(days=3)
+MAX_DELIVERY_PAGES = 100
+
+
+class Inbox:
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.deliveries = Deliveries(desk.database)
+
+    def work(self) -> bool:
+        """Whether there was anything to do. Handlers may see a delivery twice."""
+        due = self.deliveries.due()
+        for delivery in due:
+            try:
+                self._handle(delivery, json.loads(delivery.body))
+            except GitHubError as error:
+                log.warning("delivery %s: %s", delivery.id, error)
+                if error.wait is not None and delivery.attempts < MAX_ATTEMPTS:
+                    self.deliveries.postpone(delivery.id, backoff(error, delivery.attempts))
+                    continue
+            except BadInput as error:
+                log.warning("delivery %s: %s", delivery.id, error)
+            except Exception:
+                log.exception("delivery %s could not be handled", delivery.id)
+                if delivery.attempts < MAX_ATTEMPTS_AT_A_BUG:
+                    self.deliveries.postpone(delivery.id, 5)
+                    continue
+            self.deliveries.finish(delivery.id)
+        return bool(due)
+
+    def ask_for_missed(self) -> int:
+        """GitHub never redelivers by itself. Only an App can ask."""
+        client = self.desk.client
+        oldest = (datetime.now(UTC) - REDELIVERY_WINDOW).strftime("%Y-%m-%dT%H:%M:%SZ")
+        attempts: list[dict[str, Any]] = []
+        query: dict[str, Any] = {"per_page": 100}
+        for _ in range(MAX_DELIVERY_PAGES):
+            headers, page = client.as_app("GET", "/app/hook/deliveries", **query)
+            attempts += [attempt for attempt in page if attempt["delivered_at"] >= oldest]
+            following = re.search(r'[?&]cursor=([^&>]+)[^>]*>; rel="next"', headers.get("link", ""))
+            if not following or not page or page[-1]["delivered_at"] < oldest:
+                break
+            query["cursor"] = unquote(following[1])
+        arrived = {attempt["guid"] for attempt in attempts if 200 <= attempt["status_code"] < 300}
+        missed = {
+            a["guid"]: a["id"]
+            for a in reversed(attempts)
+            if a["guid"] not in arrived and not self.deliveries.has(a["guid"])
+        }
+        for attempt_id in missed.values():
+            client.as_app("POST", f"/app/hook/deliveries/{attempt_id}/attempts")
+        return len(missed)
+
+    def _handle(self, delivery: Delivery, payload: Mapping[str, Any]) -> None:
+        watches = self.desk.watches
+        if "repository" in payload:
+            watches.remember(repository_of(payload))
+        match delivery.event:
+            case "issue_comment":
+                comments.on_issue_comment(self.desk, payload)
+            case "pull_request":
+                pulls.on_pull_request(self.desk, payload, delivery.id)
+            case "check_run" | "check_suite":
+                pulls.on_rerequested(self.desk, payload, delivery.id)
+            case "installation" | "installation_repositories":
+                named = payload.get("repositories") or []
+                removed = payload["action"] in ("deleted", "suspend")
+                for repository in payload.get("repositories_removed") or (named if removed else []):
+                    watches.forget(repository["full_name"])
+                for repository in payload.get("repositories_added") or ([] if removed else named):
+                    watches.remember(repository_of(payload, repository))

@@ -1,0 +1,165 @@
+"""Makes GitHub show what the outbox holds: each post once, edited in place."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+from urllib.parse import quote
+
+from bot.github.client import GitHubError, backoff
+from bot.github.content import Content, content_of
+from bot.github.desk import Desk
+from bot.github.marker import prefix
+from bot.store.posts import Post, Published
+
+log = logging.getLogger(__name__)
+
+PROGRESS_DELAYS = (3, 10, 20, 30)  # seconds before each of the first edits; then one a minute
+LATER_PROGRESS_DELAY = 60
+STATES = {None: "pending", "success": "success", "neutral": "success", "failure": "failure"}  # else: error
+
+
+class Publisher:
+    def __init__(self, desk: Desk) -> None:
+        self.desk = desk
+        self.client = desk.client
+        self.posts = desk.posts
+
+    def work(self) -> bool:
+        """Whether there was anything to do."""
+        due = self.posts.due()
+        for post, revision in due:
+            again = None
+            try:
+                again = self._publish(self.posts.get(post.key) or post)
+            except GitHubError as error:
+                log.warning("%s: %s", post.key, error)
+                if error.wait is not None:
+                    failures = self.posts.published(post.key).failures
+                    again = time.time() + backoff(error, failures)
+                    self.posts.note(post.key, failures=failures + 1, retry_at=again)
+            except Exception:
+                log.exception("%s could not be published", post.key)
+                again = time.time() + LATER_PROGRESS_DELAY
+            self.posts.schedule(post.key, revision, again)
+        return bool(due)
+
+    def _publish(self, post: Post) -> float | None:
+        """When to come back to it, if at all."""
+        published, runs = self.posts.published(post.key), self.desk.runs.of_post(post.key)
+        if post.kind == "silent":
+            return None
+        not_before = published.retry_at
+        if published.writes and any(run.state == "open" for run in runs):
+            delay = (*PROGRESS_DELAYS, LATER_PROGRESS_DELAY)[min(published.writes - 1, len(PROGRESS_DELAYS))]
+            not_before = max(not_before, published.last_write + delay)
+        if time.time() < not_before:
+            return not_before
+        content = content_of(self.desk, post, runs)
+        digest = hashlib.sha256(repr(content).encode()).hexdigest()
+        if digest != published.digest:
+            if post.kind == "issue":
+                self._issue(post, published, content)
+            elif post.kind == "check" and self.client.is_app:
+                self._check_run(post, published, content)
+            else:
+                self._comment(post, published, content)
+            if post.kind == "check" and not self.client.is_app:
+                self._status(post, content)
+            self.posts.note(post.key, digest=digest, writes=published.writes + 1, last_write=time.time(), failures=0)
+        if content.label != published.label and content.conclusion:
+            self._relabel(post, content.label)
+        return None
+
+    def _create_once(
+        self, post: Post, published: Published, search: Callable[[], Iterable[int]], create: Callable[[], int]
+    ) -> int | None:
+        """The id of what exists already and needs the new content; None where it was created just now."""
+        known = published.remote_id or (next(iter(search()), None) if published.attempted else None)
+        if not known:
+            self.posts.note(post.key, attempted=True)
+        self.posts.note(post.key, remote_id=known or create())
+        return known
+
+    def _comment(self, post: Post, published: Published, content: Content) -> None:
+        repository, path, body = post.repository, f"/issues/{post.number}/comments", {"body": content.body}
+        existing = self._create_once(
+            post,
+            published,
+            lambda: (each["id"] for each in self.client.pages(repository, path) if _is_ours(post, each)),
+            lambda: self.client.call(repository, "POST", path, body)["id"],
+        )
+        if existing:
+            self.client.call(repository, "PATCH", f"/issues/comments/{existing}", body)
+
+    def _issue(self, post: Post, published: Published, content: Content) -> None:
+        repository, body = post.repository, {"title": (post.title or "")[:200], "body": content.body}
+        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.desk.runs.of_post(post.key)[0].created - 3600))
+        existing = self._create_once(
+            post,
+            published,
+            lambda: (
+                i["number"]
+                for i in self.client.pages(repository, "/issues", state="all", since=since)
+                if _is_ours(post, i)
+            ),
+            lambda: self.client.call(repository, "POST", "/issues", body)["number"],
+        )
+        if existing:
+            self.client.call(repository, "PATCH", f"/issues/{existing}", body)
+
+    def _check_run(self, post: Post, published: Published, content: Content) -> None:
+        repository, external_id = post.repository, f"{post.number}:{post.nonce}"
+        body: dict[str, Any] = {
+            "name": post.title,
+            "external_id": external_id,
+            "output": {"title": content.title, "summary": content.body},
+            **(
+                {"status": "completed", "conclusion": content.conclusion}
+                if content.conclusion
+                else {"status": "in_progress"}
+            ),
+            **({"details_url": content.page} if content.page else {}),
+        }
+        listed = self.client.pages(repository, f"/commits/{post.sha}/check-runs", "check_runs", filter="all")
+        existing = self._create_once(
+            post,
+            published,
+            lambda: (each["id"] for each in listed if each["external_id"] == external_id),
+            lambda: self.client.call(repository, "POST", "/check-runs", {**body, "head_sha": post.sha})["id"],
+        )
+        if existing:
+            self.client.call(repository, "PATCH", f"/check-runs/{existing}", body)
+
+    def _status(self, post: Post, content: Content) -> None:
+        """A token cannot make check runs, and a status has no room for the table, which goes into a comment."""
+        state = STATES.get(content.conclusion, "error")
+        latest = [
+            other for other in self.posts.checks_of(post.repository.name, str(post.sha)) if other.title == post.title
+        ][-1]
+        if latest.key == post.key and (content.conclusion or not self.posts.published(post.key).writes):
+            body = {"state": state, "context": post.title, "description": content.title}
+            link = {"target_url": content.page} if content.page else {}
+            self.client.call(post.repository, "POST", f"/statuses/{post.sha}", body | link)
+
+    def _relabel(self, post: Post, label: str | None) -> None:
+        """An issue carries one verdict's label: that of the last to finish."""
+        path = f"/issues/{post.number}/labels"
+        others = self.posts.on_issue(post.repository.name, post.number or 0) if label else [post]
+        for other in others:
+            worn = self.posts.published(other.key).label
+            if worn and worn != label:
+                try:
+                    self.client.call(post.repository, "DELETE", f"{path}/{quote(worn, safe='')}")
+                except GitHubError as error:
+                    if error.status != 404:  # someone has taken it off already
+                        raise
+            self.posts.note(other.key, label=None)
+        if label:
+            self.client.call(post.repository, "POST", path, {"labels": [label]})
+            self.posts.note(post.key, label=label)
+
+
+def _is_ours(post: Post, written: dict[str, Any]) -> bool:
+    return str(written.get("body")).startswith(prefix(post.nonce))

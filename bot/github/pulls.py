@@ -1,0 +1,145 @@
+"""Checks on pull requests: started by a label, repeated on a push, or by a re-run button."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from bot.github.client import GitHubError
+from bot.github.desk import Desk, repository_of
+from bot.recipe.errors import BadInput
+from bot.recipe.markdown import blocks, without_code_spans
+from bot.recipe.model import Recipe
+from bot.recipe.reader import TRUSTED_FIELDS, Draft
+from bot.recipe.settings import Settings
+from bot.search.task import Proposal, Task
+from bot.store.posts import Post, Repository
+
+CHECK_NAME = "reprobot"
+MAX_FIXED_ISSUES = 10
+Payload = Mapping[str, Any]
+
+
+def on_pull_request(desk: Desk, payload: Payload, delivery_id: str) -> None:
+    repository, pull, action = repository_of(payload), payload["pull_request"], payload["action"]
+    try:
+        label = desk.settings(repository).check_label
+    except BadInput:  # the check will say what is wrong with them
+        label = Settings().check_label
+    changed = _suite_named(payload.get("label", {}).get("name", ""), label)
+    checks = [post for post in desk.posts.on_issue(repository.name, pull["number"]) if post.kind == "check"]
+    if action == "closed":
+        desk.cancel(checks)
+    elif action == "unlabeled" and changed:
+        desk.cancel([post for post in checks if post.title == _check_name(changed)])
+    elif action == "labeled" and changed and _is_head(desk, repository, pull):
+        _approve_and_start(desk, payload, {payload["label"]["name"]: changed}, delivery_id)
+    elif action == "synchronize" and _is_head(desk, repository, pull):
+        desk.cancel([post for post in checks if post.sha != pull["head"]["sha"]])
+        labels = {
+            each["name"]: suite for each in pull.get("labels", []) if (suite := _suite_named(each["name"], label))
+        }
+        _approve_and_start(desk, payload, labels, delivery_id)
+
+
+def on_rerequested(desk: Desk, payload: Payload, delivery_id: str) -> None:
+    """For a fork GitHub names no pull request here, so the earlier post is what remembers it."""
+    repository, sender = repository_of(payload), payload["sender"]["login"]
+    check = payload.get("check_run") or payload["check_suite"]
+    earlier = {post.title: post for post in desk.posts.checks_of(repository.name, check["head_sha"])}
+    posts = [post for post in earlier.values() if check.get("name", post.title) == post.title]
+    if posts and desk.may_start_runs(repository, sender):
+        for post in posts:
+            pull = desk.client.call(repository, "GET", f"/pulls/{post.number}")
+            suite = str(post.title).partition(": ")[2] or "default"
+            _start(desk, repository, {**pull, "head": {"sha": post.sha}}, suite, sender, delivery_id)
+
+
+def recipes_for(desk: Desk, repository: Repository, settings: Settings, pull: Payload, suite: str) -> dict[str, Recipe]:
+    """The suite's, and those that someone with rights ran on the issues that the pull request says it fixes."""
+    recipes = desk.suite(repository, settings, suite)
+    for number in _fixed_issues(repository, pull):
+        if approved := desk.approved_recipe(repository, number):
+            recipe = approved[1]
+            fields = recipe.model_dump(mode="json", exclude={"hints", *TRUSTED_FIELDS})  # those may have changed
+            current = desk.recipe(repository, settings, Draft(fields))
+            recipes[f"issue {number}"] = current.model_copy(update={"hints": recipe.hints})
+    return recipes
+
+
+def check_tasks(desk: Desk, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]) -> list[Task]:
+    proposal = Proposal(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
+    return [desk.task(repository, recipe, "check", name=name, proposal=proposal) for name, recipe in recipes.items()]
+
+
+def _suite_named(label: str, check_label: str) -> str | None:
+    """`repro:gpu` names a suite. `repro: regression`, with its space, is a verdict's label."""
+    found = re.fullmatch(rf"{re.escape(check_label)}(?::(\S.*))?", label, re.IGNORECASE)
+    return (found[1] or "default") if found else None
+
+
+def _check_name(suite: str) -> str:
+    return CHECK_NAME if suite == "default" else f"{CHECK_NAME}: {suite}"
+
+
+def _is_head(desk: Desk, repository: Repository, pull: Payload) -> bool:
+    """A late delivery must not cancel the run of a newer head."""
+    current = desk.client.find(repository, f"/pulls/{pull['number']}") or pull
+    return bool(current["head"]["sha"] == pull["head"]["sha"])
+
+
+def _approve_and_start(desk: Desk, payload: Payload, suites: Mapping[str, str], delivery_id: str) -> None:
+    repository, pull, sender = repository_of(payload), payload["pull_request"], payload["sender"]["login"]
+    if not suites:
+        return
+    pushed = payload["action"] == "synchronize"
+    has_rights = payload["sender"].get("type") != "Bot" and desk.may_start_runs(repository, sender)
+    for label, suite in suites.items():
+        if has_rights:
+            _start(desk, repository, pull, suite, sender, delivery_id)
+            continue
+        cause = "New code was pushed" if pushed else "The label was added"
+        message = f"{cause} by someone who cannot start runs. To approve this head, add the label `{label}` again."
+        desk.refuse(_post(repository, pull, suite, delivery_id), BadInput(message))
+        with suppress(GitHubError):
+            desk.client.call(repository, "DELETE", f"/issues/{pull['number']}/labels/{quote(label, safe='')}")
+
+
+def _post(repository: Repository, pull: Payload, suite: str, delivery_id: str) -> Post:
+    sha = pull["head"]["sha"]
+    key = f"check:{repository.name}:{sha}:{delivery_id}:{suite}"
+    return Post(key=key, repository=repository, kind="check", number=pull["number"], sha=sha, title=_check_name(suite))
+
+
+def _start(desk: Desk, repository: Repository, pull: Payload, suite: str, sender: str, delivery_id: str) -> None:
+    post = _post(repository, pull, suite, delivery_id)
+    if desk.posts.get(post.key):
+        return
+    try:
+        recipes = recipes_for(desk, repository, desk.settings(repository), pull, suite)
+        if not recipes:
+            raise BadInput(
+                "There is nothing to run: add recipes to `.github/repro/`, "
+                "or write `Fixes #N` for an issue that `/repro` has run on."
+            )
+        tasks = check_tasks(desk, repository, pull, recipes)
+        desk.cancel(
+            [
+                other
+                for other in desk.posts.on_issue(repository.name, pull["number"])
+                if other.title == post.title and other.sha == post.sha
+            ]
+        )
+        desk.start(post, tasks, sender)
+    except BadInput as error:
+        desk.refuse(post, error)
+
+
+def _fixed_issues(repository: Repository, pull: Payload) -> list[int]:
+    prose = [block.text for block in blocks(pull.get("body") or "") if block.language is None]
+    text = without_code_spans("\n".join([pull.get("title") or "", *prose]))
+    here = re.escape(repository.name)
+    reference = rf"(?:(?:{here})?#|https?://[^/\s]+/{here}/issues/)(\d{{1,9}})\b"
+    numbers = re.findall(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +{reference}", text, re.IGNORECASE)
+    return [int(number) for number in dict.fromkeys(numbers)][:MAX_FIXED_ISSUES]

@@ -1,0 +1,166 @@
+"""Runs recipes on each new nightly, and speaks only on a change."""
+
+import logging
+
+from bot.builds.listing import Listing, listing_for
+from bot.builds.model import Build
+from bot.builds.selection import version_of
+from bot.github.client import GitHubError
+from bot.github.desk import Desk, repository_of
+from bot.lookups.answers import Lookups
+from bot.recipe.errors import BadInput
+from bot.recipe.model import Recipe
+from bot.report.wording import title
+from bot.search.finding import Finding
+from bot.search.task import Task
+from bot.store.posts import Post, Repository
+from bot.store.runs import SERVICE
+from bot.store.watches import Watch
+
+log = logging.getLogger(__name__)
+
+MAX_MISSED = 100  # nightlies made up in one run
+FAILING = {"regression": True, "always_fails": True, "fixed": False, "not_reproduced": False}
+
+
+def begin(desk: Desk, repository: Repository, number: int, recipe: Recipe) -> None:
+    """Starts from the issue's last verdict, so that a fix which is out already gets reported."""
+    task = _task(desk, repository, recipe, None)
+    approved = desk.approved_recipe(repository, number)
+    finding = desk.runs.finding(approved[0].id) if approved and approved[1].script == recipe.script else None
+    verdict = finding.verdict if finding and finding.done else None
+    stop(desk, repository, number)
+    desk.watches.put(
+        Watch(
+            key=_issue_key(repository, number),
+            repository=repository,
+            task=task,
+            number=number,
+            failing=FAILING.get(verdict.kind) if verdict else None,
+            cursor=verdict.newest if verdict and version_of(verdict.newest or "") else None,
+        )
+    )
+
+
+def stop(desk: Desk, repository: Repository, number: int) -> bool:
+    watch = desk.watches.get(_issue_key(repository, number))
+    if watch:
+        _remove(desk, watch)
+    return bool(watch)
+
+
+class Watcher:
+    def __init__(self, desk: Desk, lookups: Lookups) -> None:
+        self.desk = desk
+        self.lookups = lookups
+
+    def look_for_nightlies(self) -> None:
+        for repository in self.desk.watches.repositories():
+            try:
+                self._follow_settings(repository)
+            except (BadInput, GitHubError) as error:
+                log.warning("the suites of %s cannot be watched: %s", repository.name, error)
+        listed: dict[Listing, tuple[Build, ...]] = {}
+        for watch in self.desk.watches.all():
+            listing = _listing(watch.task)
+            if listing not in listed:
+                listed[listing] = self.lookups.catalog(listing).nightlies
+            self._run_on_new(watch.key, [build for build in listed[listing] if build.wheels])
+
+    def conclude_runs(self) -> None:
+        for key in [watch.key for watch in self.desk.watches.all() if watch.run_id]:
+            with self.desk.database.transaction():
+                watch = self.desk.watches.get(key)
+                run = self.desk.runs.get(watch.run_id) if watch and watch.run_id else None
+                if watch and run and run.state != "open":
+                    finding = self.desk.runs.finding(run.id) if run.state == "done" else None
+                    watch = self._conclude(watch, finding) if finding else watch
+                    self.desk.watches.put(watch.model_copy(update={"run_id": None}))
+
+    def _follow_settings(self, repository: Repository) -> None:
+        desk = self.desk
+        settings = desk.settings(repository)
+        if settings.watch and not repository.clone_url:  # an installation's event names little more than its name
+            described = desk.client.call(repository, "GET", "")
+            repository = repository_of({"installation": {"id": repository.installation}}, described)
+            desk.watches.remember(repository)
+        prefix = f"suite:{repository.name}:"
+        tasks = {
+            f"{prefix}{suite}:{name}": _task(desk, repository, recipe, name)
+            for suite in settings.watch
+            for name, recipe in desk.suite(repository, settings, suite).items()
+        }
+        with desk.database.transaction():
+            for watch in desk.watches.all():
+                if watch.key.startswith(prefix) and watch.key not in tasks:
+                    _remove(desk, watch)
+            for key, task in tasks.items():
+                known = desk.watches.get(key) or Watch(key=key, repository=repository, task=task)
+                desk.watches.put(known.model_copy(update={"task": task}))
+
+    def _run_on_new(self, key: str, nightlies: list[Build]) -> None:
+        """The run and the note of it are stored together, so no restart loses or doubles a night."""
+        if not nightlies:
+            return
+        newest = nightlies[-1]
+        seen = f"{newest.label} {newest.wheels[0].file.sha256}"  # some projects overwrite one file name
+        with self.desk.database.transaction():
+            watch = self.desk.watches.get(key)
+            if not watch or watch.run_id or watch.seen == seen:
+                return
+            since = version_of(watch.cursor or "")
+            missed = [build.label for build in nightlies if since and (version_of(build.label) or since) > since]
+            versions = tuple(dict.fromkeys(filter(None, [watch.cursor, *missed[-MAX_MISSED:], newest.label])))
+            hints = watch.task.recipe.hints.model_copy(update={"version": None})
+            recipe = watch.task.recipe.model_copy(update={"versions": versions, "hints": hints})
+            task = watch.task.model_copy(update={"recipe": recipe})
+            run_id = self.desk.runs.create(task, SERVICE, scope=watch.repository.name)
+            self.desk.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
+
+    def _conclude(self, watch: Watch, finding: Finding) -> Watch:
+        verdict = finding.verdict
+        failing = FAILING.get(verdict.kind)
+        if verdict.kind == "inconclusive":
+            return watch.model_copy(update={"seen": None} if not verdict.newest else {})
+        # A metric that has stayed at its worse level reads as "no change", which is not a fix.
+        unchanged = verdict.kind in ("not_reproduced", "changed") and verdict.oldest == watch.cursor != verdict.newest
+        failing = watch.failing if unchanged or failing is None else failing
+        watch_now = watch.model_copy(update={"failing": failing, "cursor": verdict.newest})
+        if watch.failing is None or failing == watch.failing:
+            return watch_now
+        key = f"watch:{watch.key}:{finding.run_id}"
+        said = f"The nightly watch saw this {'begin to fail' if failing else 'pass again'}."
+        post = Post(key=key, repository=watch.repository, kind="comment", number=watch.number, message=said)
+        if not watch.number and failing:
+            post = post.model_copy(update={"kind": "issue", "title": f"{watch.task.name}: {title(finding)}"})
+            watch_now = watch_now.model_copy(update={"issue_post": key})
+        elif not watch.number:
+            number = self.desk.posts.published(watch.issue_post).remote_id if watch.issue_post else None
+            post = post.model_copy(update={"number": number, "kind": "comment" if number else "silent"})
+        self.desk.posts.put(post)
+        self.desk.runs.attach(finding.run_id, key)
+        return watch_now
+
+
+def _issue_key(repository: Repository, number: int) -> str:
+    return f"issue:{repository.name}:{number}"
+
+
+def _remove(desk: Desk, watch: Watch) -> None:
+    desk.watches.remove(watch.key)
+    if watch.run_id:
+        desk.runs.close(watch.run_id, "cancelled")
+
+
+def _task(desk: Desk, repository: Repository, recipe: Recipe, name: str | None) -> Task:
+    task = desk.task(repository, recipe.model_copy(update={"environments": {}}), name=name, auto_bisect=True)
+    if not _listing(task).nightly_indexes:
+        raise BadInput(
+            "There are no nightlies to watch. Say where they are in `.github/repro.yml`.",
+            "nightly_index: https://host/nightly/simple",
+        )
+    return task
+
+
+def _listing(task: Task) -> Listing:
+    return listing_for(task.recipe, task.profile, task.default_index, ["cpu"], nightlies=True)

@@ -1,0 +1,44 @@
+"""The inbox: webhook deliveries, stored before they are answered."""
+
+import time
+from dataclasses import dataclass
+
+from bot.store.database import Database
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    event: str
+    body: bytes
+    attempts: int
+
+
+class Deliveries:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, delivery_id: str, event: str, body: bytes) -> bool:
+        """False for one that is known already."""
+        sql = "INSERT OR IGNORE INTO deliveries (id, event, received, due, body) VALUES (?, ?, ?, 0, ?)"
+        return bool(self.database.execute(sql, delivery_id, event, time.time(), body).rowcount)
+
+    def has(self, delivery_id: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM deliveries WHERE id = ?", delivery_id))
+
+    def due(self) -> list[Delivery]:
+        sql = "SELECT id, event, body, attempts FROM deliveries WHERE due <= ? ORDER BY due, rowid LIMIT 20"
+        return [Delivery(**row) for row in self.database.all(sql, time.time())]
+
+    def waiting(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM deliveries WHERE due IS NOT NULL"))
+
+    def finish(self, delivery_id: str) -> None:
+        self.database.execute("UPDATE deliveries SET due = NULL, body = NULL WHERE id = ?", delivery_id)
+
+    def postpone(self, delivery_id: str, seconds: float) -> None:
+        sql = "UPDATE deliveries SET due = ?, attempts = attempts + 1 WHERE id = ?"
+        self.database.execute(sql, time.time() + seconds, delivery_id)
+
+    def forget_before(self, moment: float) -> None:
+        self.database.execute("DELETE FROM deliveries WHERE due IS NULL AND received < ?", moment)

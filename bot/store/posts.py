@@ -1,0 +1,95 @@
+"""The outbox: what should stand on GitHub, and how much of it does."""
+
+import secrets
+import time
+from typing import Literal
+
+from pydantic import Field
+
+from bot.store.database import Database
+from runners.contract import Model
+
+
+class Repository(Model):
+    name: str
+    installation: int | None = None
+    private: bool = False
+    clone_url: str | None = None
+    web_url: str | None = None
+
+
+class Post(Model):
+    """Shows its message, then the runs that are attached to it."""
+
+    key: str
+    repository: Repository
+    kind: Literal["comment", "check", "issue", "silent"]
+    number: int | None = None
+    nonce: str = Field(default_factory=lambda: secrets.token_hex(8))  # unknown to all until it is posted
+    title: str | None = None  # of an issue, or a check's name
+    message: str | None = None
+    example: str | None = None
+    sha: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)  # by verdict
+    command: str | None = None
+    stamp: str = ""  # when the command was last written; deliveries come out of order
+    digest: str | None = None  # of what the command asked for
+
+
+class Published(Model):
+    remote_id: int | None = None
+    attempted: bool = False  # a request to create it has left, and may have arrived
+    digest: str | None = None
+    label: str | None = None
+    writes: int = 0
+    last_write: float = 0
+    failures: int = 0
+    retry_at: float = 0
+
+
+class Posts:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def get(self, key: str) -> Post | None:
+        stored = self.database.value("SELECT post FROM posts WHERE key = ?", key)
+        return Post.model_validate_json(stored) if stored else None
+
+    def on_issue(self, repository: str, number: int) -> list[Post]:
+        """Oldest first."""
+        sql = "SELECT post FROM posts WHERE repo = ? AND number = ? ORDER BY rowid"
+        return [Post.model_validate_json(row[0]) for row in self.database.all(sql, repository, number)]
+
+    def checks_of(self, repository: str, sha: str) -> list[Post]:
+        sql = "SELECT post FROM posts WHERE key >= ?1 AND key < ?1 || '~' ORDER BY rowid"
+        return [Post.model_validate_json(row[0]) for row in self.database.all(sql, f"check:{repository}:{sha}:")]
+
+    def put(self, post: Post) -> None:
+        """Replaces what the post says, and keeps its place on GitHub."""
+        known = self.get(post.key)
+        stored = post.model_copy(update={"nonce": known.nonce}) if known else post
+        self.database.execute(
+            "INSERT INTO posts (key, repo, number, post, published, due) VALUES (?, ?, ?, ?, '{}', 0) "
+            "ON CONFLICT DO UPDATE SET post = excluded.post, revision = revision + 1, due = 0",
+            *(post.key, post.repository.name, post.number, stored.model_dump_json()),
+        )
+
+    def due(self) -> list[tuple[Post, int]]:
+        """Each with its revision."""
+        sql = "SELECT post, revision FROM posts WHERE due <= ? ORDER BY due, rowid LIMIT 50"
+        return [(Post.model_validate_json(post), revision) for post, revision in self.database.all(sql, time.time())]
+
+    def waiting(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM posts WHERE due IS NOT NULL"))
+
+    def published(self, key: str) -> Published:
+        return Published.model_validate_json(self.database.value("SELECT published FROM posts WHERE key = ?", key))
+
+    def note(self, key: str, **changes: object) -> Published:
+        published = self.published(key).model_copy(update=changes)
+        self.database.execute("UPDATE posts SET published = ? WHERE key = ?", published.model_dump_json(), key)
+        return published
+
+    def schedule(self, key: str, revision: int, due: float | None) -> None:
+        """A post that has changed in the meantime stays due."""
+        self.database.execute("UPDATE posts SET due = ? WHERE key = ? AND revision = ?", due, key, revision)

@@ -1,0 +1,105 @@
+"""The routes."""
+
+import hmac
+import json
+import time
+from contextlib import suppress
+
+from flask import Flask, Response, abort, render_template, request
+from flask.typing import ResponseReturnValue
+
+from bot.bundle import Bundle
+from bot.config import Config
+from bot.report import document
+from bot.report.compose import compose, with_state
+from bot.report.logs import heading, probe_logs
+from bot.report.wording import number, title
+from bot.store.database import Database
+from bot.store.deliveries import Deliveries
+from bot.store.runs import Run, Runs
+from bot.web import webhook
+from runners.blobs import Blobs
+
+METRICS_FILE = "metrics.prom"
+HEALTH_FILE = "health.json"
+STALE_SECONDS = 30
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",  # the address is the key to the page
+    "X-Robots-Tag": "noindex",
+}
+
+
+def create_app(config: Config | None = None) -> Flask:
+    config = config or Config.from_environment()
+    database = Database(config.home)
+    runs, deliveries, blobs = Runs(database), Deliveries(database), Blobs(config.home / "blobs")
+    secret = config.webhook_secret.encode()
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BODY_BYTES
+    app.jinja_env.globals.update(pieces=document.pieces, printable=document.printable, number=number)
+    app.jinja_env.filters["kind"] = lambda block: type(block).__name__
+
+    @app.post("/webhook")
+    def receive() -> ResponseReturnValue:
+        if not secret:
+            abort(503)
+        return webhook.receive(request, secret, deliveries)
+
+    @app.get("/healthz")
+    def health() -> ResponseReturnValue:
+        """200 while deliveries can be stored. The rest is for people."""
+        state = {"coordinator": False}
+        with suppress(OSError, ValueError):
+            file = config.home / HEALTH_FILE
+            if time.time() - file.stat().st_mtime < STALE_SECONDS:
+                state = {"coordinator": True, **json.loads(file.read_text())}
+        return {"status": "ok", "inbox": deliveries.waiting(), **state}
+
+    @app.get("/metrics")
+    def metrics() -> ResponseReturnValue:
+        file = config.home / METRICS_FILE
+        return Response(file.read_bytes() if file.exists() else b"", content_type="text/plain; version=0.0.4")
+
+    def visible(run_id: str) -> Run:
+        run = runs.get(run_id)
+        given = request.args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if not run or (run.token and not hmac.compare_digest(run.token.encode(), given.encode())):
+            abort(404)
+        return run
+
+    @app.get("/runs/<run_id>")
+    def page(run_id: str) -> ResponseReturnValue:
+        run, finding = visible(run_id), runs.finding(run_id)
+        blocks = compose(finding, whole=True) if finding else [document.Paragraph([document.Strong("Queued.")])]
+        recipe = runs.task(run_id).recipe
+        html = render_template(
+            "run.html",
+            run=run,
+            title=title(finding) if finding and run.state == "done" else run.state,
+            blocks=[
+                *with_state(run.state, finding, blocks),
+                document.Fold("Recipe", [document.Code(recipe.script or recipe.command or "")]),
+            ],
+            probes={probe_id: heading(record) for probe_id, record in runs.records(run_id).items() if record.result},
+            query=f"?token={run.token}" if run.token else "",
+        )
+        return html, HEADERS
+
+    @app.get("/runs/<run_id>/logs/<probe_id>")
+    def log(run_id: str, probe_id: str) -> ResponseReturnValue:
+        record = runs.records(visible(run_id).id).get(probe_id)
+        if not record or not record.result:
+            abort(404)
+        text = "\n\n".join(next(probe_logs([record], blobs)))
+        return Response(document.printable(text), mimetype="text/plain", headers=HEADERS)
+
+    @app.get("/runs/<run_id>/bundle")
+    def bundle(run_id: str) -> ResponseReturnValue:
+        if not runs.finding(visible(run_id).id):
+            abort(404)
+        headers = {**HEADERS, "Content-Disposition": f"attachment; filename={run_id}.zip"}
+        return Response(Bundle.of(runs, run_id).pack(blobs), mimetype="application/zip", headers=headers)
+
+    return app

@@ -1,0 +1,50 @@
+"""Verifies a delivery, stores it, and answers. All else happens later."""
+
+import hashlib
+import hmac
+import json
+from typing import Any
+from urllib.parse import parse_qs
+
+from flask import Request
+
+from bot.store.deliveries import Deliveries
+
+MAX_BODY_BYTES = 25 * 1024**2  # GitHub's own limit
+ACTIONS = {
+    "issue_comment": ("created", "edited", "deleted"),
+    "pull_request": ("labeled", "unlabeled", "synchronize", "closed"),
+    "check_run": ("rerequested",),
+    "check_suite": ("rerequested",),
+    "installation": ("created", "deleted", "suspend", "unsuspend"),
+    "installation_repositories": ("added", "removed"),
+    "ping": (None,),  # a repository's own webhook starts with one, which is how its suites come to be watched
+}
+
+
+def receive(request: Request, secret: bytes, deliveries: Deliveries) -> tuple[str, int]:
+    body = request.get_data()
+    expected = b"sha256=" + hmac.new(secret, body, hashlib.sha256).hexdigest().encode()
+    if not hmac.compare_digest(expected, request.headers.get("X-Hub-Signature-256", "").encode()):
+        return "The signature is wrong or missing.\n", 401
+    event, delivery_id = request.headers.get("X-GitHub-Event", ""), request.headers.get("X-GitHub-Delivery")
+    try:
+        if body.startswith(b"payload="):
+            body = parse_qs(body.decode())["payload"][0].encode()
+        payload = json.loads(body)
+        wanted = _is_wanted(event, payload)
+    except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
+        return "The body is not the JSON of this event.\n", 400
+    if not delivery_id:
+        return "X-GitHub-Delivery is missing.\n", 400
+    if not wanted:
+        return "Nothing to do.\n", 200
+    return ("Stored.\n", 202) if deliveries.add(delivery_id, event, body) else ("Stored already.\n", 200)
+
+
+def _is_wanted(event: str, payload: Any) -> bool:
+    if payload.get("action") not in ACTIONS.get(event, ()):
+        return False
+    if event != "issue_comment":
+        return True
+    return "/repro" in f"{payload['comment'].get('body')} {payload.get('changes')}".lower()

@@ -88,6 +88,12 @@ class Coordinator:
         for device in list(self.dispatcher.turns):
             self._hand_out(device)
 
+    def start_over(self) -> None:
+        """After a write to the store has failed, only the store can say where things stand."""
+        self._loaded.clear()
+        self._asked.clear()
+        self._stale = dict.fromkeys(self.runs.open_ids(self.owner))
+
     def wake(self) -> None:
         self._events.put(lambda: None)
 

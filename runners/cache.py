@@ -147,5 +147,9 @@ class Cache:
         for wheel in self.uv.glob("archive-v*/*"):
             if all(metadata.stat().st_nlink == 1 for metadata in wheel.glob("*.dist-info/METADATA")):
                 remove_tree(wheel)
+        # uv trusts its pointers, and fails on one whose wheel has gone.
+        for pointer in self.uv.glob("wheels-v*/url/*/*/*"):
+            if pointer.is_symlink() and not pointer.exists():
+                remove_tree(pointer.parent.parent)
         for interrupted in self.uv.glob(".tmp*"):
             remove_tree(interrupted)

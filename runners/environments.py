@@ -54,32 +54,30 @@ class Environments:
     def _from_wheels(self, wanted: Environment) -> Installed:
         python = self.python(wanted)
         uv = Uv(self.cache, python, self.activity)
-        packages, notes = (wanted.lock, ()) if wanted.lock is not None else self._resolve(uv, wanted)
-        name = f"env-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
+        resolution = f"resolution-{digest(wanted.model_dump_json(), python.version, self._valid_for(wanted))}"
+        if wanted.wheel and wanted.lock is None and not self.cache.has(resolution):
+            self.cache.trim(room=int(wanted.wheel.size * UNPACKED_PER_BYTE))
 
-        def create(venv: Path) -> None:
+        def resolve(folder: Path) -> None:
+            self.activity.report("resolving dependencies")
+            resolved = uv.resolve(wanted)
+            write_packages(folder / "packages.json", resolved.packages, resolved.notes)
+
+        def install(venv: Path) -> None:
             self.activity.report("installing")
-            with self.cache.installing(self.activity):
-                uv.install(packages, venv)
+            uv.install(packages, venv)
 
-        fresh = not self.cache.has(name)
-        venv = self.held.enter_context(self.cache.use(name, create, self.activity))
+        with self.cache.installing(self.activity):  # resolving may already fetch the wheel, for its metadata
+            packages, notes = wanted.lock or (), tuple[str, ...]()
+            if wanted.lock is None:
+                with self.cache.use(resolution, resolve, self.activity) as folder:
+                    packages, notes = read_packages(folder / "packages.json")
+            name = f"env-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
+            fresh = not self.cache.has(name)
+            venv = self.held.enter_context(self.cache.use(name, install, self.activity))
         if fresh:
             self.cache.trim()
         return Installed(venv / "bin" / "python", python.version, (python.prefix, venv), packages, notes, venv)
-
-    def _resolve(self, uv: Uv, wanted: Environment) -> tuple[tuple[Package, ...], tuple[str, ...]]:
-        def create(folder: Path) -> None:
-            self.activity.report("resolving dependencies")
-            if wanted.wheel:  # uv may fetch the whole wheel to read its metadata
-                self.cache.trim(room=int(wanted.wheel.size * UNPACKED_PER_BYTE))
-            with self.cache.installing(self.activity):
-                resolution = uv.resolve(wanted)
-            write_packages(folder / "packages.json", resolution.packages, resolution.notes)
-
-        name = f"resolution-{digest(wanted.model_dump_json(), uv.python.version, self._valid_for(wanted))}"
-        with self.cache.use(name, create, self.activity) as folder:
-            return read_packages(folder / "packages.json")
 
     def _valid_for(self, wanted: Environment) -> str:
         """PyPI's past is settled. Other indexes overwrite files, and today is not over."""

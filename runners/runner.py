@@ -53,8 +53,9 @@ class Runner:
         except Cancelled:
             raise
         except Unavailable as error:
-            fields = {"status": "unavailable", "reason": str(error), "transient": error.transient}
-            fields["stderr"] = outcome.excerpt(error.log.replace(str(self.settings.home), "<home>"))
+            reason, output = (text.replace(str(self.settings.home), "<home>") for text in (str(error), error.log))
+            fields = {"status": "unavailable", "reason": reason, "transient": error.transient}
+            fields["stderr"] = outcome.excerpt(output)
         except Exception as error:
             log.exception("the runner failed", extra={"run_id": probe.run_id})
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__

@@ -86,7 +86,8 @@ class SourceBuild:
 
     def _run_build_line(self, line: str) -> Installed:
         uses_python = bool(re.search(r"\b(pip|python)[\d.]*\b", line))
-        optional = (*self.wanted.optional, *(PYTHON_BUILD_TOOLS if uses_python else ()))
+        packages = bool(re.search(r"\bpip|setup\.py", line))
+        optional = (*self.wanted.optional, *(PYTHON_BUILD_TOOLS if packages else ()))
         base = self.environments.install(self.wanted.model_copy(update={"optional": optional}))
 
         def private(folder: Path) -> Installed:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -163,7 +164,8 @@ def _best_wheel(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _failure(what: str, answer: subprocess.CompletedProcess[str]) -> Unavailable:
-    lines = [line for line in answer.stderr.splitlines() if not line.lstrip().startswith(("Download", "Using"))]
-    complaint = " ".join(re.sub(r"[×╰─▶│├]", "", " ".join(lines)).split())
+    """The reason is uv's complaint, without its progress lines and the addresses that it repeats."""
+    said = re.sub(r"(?s)^.*?(?:error:|×)", "", answer.stderr, count=1)
+    complaint = " ".join(re.sub(r"[╰─▶│├]| \(from \S+?\)| for url \(\S+\)| @ [^\s`]+|\bcause:", "", said).split())
     transient = bool(TRANSIENT.search(complaint)) or answer.returncode < 0
-    return Unavailable(f"{what}: {complaint[:300]}", log=answer.stderr, transient=transient)
+    return Unavailable(f"{what}: {textwrap.shorten(complaint, 240)}", log=answer.stderr, transient=transient)

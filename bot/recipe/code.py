@@ -18,6 +18,7 @@ OUTPUT_STARTS = re.compile(r"Traceback \(most recent|-{20,}$|[\w.]*(?:Error|Exce
 TIMING_MAGIC = re.compile(r"^(\s*)%time(?:it)?\s+(?:-\w+\s*\d*\s+)*")
 MAGIC = re.compile(r"^(\s*)(?:%%?[a-z]|![a-z./]|pip3? install ).*")
 TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\u200b": ""})
+SLIPS = ("NameError", "SyntaxError", "IndentationError")  # at a prompt, and then the reporter goes on
 MAX_TRIMS = 200
 
 
@@ -96,6 +97,7 @@ def _without_magics(lines: Sequence[str]) -> list[str]:
 
 def _from_transcript(lines: Sequence[str]) -> str | None:
     entries: list[list[str]] = []
+    slips = set()
     continues = False
     for line in lines:
         if prompt := PROMPT.match(line):
@@ -105,6 +107,9 @@ def _from_transcript(lines: Sequence[str]) -> str | None:
             entries[-1].append(line[prompt.end() :])
         else:
             continues = False
+            if entries and line.strip().startswith(SLIPS):
+                slips.add(len(entries) - 1)
+    entries = [entry for number, entry in enumerate(entries) if number not in slips or number == len(entries) - 1]
     # An entry that does not parse was a typo, and the reporter typed it again.
     statements = [code for entry in entries if parse(code := "\n".join(_without_magics(entry)).rstrip()) and code]
     kept = [code for code in statements if code not in ("exit()", "quit()", "exit", "quit")]

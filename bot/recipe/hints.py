@@ -1,7 +1,7 @@
 """Reads versions, pins and the traceback from what reporters paste."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -15,9 +15,13 @@ VERSION = r"v?(\d+(?:\.\d+)+[\w.+]*)"
 NAME = r"([A-Za-z][\w.-]{0,60})"
 # `collect_env`, `pip freeze`, `pip list`, `conda list`, `show_versions()`, and "torch version: 2.1.0".
 PIN = re.compile(
-    rf"[\s*>`-]*(?:\[(?:pip3?|conda)\] )?{NAME}`?(?: version)?[*`]*(?:\s*(?:==|=|:)[\s*`]*|\s+){VERSION}(?:[\s`,)]|$)",
+    rf"[\s*>`-]*(?:\[(?:pip3?|conda)\] )?{NAME}`?(?: version)?(?: \([^)]*\))?[*`]*"
+    rf"(?:\s*(?:==|=|:)[\s*`]*|\s+){VERSION}(?:[\s`,)]|$)",
     re.IGNORECASE,
 )
+FORM_FIELD = re.compile(
+    r"^#+ ([^\n]{1,80})\n\s*(?=v?\d)", re.MULTILINE
+)  # an issue form puts the answer under a heading
 OTHER_NAMES = {"pytorch": "torch", **{module.lower(): name for module, name in DISTRIBUTIONS.items()}}
 PIP_INSTALL = re.compile(r"\bpip3? install ([^\n;&|#`]*)")
 OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extra-index-url", "--find-links"}
@@ -39,7 +43,7 @@ def public_version(text: str) -> str | None:
 def read_pins(text: str) -> dict[str, str]:
     """The first version given for each name. Names that are no package of the build's do no harm."""
     pins: dict[str, str] = {}
-    for line in _lines(text):
+    for line in _lines(FORM_FIELD.sub(r"\1: ", text)):
         if (found := PIN.match(line)) and (version := public_version(found[2])):
             name = found[1].lower().rstrip("._-")
             pins.setdefault(canonicalize_name(OTHER_NAMES.get(name, name)), version)
@@ -79,7 +83,7 @@ def _installed_by_pip(text: str) -> Iterator[Requirement]:
                     continue
 
 
-def read_exception(text: str) -> tuple[str, str] | None:
+def read_exception(text: str, ignored: Container[str] = ()) -> tuple[str, str] | None:
     """The type and message that end the first traceback, or its chain. Else the first line that reads as one."""
     found = loose = None
     in_traceback = chained = False
@@ -92,7 +96,9 @@ def read_exception(text: str) -> tuple[str, str] | None:
             chained = True
         elif raised := EXCEPTION.match(line):
             named = NAMED_LIKE_AN_EXCEPTION.search(raised[1])
-            if in_traceback and (named or (raised[2] and not line.startswith(" "))):
+            if raised[1] in ignored:
+                in_traceback = False
+            elif in_traceback and (named or (raised[2] and not line.startswith(" "))):
                 found, in_traceback = (raised[1], raised[2] or ""), False
             elif named and raised[2]:
                 loose = loose or (raised[1], raised[2])

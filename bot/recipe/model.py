@@ -125,6 +125,7 @@ class Fields(Written):
         None, "How far recorded tensors may differ.", "tolerance: {rtol: 1e-3, atol: 1e-5}"
     )
     timeout: values.Seconds = described(600, "Seconds per probe.", "timeout: 600", gt=0, le=MAX_TIMEOUT_SECONDS)
+    repeats: int = described(1, "The fewest runs of each build that is asked for.", "repeats: 5", ge=1, le=100)
     timed: bool | None = described(None, "Whether the script measures time.", "timed: true")
     good: values.GitName | None = described(None, "For a bisect: a build without the symptom.", "good: 1.5.1")
     bad: values.GitName | None = described(None, "For a bisect: a build with the symptom.", "bad: 1.6.0")

@@ -142,7 +142,7 @@ def _hints(prose: str, script: str, package: str | None, notes: list[str]) -> Hi
     name = canonicalize_name(package or "")
     pins = hints.read_pins(prose)
     python = hints.read_python(prose, pins)
-    exception, message = hints.read_exception(prose) or (None, "")
+    exception, message = hints.read_exception(prose, code.SLIPS) or hints.read_exception(prose) or (None, "")
     others = dict.fromkeys([*hints.read_installs(prose), *imports.known_distributions(script)])
     return Hints(
         version=pins.get(name),

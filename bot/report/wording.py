@@ -150,7 +150,10 @@ def _span(finding: Finding) -> list[str]:
     if verdict.kind == "changed":
         return [f"The old output is last seen on {good}. The script asserts nothing, so either may be the right one."]
     if verdict.kind in ("always_fails", "not_reproduced") and newest:
-        return [f"{'Fails' if verdict.kind == 'always_fails' else 'Passes'} {covered}."]
+        environments = _kind_of(finding, verdict.newest) == "environment"
+        return [
+            f"It {'fails' if verdict.kind == 'always_fails' else 'passes'} {'in each' if environments else covered}."
+        ]
     return []
 
 

@@ -16,7 +16,7 @@ from bot.search.task import Trial
 from bot.search.walk import Walk
 from runners.contract import Device
 
-TODAY = "today's dependencies"
+TODAY = "with today's dependencies"
 
 
 @dataclass
@@ -108,7 +108,7 @@ def try_other_dates(lane: Lane, scope: Scope) -> None:
     reported = inquiry.recipe.reported
     twists = [own.twisted(TODAY, as_of=None, prefers={})]
     if reported and reported.isoformat() >= own.build.date[:10]:
-        twists.insert(0, own.twisted(f"the dependencies of {reported}", as_of=f"{reported}T23:59:59Z"))
+        twists.insert(0, own.twisted(f"with the dependencies of {reported}", as_of=f"{reported}T23:59:59Z"))
     for twisted in twists:
         # Not `asked_for`, and the pass comes last: an old wheel that today's dependencies break is no symptom.
         results = [*inquiry.results(twisted.trial), *inquiry.results(own.trial)]
@@ -122,7 +122,7 @@ def try_other_dates(lane: Lane, scope: Scope) -> None:
             lane.walk.signal.judge = judge
             lane.sides = (twisted, own) if fails else (own, twisted)
             there, here = ("passes", "fails") if fails else ("fails", "passes")
-            reason = f"{own.trial.build} {there} with {twisted.trial.twist}, and {here} with those of its own day"
+            reason = f"{own.trial.build} {there} {twisted.trial.twist}, and {here} with those of its own day"
             update = {"kind": "regression", "reason": reason, "confidence": pair.steps[0].confidence}
             lane.verdict = lane.verdict.model_copy(update=update)
             return

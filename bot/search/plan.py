@@ -41,11 +41,14 @@ def investigate(inquiry: Inquiry, run_id: str) -> Finding:
     first_variant = [study for study in studies if study.verdict.variant == recipe.variant_names[0]]
     lead = min(first_variant, key=lambda study: PRECEDENCE.index(study.verdict.kind))
     fields: dict[str, object] = {}
-    if lead.lane and lead.subject and all(study.lane is None or study.lane.settled for study in first_variant):
+    settled = all(study.lane is None or study.lane.settled for study in first_variant)
+    if lead.lane and lead.subject and (settled or inquiry.out_of_budget):
+        if settled and lead.subject.catalog and not lead.subject.scope.ends_only:
+            lanes.try_other_dates(lead.lane, lead.subject.scope)
+            lead.verdict = lead.lane.verdict
+            lead.shown += lead.lane.shown
         fields = _find_cause(lead, lead.lane, lead.subject)
         fields |= {"comparisons": diagnosis.comparisons(lead.lane), "departure": diagnosis.first_departure(lead.lane)}
-    elif lead.lane and lead.subject and lead.lane.step and inquiry.out_of_budget:
-        fields = _find_cause(lead, lead.lane, lead.subject)
     if inquiry.out_of_budget and not inquiry.busy:
         spent = f"{inquiry.task.max_hours:g} hours" if inquiry.expired else f"{inquiry.task.max_probes} probes"
         limits = (*lead.verdict.limits, f"The run reached its limit of {spent}.")
@@ -95,8 +98,6 @@ def _study(inquiry: Inquiry, device: Device, variant: str | None) -> _Study:
         lane = lanes.examine(inquiry, subject.line, subject.scope)
     if lane.settled and subject.scope.ends_only:
         _check_ends(lane, subject)
-    elif lane.settled and subject.catalog and variant == inquiry.recipe.variant_names[0]:
-        lanes.try_other_dates(lane, subject.scope)
     walk = lane.walk
     shown = [
         candidate
@@ -105,7 +106,7 @@ def _study(inquiry: Inquiry, device: Device, variant: str | None) -> _Study:
         or at in subject.scope.named
         or (not subject.scope.open_ended and len(subject.line) <= 2 * len(walk.tried) + 12)
     ]
-    return _Study(lane.verdict, candidates, subject, lane, [*shown, *lane.shown])
+    return _Study(lane.verdict, candidates, subject, lane, shown)
 
 
 def _compare_environments(inquiry: Inquiry, line: list[Candidate]) -> Lane:
@@ -128,6 +129,10 @@ def _compare_environments(inquiry: Inquiry, line: list[Candidate]) -> Lane:
             pair = lanes.examine(inquiry, [other, usable[0]], Scope((0, 1), ends_only=True))
         pairs.append(pair)
     lead = min(pairs, key=lambda pair: PRECEDENCE.index(pair.verdict.kind))
+    absent = [candidate.trial.build for candidate in line if candidate not in usable]
+    if absent and lead.verdict.kind in ("not_reproduced", "always_fails"):
+        reason = f"the others agree, but {' and '.join(absent)} gave no evidence"
+        lead.verdict = verdicts.verdict(lead.walk, "inconclusive", reason=reason)
     lead.settled = all(pair.settled for pair in pairs)
     lead.failing = {trial for pair in pairs for trial in pair.failing}
     lead.boundaries = [boundary for pair in pairs for boundary in pair.boundaries]

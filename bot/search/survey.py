@@ -25,10 +25,11 @@ def survey(walk: Walk, scope: Scope) -> bool:
     last = len(walk.candidates) - 1
     usable = [at for at in range(last + 1) if at not in walk.broken or at in walk.tried]
     ends = usable[-1:] if scope.open_ended else usable[:1] + usable[-1:]
-    started = walk.require(scope.named, "was asked for") & walk.require(ends, "is an end of the range")
+    runs = walk.inquiry.recipe.repeats
+    started = walk.require(scope.named, "was asked for", runs) & walk.require(ends, "is an end of the range", runs)
     sweeps = not scope.open_ended and not scope.ends_only and last < SWEEP_UP_TO
     if sweeps and not walk.costly:
-        started &= walk.require(usable, "is in a range small enough to run whole")
+        started &= walk.require(usable, "is in a range small enough to run whole", runs)
     if not started:
         return False
     if not scope.ends_only and not walk.reach(last):

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import sqlite3
 import sys
 import tempfile
 import threading
@@ -60,12 +61,17 @@ def serve(config: Config, settings: RunnerSettings, host: str, port: int, local_
         log.info("serving on %s:%s", host, port)
         next_metrics = 0.0
         while not stopping.is_set():
-            coordinator.step()
-            for child in children:
-                child.keep_alive()
-            if time.monotonic() >= next_metrics:
-                next_metrics = time.monotonic() + METRICS_SECONDS
-                metrics.write(coordinator.dispatcher, fleet.reachable)
+            try:
+                coordinator.step()
+                for child in children:
+                    child.keep_alive()
+                if time.monotonic() >= next_metrics:
+                    next_metrics = time.monotonic() + METRICS_SECONDS
+                    metrics.write(coordinator.dispatcher, fleet.reachable)
+            except (sqlite3.OperationalError, OSError):  # a full disk, most likely
+                log.exception("the store cannot be written")
+                stopping.wait(5)
+                coordinator.start_over()
         log.info("stopping; open runs go on at the next start")
         for thread in threads:
             thread.join(GRACE_SECONDS)
@@ -145,7 +151,7 @@ def _start_threads(
                     pause = 0 if job() else seconds
                 except Exception:
                     log.exception("%s failed", job.__name__)
-                    pause = max(1, min(seconds, 60))
+                    pause = max(1, min(seconds, 10))
 
         thread = threading.Thread(target=loop, daemon=True)
         thread.start()

@@ -59,12 +59,12 @@ def _trace(model: Any, forward: Callable[..., Any], mode: str, args: Any, kwargs
     dropouts = [module for module in model.modules() if "Dropout" in type(module).__name__ and module.training]
     for module in dropouts:
         module.training = False
-    with torch.enable_grad():
+    with torch.set_grad_enabled(mode == "train"):  # torch_xla aborts on BatchNorm's gradient in evaluation mode
         output = forward(*args, **kwargs)
         after("", model, output)
         for hook in hooks:
             hook.remove()
-        for name, module, parameter, gradient in _gradients(output, ran):
+        for name, module, parameter, gradient in _gradients(output, ran) if mode == "train" else ():
             write("gradient of " + parameter, name, module, gradient)
     for module in dropouts:
         module.training = True

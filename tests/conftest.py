@@ -1,0 +1,83 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from runners.activity import Activity
+from runners.contract import Environment, Package, Probe
+from runners.runner import Runner
+from runners.settings import RunnerSettings
+from tests.support.github import GitHub
+from tests.support.history import Repository
+from tests.support.index import Index, day
+from tests.support.processes import put_programs_on_path
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    put_programs_on_path()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("REPROBOT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("REPROBOT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("REPROBOT_DEFAULT_INDEX", "http://127.0.0.1:9/simple")  # no test reaches PyPI by accident
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def index(home, monkeypatch):
+    served = Index()
+    monkeypatch.setenv("REPROBOT_DEFAULT_INDEX", served.url)
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def undated_index():
+    served = Index(dated=False)
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def github():
+    served = GitHub()
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "repository")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def run_probe(index):
+    """Runs a script with the real runner, on a wheel that `index.add` returned or on a bare Python."""
+
+    def run_probe(script=None, wheel=None, *, on=0, settings=None, hardware=None, environment=None, **fields):
+        name, version = wheel["filename"].split("-")[:2] if wheel else (None, None)
+        file = wheel and Package(name=name, version=version, url=wheel["url"], sha256=wheel["hashes"]["sha256"])
+        wanted = {"package": name, "wheel": file, "as_of": f"{day(on)}T23:00:00Z", "indexes": (index.url,)}
+        probe = Probe(
+            id="p", run_id="r", script=script, environment=Environment(**wanted | (environment or {})), **fields
+        )
+        return Runner(settings or RunnerSettings.from_environment(), hardware=hardware).run(probe, Activity())
+
+    return run_probe

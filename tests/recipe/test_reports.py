@@ -1,0 +1,178 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.recipe.code import parse
+from bot.recipe.command import command_line
+from bot.recipe.errors import BadInput
+from bot.recipe.reader import assemble, read_markdown
+from tests.support.processes import SHARED
+
+SCRIPT = "import math\nfor n in (1, 2):\n    total = math.factorial(n)\n\nprint(total)\n"
+INDENTED = "".join(f"    {line}\n" for line in SCRIPT.splitlines())
+FORMS = {
+    "fenced": f"Run this:\n```python\n{SCRIPT}```\nOutput:\n```\n2\n```",
+    "mislabelled": f"```bash\n{SCRIPT}```",
+    "never closed": f"```py\n{SCRIPT}",
+    "indented": f"Run this:\n\n{INDENTED}\nand it is wrong.",
+    "in a list": f"1. Run\n\n    ```python\n{INDENTED}    ```\n2. See",
+    "in details": f"<details><summary>code</summary>\n```python\n{SCRIPT}```\n</details>",
+    "pre": f"<pre><code>{SCRIPT}</code></pre>",
+    "unfenced": f"Hello, I run\n{SCRIPT}and it prints the wrong thing.\nThanks",
+    "unfenced, with a gap": "import math\nfor n in (1, 2):\n    total = 0\n\n    total = math.factorial(n)\nprint(total)",
+    "split": "```\nimport math\n```\nthen\n```\nprint(math.factorial(2))\n```\ngives\n```\ntensor([2.])\n```",
+    "with a workaround": f"```python\n{SCRIPT}```\nThis works:\n```python\nimport math\nprint(3)\n```",
+    "after a template": f"<!--\n```python\nimport example\n```\n-->\n```python\n{SCRIPT}```",
+    "with its traceback": f'```\n{SCRIPT}Traceback (most recent call last):\n  File "x"\nValueError: no\n```',
+    "prompts": "```\nPython 3.11.1 (main)\n>>> import math\n>>> math.factorial(2)\n2\n>>> exit()\n```",
+    "bare prompts": ">>> import math\n>>> math.factorial(2)\n2\n\nThat is wrong.",
+    "prompts, with a slip": "```\n>>> mth\nTraceback (most recent call last):\nNameError: name 'mth'\n>>> import math\n>>> math.factorial(2)\n```",
+    "ipython": "```\nIn [1]: import math\n\nIn [2]: %time math.factorial(\n   ...:   2)\nOut[2]: 2\n```",
+    "notebook": f"```python\n!pip install numpy\n%matplotlib inline\n{SCRIPT}```",
+    "python -c": '```console\n$ python -c "import math; print(math.factorial(2))"\n2\n```',
+    "cat": f"```\n$ cat bug.py\n{SCRIPT}$ python bug.py\n2\n```",
+    "here-document": f"```sh\npython - <<'EOF'\n{SCRIPT}EOF\n```",
+    "curly quotes": "```\nimport math\nprint(len(“ab”))\n```",
+}
+COLLECT_ENV = """
+PyTorch version: 2.1.0+cu118
+Python version: 3.10.12 (main, Jun 11 2023) [GCC 11.4.0] (64-bit runtime)
+[pip3] numpy==1.24.1
+[pip3] torchvision==0.16.0+cu118
+[conda] mkl                       2023.1.0         h213fc3f_46343
+"""
+
+
+def recipe(text, **overrides):
+    return assemble(read_markdown(text), overrides=overrides)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"])
+def test_each_way_of_pasting_gives_a_script_that_does_the_same(form, save, capsys):
+    read = recipe(save(FORMS[form]))
+    exec(read.script, {})
+    assert capsys.readouterr().out == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "package", "version", "python", "pins"),
+    [
+        (COLLECT_ENV, "torch", "2.1.0", "3.10", {"numpy": "1.24.1", "torchvision": "0.16.0", "mkl": "2023.1.0"}),
+        (
+            "```\nPackage  Version\n-------  -----\nnumpy    1.26.4\nPandas   2.2.0\n```",
+            "pandas",
+            "2.2.0",
+            None,
+            {"numpy": "1.26.4"},
+        ),
+        (
+            "```\n    python: 3.9.7 (default)\n   sklearn: 1.3.0\n     scipy: 1.11.1\n```",
+            "scikit-learn",
+            "1.3.0",
+            "3.9",
+            {"scipy": "1.11.1"},
+        ),
+        ("```\npip install -U torch==1.10.0 -f https://host/whl\n```", "torch", "1.10.0", None, {}),
+        ("- PyTorch Version (e.g., 1.0): 1.6.0\n- Python version: 3.7", "torch", "1.6.0", "3.7", {}),
+        ("### NetworkX version\n\n3.2.1\n\n### Python version\n\n3.11", "networkx", "3.2.1", "3.11", {}),
+    ],
+)
+def test_versions_are_read_from_what_reporters_paste(pasted, package, version, python, pins):
+    hints = recipe(f"```python\n{SCRIPT}```\n{pasted}", package=package).hints
+    assert (hints.version, hints.python, hints.pins) == (version, python, pins)
+
+
+def test_only_known_imports_become_installs():
+    read = recipe("```python\nimport torch, sklearn, PIL.Image, my_helper, reqeusts\n```", package="torch")
+    assert read.hints.packages == ("scikit-learn", "pillow")
+
+
+def test_a_sentence_about_pip_installs_nothing():
+    assert recipe(f"I ran pip install on my laptop\n```python\n{SCRIPT}```").hints.packages == ()
+
+
+def test_customary_imports_are_added_and_said():
+    read = recipe("```python\nprint(np.ones(2))\n```")
+    assert read.script.startswith("import numpy as np\n")
+    assert "Assumed `import numpy as np`." in read.hints.notes
+
+
+def test_the_end_of_a_chained_traceback_is_the_symptom():
+    chain = (
+        "Traceback (most recent call last):\n  File 'a'\nKeyError: 1\n\nDuring handling of the above exception:\n\n"
+        "Traceback (most recent call last):\n  File 'a'\nlib.errors.Unfeasible: no tree"
+    )
+    hints = recipe(f"```python\n{SCRIPT}```\n```\n{chain}\n```").hints
+    assert (hints.exception, hints.message) == ("Unfeasible", "no tree")
+
+
+def test_a_report_with_no_code_shows_how_to_add_some():
+    with pytest.raises(BadInput, match="No script was found") as error:
+        recipe("It is broken, see the screenshot.\n```\nnumpy==1.2\n```")
+    assert "```python" in error.value.example
+
+
+PIECES = [
+    "```",
+    "```python",
+    "```yaml",
+    "~~~",
+    ">>> ",
+    "... ",
+    "> ",
+    "    ",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "import a",
+    "a(",
+    ")",
+    "<!--",
+    "-->",
+]
+PIECES += [
+    "<pre>",
+    "/repro",
+    " x=1",
+    "In [1]: ",
+    "$ python -c '",
+    "'",
+    "`",
+    "ValueError: x",
+    "pip install ",
+    "\x00",
+    "script: ",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=25).map("".join))
+def test_any_text_gives_a_recipe_or_a_clear_error(text):
+    try:
+        read = recipe(text)
+    except BadInput as error:
+        assert str(error)
+    else:
+        assert read.script.strip()
+
+
+@given(
+    st.lists(
+        st.sampled_from(["Thanks.", "It used to work!", "### Versions", "- a list", "> import quoted"]), max_size=6
+    )
+)
+def test_prose_around_the_code_changes_nothing(prose):
+    around = "\n\n".join(prose)
+    assert recipe(f"{around}\n\n```python\n{SCRIPT}```\n\n{around}").script == SCRIPT
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs the shared reports")
+def test_the_shared_reports():
+    texts = {file.stem: file.read_text() for file in (SHARED / "reports").glob("*.md")}
+    for name in ("issue-form", "repl", "ipython", "indented"):
+        script = recipe(texts[name]).script
+        assert parse(script) and "minimum_spanning_arborescence" in script
+    assert command_line(texts["email-reply"]) is None
+    hints = recipe(texts["issue-form"]).hints
+    assert (hints.version, hints.python, hints.exception) == ("3.2.1", "3.11", "TypeError")

@@ -1,0 +1,120 @@
+"""With stand-ins for the driver's files and for torch. None of this has touched a GPU or a TPU."""
+
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.builds.environment import choose_wheel
+from bot.builds.model import Build, Wheel
+from runners.contract import Package
+from runners.devices import TPU_SETTINGS, Hardware
+
+NVIDIA_SMI = "CUDA Version : 12.4\n" + "".join(
+    f"GPU 0{n}\n  Product Name : NVIDIA A10G\n  GPU UUID : GPU-{n}{n}\n  Minor Number : {n}\n" for n in (0, 1)
+)
+TORCH = """\
+import types
+__version__ = "1.5.1"
+cuda = types.SimpleNamespace(
+    is_available=lambda: {available}, max_memory_allocated=lambda: {allocated},
+    get_device_name=lambda _: "A10G", get_device_capability=lambda _: (8, 6))
+class Tensor:
+    __add__ = cpu = lambda self, *_: self
+def ones(*_, **__):
+    if {unsupported}:
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+    return Tensor()
+"""
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    root = tmp_path / "machine"
+    files = {
+        "bin/nvidia-smi": f"#!/bin/sh\nprintf '{NVIDIA_SMI}'",
+        "dev/nvidiactl": "",
+        "dev/nvidia0": "",
+        "dev/nvidia1": "",
+    }
+    for slot, device in enumerate(["0x0042", "0x005e"]):  # a network card of the same vendor, and a TPU
+        files |= {f"sys/bus/pci/devices/{slot}/vendor": "0x1ae0\n", f"sys/bus/pci/devices/{slot}/device": device}
+    for name, text in {**files, "dev/accel0": ""}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    (root / "bin/nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{root / 'bin'}:{os.environ['PATH']}")
+    return root
+
+
+@pytest.fixture
+def on_cuda(run_probe, index, machine):
+    def on_cuda(script="import torch", available=True, allocated=1, unsupported=False, **fields):
+        wheel = index.add(
+            "torch", "1.5.1", TORCH.format(available=available, allocated=allocated, unsupported=unsupported)
+        )
+        return run_probe(script, wheel, device="cuda", hardware=Hardware.detect(machine), **fields)
+
+    return on_cuda
+
+
+def test_hardware_is_detected(machine):
+    hardware = Hardware.detect(machine)
+    assert (hardware.offers()["cuda"], hardware.offers()["tpu"]) == ("2 x NVIDIA A10G", "1 x TPU v4")
+    assert hardware.cuda_driver == "12.4"
+
+
+def test_each_probe_sees_one_gpu_and_no_two_share_it(on_cuda, machine):
+    script = f"import os, time\nstart = time.time()\ntime.sleep(0.5)\nprint(*sorted(os.listdir('{machine}/dev')), start, time.time())"
+    on_cuda()
+    with ThreadPoolExecutor(3) as threads:
+        seen = [result.stdout.split() for result in threads.map(on_cuda, [script] * 3)]
+    assert all(len(words) == 4 and words[1] == "nvidiactl" for words in seen)
+    spans = sorted((gpu, float(start), float(end)) for gpu, _, start, end in seen)
+    assert all(one[0] != other[0] or one[2] <= other[1] for one, other in itertools.pairwise(spans))
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason"),
+    [
+        ({"available": False}, "fell back"),
+        ({"unsupported": True}, "not support A10G (sm_86)"),
+        ({"allocated": 0}, "never used cuda"),
+    ],
+)
+def test_a_device_that_was_not_really_used_is_unavailable(on_cuda, trouble, reason):
+    result = on_cuda(**trouble)
+    assert result.status == "unavailable"
+    assert reason in result.reason
+
+
+def test_an_unsupported_gpu_counts_where_it_is_the_symptom(on_cuda):
+    assert on_cuda("import torch\ntorch.ones(1)", unsupported=True, fails_with="no kernel image").status == "exited"
+
+
+def test_the_device_is_verified_even_after_a_crash(on_cuda):
+    result = on_cuda("import os\nos.abort()")
+    assert (result.signal, result.device_seen) == ("SIGABRT", "A10G (sm_86)")
+
+
+def test_a_tpu_gets_its_chip_and_settings_or_says_which_are_missing(run_probe, machine, monkeypatch):
+    script = "import os\nprint(*map(os.environ.get, ['REPRO_DEVICE', 'PJRT_DEVICE', 'TPU_VISIBLE_CHIPS', 'TPU_SKIP_MDS_QUERY']))"
+    assert "TPU_WORKER_ID" in run_probe(script, device="tpu", hardware=Hardware.detect(machine)).reason
+    for name in TPU_SETTINGS:
+        monkeypatch.setenv(name, "0")
+    result = run_probe(script, device="tpu", hardware=Hardware.detect(machine))
+    assert (result.stdout, result.status) == ("xla TPU 0 1\n", "unavailable")  # there is no torch_xla to verify it
+
+
+@pytest.mark.parametrize(
+    ("device", "driver", "flavour"),
+    [("cpu", None, "cpu"), ("cuda", "12.4", "cu126"), ("cuda", "13.0", "cu130"), ("cuda", "10.2", None)],
+)
+def test_the_wheel_fits_the_device_and_driver(device, driver, flavour):
+    file = Package(name="torch", version="2.9.0")
+    wheels = tuple(Wheel(file=file, pythons=(11,), flavour=each) for each in (None, "cpu", "cu126", "cu130"))
+    assert (
+        choose_wheel(Build(label="2.9.0", kind="release", wheels=wheels), 11, device, driver, plain=False).flavour
+        == flavour
+    )

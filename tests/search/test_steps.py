@@ -1,0 +1,55 @@
+import math
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.noisy_search import Scenario, ours
+from bot.search.line import Line, Policy
+from bot.search.noise import Level, Rate
+from bot.search.steps import find_steps
+
+
+def search(count, culprit, broken, width):
+    samples, seen_broken = {0: [0.0], count - 1: [1.0]}, set()
+    while (outlook := find_steps(Line(samples, seen_broken), Rate, Policy(width=width, max_broken=999))).asks:
+        for ask in outlook.asks:
+            if ask.position in broken:
+                seen_broken.add(ask.position)
+            else:
+                samples[ask.position] = [float(ask.position >= culprit)] * ask.runs
+    return outlook.steps, len(samples)
+
+
+@given(st.integers(2, 2000), st.floats(0, 0.999))
+def test_a_deterministic_history_takes_the_fewest_builds(count, share):
+    culprit = 1 + int(share * (count - 1))
+    (step,), builds = search(count, culprit, set(), 1)
+    assert (step.before, step.after) == (culprit - 1, culprit)
+    assert builds <= math.ceil(math.log2(count)) + 2
+
+
+@given(st.integers(1, 59), st.sets(st.integers(1, 58)), st.integers(1, 8))
+def test_broken_builds_give_the_tightest_range_that_holds_the_culprit(culprit, broken, width):
+    (step,), _ = search(60, culprit, broken, width)
+    assert step.before < culprit <= step.after
+    assert set(range(step.before + 1, step.after)) <= broken
+
+
+@settings(max_examples=200)
+@given(
+    st.dictionaries(st.integers(0, 30), st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=5), min_size=1),
+    st.integers(1, 5),
+)
+def test_any_samples_give_sound_asks_and_steps(samples, width):
+    outlook = find_steps(Line(samples), Level, Policy(width=width))
+    assert all(min(samples) <= ask.position <= max(samples) for ask in outlook.asks)
+    assert all(ask.runs > len(samples.get(ask.position, ())) for ask in outlook.asks)
+    assert all(step.before < step.after and 0 <= step.confidence <= 1 for step in outlook.steps)
+
+
+def test_a_drop_of_two_standard_deviations_is_placed():
+    assert sum(ours(Scenario("drop", 2), seed).right for seed in range(40)) >= 38
+
+
+def test_no_change_names_no_culprit():
+    assert not any(ours(Scenario("flat", steps=0), seed).named for seed in range(40))

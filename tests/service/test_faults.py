@@ -1,0 +1,56 @@
+import json
+import os
+import subprocess
+
+from rq import Queue
+from rq.serializers import JSONSerializer
+
+from benchmarks import faults
+from bot.dispatcher import Turns
+from tests.support.index import DOUBLES
+from tests.support.loopback import eventually
+from tests.support.processes import REPROBOT, Process, Redis
+
+
+def test_the_short_fault_run(tmp_path):
+    report = faults.run(tmp_path, 10, seed=0, rounds=1, seconds_between_faults=2, lease_seconds=4)
+    assert report["wrong, missing or doubled"] == {}
+    assert set(faults.FAULTS) <= set(report["faults"])
+
+
+def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):
+    for minor in range(2):
+        index.add("lib", f"1.{minor}", "double = abs", files={"ballast": os.urandom(3_000_000)})
+    (home / "cache").mkdir(parents=True)
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", home / "cache"]
+    arguments = ["run", write("bug.py", DOUBLES), "--package", "lib", "--versions", "1.0,1.1", "--json", "--no-sandbox"]
+    done = subprocess.run([*small_disk, *REPROBOT, *arguments], capture_output=True, text=True)
+    finding = json.loads(done.stdout)
+    assert finding["verdict"]["kind"] == "inconclusive"
+    assert {row["outcome"] for row in finding["rows"]} == {"unavailable"}
+
+
+def test_a_long_queue_in_one_repository_does_not_starve_another():
+    turns = Turns()
+    for number in range(50):
+        turns.join("busy/repository", f"long-{number}")
+    turns.join("other/repository", "quick")
+    assert [turns.next()[0] for _ in range(3)] == ["long-0", "quick", "long-1"]
+
+
+def test_a_job_in_redis_cannot_make_a_worker_call_another_function(tmp_path):
+    redis = Redis(tmp_path)
+    worker = Process(
+        [*REPROBOT, "worker", "--device", "CPU"], {"REPROBOT_REDIS_URL": redis.url}, tmp_path / "worker.log"
+    )
+    try:
+        advert = json.loads(eventually(lambda: redis.client.hvals("reprobot:adverts"))[0])
+        assert list(advert["devices"]) == ["cpu"]
+        queue = Queue(f"cpu.{advert['name']}", connection=redis.client, serializer=JSONSerializer)
+        job = queue.enqueue("os.mkdir", str(tmp_path / "canary"))
+        eventually(lambda: job.get_status() in ("failed", "finished"))
+        assert not (tmp_path / "canary").exists()
+        assert worker.stop() == 0
+    finally:
+        worker.kill()
+        redis.kill()

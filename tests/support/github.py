@@ -1,0 +1,242 @@
+"""The one fake GitHub: over HTTP, with GitHub's limits, and with faults on demand."""
+
+import base64
+import hashlib
+import hmac
+import itertools
+import json
+import re
+import threading
+import time
+import uuid
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import jwt
+import requests
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.support.loopback import Loopback
+
+SECRET = "webhook-secret-of-the-tests"
+TOKEN = "token-of-the-tests"
+APP_ID = "7"
+KEY = rsa.generate_private_key(65537, 2048)
+PEM = KEY.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+COMMENT_CHARS, SUMMARY_CHARS = 65_536, 65_535
+LEGACY_PERMISSIONS = {"triage": "read", "maintain": "write"}
+
+
+class Refused(Exception):
+    pass
+
+
+def signed(event, body, delivery_id):
+    signature = hmac.new(SECRET.encode(), body, hashlib.sha256).hexdigest()
+    return {
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": delivery_id,
+        "X-Hub-Signature-256": f"sha256={signature}",
+        "Content-Type": "application/json",
+    }
+
+
+class GitHub(Loopback):
+    def __init__(self):
+        super().__init__()
+        self.repo = {"full_name": "acme/lib", "private": False, "html_url": "https://github.example/acme/lib"}
+        self.roles = {"maintainer": "maintain", "triager": "triage"}
+        self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
+        self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
+        self.installation_tokens = set()
+        self.creations_per_minute = 80
+        self.fault = lambda method, path: None  # or 502, 429, or "lose" to accept the request and not answer
+        self.send = None  # takes (headers, body) to the webhook, and returns its status
+        self.ids = itertools.count(1000)
+        self.lock = threading.RLock()
+
+    # What people do
+
+    def open_issue(self, body="", **fields):
+        number = len(self.issues) + 1
+        self.issues[number] = {"number": number, "body": body, "labels": [], "created_at": self.now(), **fields}
+        return number
+
+    def open_pull(self, base, head, body="", fork="acme/lib"):
+        number = self.open_issue(body, pull_request={})
+        ends = {"base": {"sha": base}, "head": {"sha": head, "repo": {"full_name": fork, "pushed_at": self.now()}}}
+        self.pulls[number] = {"number": number, "title": "A change", "body": body, **ends}
+        return number
+
+    def comment_event(self, number, body, by="maintainer", action="created", comment_id=None):
+        user = {"login": by, "type": "Bot" if by.endswith("[bot]") else "User"}
+        comment = {"id": comment_id or next(self.ids), "body": body, "user": user, "updated_at": self.now()}
+        changes = {"changes": {"body": {"from": "/repro"}}} if action == "edited" else {}
+        return self.payload(by, action=action, issue=dict(self.issues[number]), comment=comment, **changes)
+
+    def comment(self, *arguments, **options):
+        payload = self.comment_event(*arguments, **options)
+        self.deliver("issue_comment", payload)
+        return payload["comment"]["id"]
+
+    def pull_event(self, number, action, by="maintainer", label=None):
+        labels = self.issues[number]["labels"]
+        if action == "labeled":
+            labels.append(label)
+        pull = {**self.pulls[number], "labels": [{"name": name} for name in labels]}
+        extra = {"label": {"name": label}} if label else {}
+        self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
+
+    def payload(self, by, **fields):
+        sender = {"login": by, "type": "Bot" if by.endswith("[bot]") else "User"}
+        return {"repository": self.repo, "installation": {"id": 1}, "sender": sender, **fields}
+
+    def deliver(self, event, payload, guid=None):
+        guid, body = guid or str(uuid.uuid4()), json.dumps(payload).encode()
+        status = self.send(signed(event, body, guid), body)
+        attempt = {"id": next(self.ids), "guid": guid, "status_code": status, "event": event, "payload": payload}
+        self.deliveries.append({**attempt, "delivered_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())})
+        return status
+
+    def hook_into(self, address):
+        def send(headers, body):
+            try:
+                return requests.post(f"{address}/webhook", body, headers=headers, timeout=10).status_code
+            except requests.RequestException:
+                return 0
+
+        self.send = send
+
+    def now(self):
+        """A clock that never gives the same second twice."""
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_790_000_000 + next(self.ids)))
+
+    # What tests look at
+
+    def bodies(self, number):
+        return [comment["body"] for comment in list(self.comments.values()) if comment["issue"] == number]
+
+    def checks(self, sha):
+        return [run for run in list(self.check_runs.values()) if run["head_sha"] == sha]
+
+    def writes(self):
+        return [request for request in self.requests if request[0] != "GET" and "access_tokens" not in request[1]]
+
+    # The API
+
+    def respond(self, method, target, headers, raw):
+        path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
+        body = json.loads(raw or b"null")
+        fault = self.fault(method, path)
+        extra = {"Retry-After": 1} if fault == 429 else {}
+        with self.lock:
+            self.requests.append((method, path, query, body))
+            try:
+                if isinstance(fault, int):
+                    raise Refused(fault, "a planted fault")
+                status, answer = 201 if method == "POST" else 200, self.route(method, path, query, body, headers)
+            except Refused as refusal:
+                status, answer = refusal.args[0], {"message": refusal.args[1]}
+                extra |= refusal.args[2] if refusal.args[2:] else {}
+            except KeyError:
+                status, answer = 404, {"message": "Not Found"}
+            content = json.dumps(answer).encode()
+        if fault == "stall":
+            time.sleep(3)
+        return None if fault in ("lose", "stall") else (status, {"Content-Type": "application/json", **extra}, content)
+
+    def route(self, method, path, query, body, headers):
+        credential = headers.get("Authorization", "").partition(" ")[2]
+        if path.startswith("/app"):
+            try:
+                jwt.decode(credential, KEY.public_key(), ["RS256"], issuer=APP_ID)
+            except jwt.PyJWTError:
+                raise Refused(401, "Bad credentials") from None
+            return self.app_route(method, path)
+        if credential not in {TOKEN, *self.installation_tokens} and (credential or method != "GET"):
+            raise Refused(401, "Bad credentials")
+        if method == "POST":
+            self.creations = [moment for moment in self.creations if moment > time.time() - 60]
+            if len(self.creations) >= self.creations_per_minute:
+                wait = {"Retry-After": int(self.creations[0] + 61 - time.time())}
+                raise Refused(403, "You have exceeded a secondary rate limit", wait)
+            self.creations.append(time.time())
+        if len(str((body or {}).get("body"))) > COMMENT_CHARS:
+            raise Refused(422, "Body is too long")
+        if path == "/user":
+            return {"login": "the-bot"}
+        parts = [unquote(part) for part in re.sub(r"^/repos/[^/]+/[^/]+/?", "", path).split("/")]
+        page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
+        if parts[0] == "check-runs" and credential == TOKEN:
+            raise Refused(403, "You must authenticate via a GitHub App.")
+        answer = self.repository_route(method, parts, body)
+        return (
+            answer[(page - 1) * size : page * size] if isinstance(answer, list) and parts[0] != "contents" else answer
+        )
+
+    def app_route(self, method, path):
+        match method, path.split("/")[2:]:
+            case "GET", []:
+                return {"slug": "reprobot"}
+            case "POST", ["installations", _, "access_tokens"]:
+                token = f"ghs_{uuid.uuid4().hex}"
+                self.installation_tokens.add(token)
+                return {"token": token}
+            case "GET", ["hook", "deliveries"]:
+                return [{**attempt, "payload": None} for attempt in reversed(self.deliveries)]
+            case "POST", ["hook", "deliveries", number, "attempts"]:
+                attempt = next(attempt for attempt in self.deliveries if attempt["id"] == int(number))
+                arguments = attempt["event"], attempt["payload"], attempt["guid"]
+                threading.Thread(target=self.deliver, args=arguments, daemon=True).start()
+                return {}
+        raise KeyError(path)
+
+    def repository_route(self, method, parts, body):
+        match method, parts:
+            case "GET", [""]:
+                return self.repo
+            case "GET", ["collaborators", login, "permission"]:
+                role = self.roles.get(login, "read")
+                return {"role_name": role, "permission": LEGACY_PERMISSIONS.get(role, role)}
+            case "GET", ["contents", *names]:
+                path = "/".join(names)
+                inside = [{"path": name, "type": "file"} for name in self.files if name.rpartition("/")[0] == path]
+                return inside or {"content": base64.encodebytes(self.files[path].encode()).decode()}
+            case "GET", ["pulls", number]:
+                return self.pulls[int(number)]
+            case "GET", ["issues"]:
+                return list(self.issues.values())
+            case "POST", ["issues"]:
+                return self.issues[self.open_issue(body["body"], title=body["title"], by_bot=True)]
+            case "GET", ["issues", "comments", number]:
+                return self.comments[int(number)]
+            case "PATCH", ["issues", "comments", number]:
+                self.comments[int(number)] |= body
+                return self.comments[int(number)]
+            case "PATCH", ["issues", number]:
+                self.issues[int(number)] |= body
+                return self.issues[int(number)]
+            case "GET", ["issues", number, "comments"]:
+                return [comment for comment in self.comments.values() if comment["issue"] == int(number)]
+            case "POST", ["issues", number, "comments"]:
+                comment = {"id": next(self.ids), "issue": self.issues[int(number)]["number"], **body}
+                return self.comments.setdefault(comment["id"], comment)
+            case "POST", ["issues", number, "labels"]:
+                labels = self.issues[int(number)]["labels"]
+                labels += [label for label in body["labels"] if label not in labels]
+                return []
+            case "DELETE", ["issues", number, "labels", label] if label in self.issues[int(number)]["labels"]:
+                self.issues[int(number)]["labels"].remove(label)
+                return []
+            case "POST" | "PATCH", ["check-runs", *number]:
+                if len(body["output"]["summary"].encode()) > SUMMARY_CHARS:
+                    raise Refused(422, "Summary is too long")
+                run = self.check_runs[int(number[0])] if number else {"id": next(self.ids)}
+                self.check_runs[run["id"]] = run | body
+                return run
+            case "GET", ["commits", sha, "check-runs"]:
+                return {"check_runs": self.checks(sha)}
+            case "POST", ["statuses", sha]:
+                self.statuses.append({"sha": sha, **body})
+                return {}
+        raise KeyError(parts)

@@ -2,7 +2,7 @@
 # grew, and a comparison of a model with its exported form, BatchNorm folded in, began to miss its tolerance.
 package: torch
 versions: [1.1.0, 1.2.0]
-tolerance: {rtol: 1e-3, atol: 1e-7}
+tolerance: {rtol: 1e-3, atol: 2e-7}
 variants:
   eager: {}
   folded: {env: {FOLD: "1"}}
@@ -15,7 +15,7 @@ script: |
   from torch import nn
 
   torch.manual_seed(int(os.environ["REPRO_SEED"]))
-  pairs = [nn.Sequential(nn.Conv2d(16, 16, 3, padding=1), nn.BatchNorm2d(16)) for _ in range(4)]
+  pairs = [nn.Sequential(nn.Conv2d(16, 16, 3, padding=1), nn.BatchNorm2d(16)) for _ in range(8)]
   for conv, norm in pairs:
       nn.init.kaiming_normal_(conv.weight, nonlinearity="linear")
   model = nn.Sequential(*pairs).eval()

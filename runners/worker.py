@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import secrets
+import signal
 import socket
 import threading
 import time
@@ -58,14 +59,16 @@ class Worker:
         options: dict[str, Any] = {"connection": self.redis, "serializer": JSONSerializer, "job_class": ProbeJob}
         while True:
             queues = [Queue(channel.queue_name(device, self.runner.name), **options) for device in self.devices]
+            loop = None
             try:
                 loop = Loop(queues, log_job_description=False, **options)
                 loop.max_connection_wait_time = IDLE_POLL_SECONDS
                 loop.work(logging_level="WARNING")
-                if loop._shutdown_requested_date:
-                    break
             except RedisError as error:
                 log.warning("Redis cannot be reached: %s", type(error).__name__)
+            if loop and loop._shutdown_requested_date:
+                break
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the handler that is left belongs to the loop that ended
             time.sleep(1)
         with suppress(RedisError):
             self.redis.hdel(channel.ADVERTS, self.runner.name)

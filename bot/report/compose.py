@@ -34,7 +34,7 @@ def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
 def progress(finding: Finding) -> list[Block]:
     """No verdict yet: one that a repeat may still overturn is not worth a reader's time."""
     done = sum(decision.outcome is not None for decision in finding.trace)
-    state = f" {done} probe{'s' * (done != 1)} done." if finding.trace else " Waiting for a runner."
+    state = f" {wording.count(done, 'probe')} done." if finding.trace else " Waiting for a runner."
     absent = [v.reason for v in finding.verdicts if v.reason and v.reason.startswith("no runner")]
     opening = Strong("Running." if finding.trace else "Queued.")
     return [Paragraph([opening, state, *(f" {wording.sentence(r)}" for r in dict.fromkeys(absent))]), *_tables(finding)]
@@ -79,7 +79,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         folds.append(Fold("What was taken and assumed", [Bullets(finding.notes)], brief=True))
     if finding.trace:
         trace = tables.trace_table(finding, None if whole else TRACE_LINES)
-        folds.append(Fold(f"How this was decided ({len(finding.trace)} probes)", [trace]))
+        folds.append(Fold(f"How this was decided ({wording.count(len(finding.trace), 'probe')})", [trace]))
     return folds
 
 

@@ -5,11 +5,17 @@ import math
 from collections.abc import Sequence
 
 from bot.report.document import Cell, Chart, Span, Strong, Table
-from bot.report.wording import number, percent
+from bot.report.wording import count, number, percent
 from bot.search.finding import Comparison, Decision, Finding, Row, Summary
 from bot.search.verdicts import short
 
-OUTCOMES = {"pass": "✅ pass", "fail": "❌ fail", "other_failure": "❓ other failure", "unavailable": "➖ unavailable"}
+OUTCOMES = {
+    "traced": "🔬 traced",
+    "pass": "✅ pass",
+    "fail": "❌ fail",
+    "other_failure": "❓ other failure",
+    "unavailable": "➖ unavailable",
+}
 MAX_METRIC_COLUMNS = 3
 MAX_SERIES = 4
 LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
@@ -136,7 +142,7 @@ def _metric(row: Row | None, name: str) -> str:
         return f"{number(summary.mean)}{', stopped early' if row.stopped_early else ''}"
     spread = f" ± {summary.spread:.2g}" if summary.spread else ""
     stopped = f", {row.stopped_early} more stopped early" if row.stopped_early else ""
-    return f"{number(summary.mean)}{spread} ({summary.runs} run{'s' * (summary.runs > 1)}{stopped}){_change(summary)}"
+    return f"{number(summary.mean)}{spread} ({count(summary.runs, 'run')}{stopped}){_change(summary)}"
 
 
 def _change(summary: Summary) -> str:

@@ -21,6 +21,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if math.isfinite(value) and 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount} {noun}{'s' * (amount != 1)}"
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 

@@ -145,13 +145,11 @@ class _Swaps:
             for line in environment.requires
         ]
         own = self._installed(base)
-        changed = [
-            f"{name} {v}"
-            for name, v in {PYTHON: python, **versions}.items()
-            if own.get(name, v) != v or name in (pinned or {})
-        ]
+        changed = [f"{name} {v}" for name, v in {PYTHON: python, **versions}.items() if own.get(name, v) != v]
+        if pinned:  # rows of the table, so named by all that differs from the good side
+            changed = [f"{name} {v}" for name, v in {**{name: self.now[name] for name in as_bad}, **pinned}.items()]
         return base.twisted(
-            "with " + (", ".join(changed) or "its own dependencies"),
+            f"with {', '.join(changed) or 'its own dependencies'}{' swapped in' * (not pinned)}",
             python=python,
             wheel=wheel.file if wheel else environment.wheel,
             requires=(*loosened, *(f"{name}=={version}" for name, version in (pinned or {}).items())),

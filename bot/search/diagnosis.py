@@ -11,6 +11,7 @@ from bot.search.task import Trial
 from bot.search.verdicts import short
 
 MAX_COMPARISONS = 12
+TRACED = "layer by layer"
 
 
 def contrast(lane: Lane) -> tuple[Candidate, Candidate] | None:
@@ -30,8 +31,8 @@ def first_departure(lane: Lane) -> Departure | None:
         return None
     blobs: list[str] = []
     for side, reason in zip(sides, ("saves weights and inputs", "runs on the reference's weights"), strict=True):
-        traced = side.twisted(f"{side.trial.twist} traced".strip())
-        inquiry.need(traced, 1, f"{reason}, layer by layer", watch=True, reference=blobs[0] if blobs else None)
+        traced = side.twisted(f"{side.trial.twist} {TRACED}".strip())
+        inquiry.need(traced, 1, reason, watch=True, reference=blobs[0] if blobs else None)
         blobs += [result.tensors for result in inquiry.results(traced.trial) if result.tensors][:1]
         if not blobs:
             return None

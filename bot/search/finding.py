@@ -106,7 +106,7 @@ class Decision(Model):
     variant: str | None
     twist: str | None
     reason: str
-    outcome: Outcome | None  # None while it runs
+    outcome: Outcome | Literal["traced"] | None  # None while it runs
     seconds: float
 
 

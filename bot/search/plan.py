@@ -1,13 +1,14 @@
 """The one entry to the search: from all that is known to a finding, and to what is wanted next."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from bot.builds.model import Build
 from bot.search import diagnosis, lanes, verdicts
 from bot.search.bisect import Bisect
 from bot.search.blame import Blame, blame
 from bot.search.candidates import Candidates
-from bot.search.finding import PRECEDENCE, Decision, Finding, Row, Verdict
+from bot.search.finding import PRECEDENCE, Decision, Finding, Outcome, Row, Verdict
 from bot.search.inquiry import Candidate, Inquiry, Unanswered
 from bot.search.lanes import Lane
 from bot.search.notes import notes_on
@@ -17,6 +18,7 @@ from bot.search.subjects import NothingToRun, Subject, subject_of
 from bot.search.survey import Scope
 from bot.search.symptoms import Judge
 from bot.search.table import rows_of
+from bot.search.task import Record
 from runners.contract import Device, Environment
 
 FAILURE_CHARS = 3000
@@ -239,11 +241,17 @@ def _evidence(lane: Lane) -> dict[str, object]:
 def _trace(inquiry: Inquiry, studies: list[_Study]) -> list[Decision]:
     judges = {(s.verdict.device, s.verdict.variant): s.lane.walk.signal.judge for s in studies if s.lane}
     unknowing = Judge(inquiry.recipe, [], [], asked_for=False)
+
+    def outcome(record: Record) -> Outcome | Literal["traced"] | None:
+        if record.result and record.result.tensors and record.trial.twist.endswith(diagnosis.TRACED):
+            return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
+        return judges.get(record.trial[1:3], unknowing).outcome(record.result) if record.result else None
+
     return [
         Decision(
             **{**record.trial._asdict(), "twist": record.trial.twist or None},
             reason=record.reason,
-            outcome=record.result and judges.get(record.trial[1:3], unknowing).outcome(record.result),
+            outcome=outcome(record),
             seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
         )
         for record in inquiry.records

@@ -31,6 +31,10 @@ def survey(walk: Walk, scope: Scope) -> bool:
     if sweeps and not walk.costly:
         started &= walk.require(usable, "is in a range small enough to run whole", runs)
     if not started:
+        spare = walk.policy.width - len(ends) if scope.ends_only and last > SWEEP_UP_TO else 0
+        walk.require(
+            (last * cut // (spare + 1) for cut in range(1, spare + 1)), "uses a runner that the ends leave idle"
+        )
         return False
     if not scope.ends_only and not walk.reach(last):
         return False

@@ -57,7 +57,7 @@ def finding_with(text):
                 build="2",
                 outcome="other_failure",
                 runs=1,
-                detail=text,
+                detail=f"d {text}",
                 twist=text,
                 metrics={f"m{text}": summary},
                 **lane,

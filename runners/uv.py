@@ -97,7 +97,9 @@ class Uv:
     ) -> tuple[subprocess.CompletedProcess[str], list[dict[str, Any]]]:
         lines = [*wanted.requires, *optional]
         if wanted.wheel:
-            lines.append(f"{wanted.wheel.name} @ {wanted.wheel.url}")
+            # Told the hash, uv reads only the metadata; otherwise it downloads the wheel just to compute one.
+            checksum = f"#sha256={wanted.wheel.sha256}" if wanted.wheel.sha256 else ""
+            lines.append(f"{wanted.wheel.name} @ {wanted.wheel.url}{checksum}")
         if not lines:
             return subprocess.CompletedProcess([], 0, "", ""), []
         options = [f"--index={index}" for index in wanted.indexes[:-1]]

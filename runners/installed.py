@@ -19,6 +19,7 @@ class Installed:
     notes: tuple[str, ...] = ()
     entry: Path | None = None  # the cache entry that holds the packages; None where they are not ours
     checkout: Path | None = None
+    runs_in_place: bool = False  # nothing was installed from the checkout, so imports must find it first
 
     def enter(self, sandbox: Sandbox) -> None:
         for folder in self.folders:

@@ -134,6 +134,9 @@ class Runner:
                 sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
             elif installed.checkout:
                 sandbox.env["REPRO_CHECKOUT"] = sandbox.mount(installed.checkout, CHECKOUT)
+            if installed.runs_in_place:  # or a release that some other requirement brought in would be tested
+                tree_seen = sandbox.env.get("REPRO_CHECKOUT", sandbox.directory)
+                sandbox.env["PYTHONPATH"] += f":{tree_seen}:{tree_seen}/src"
             sandbox.env |= probe.env
             with self.hardware.attach(probe.device, sandbox, activity):
                 yield sandbox, [str(installed.executable), f"{harness}/repro_launch.py", probe.device, script]

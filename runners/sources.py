@@ -87,6 +87,7 @@ class SourceBuild:
     def _run_build_line(self, line: str) -> Installed:
         uses_python = bool(re.search(r"\b(pip|python)[\d.]*\b", line))
         packages = bool(re.search(r"\bpip|setup\.py", line))
+        installs = uses_python and "install" in line
         optional = (*self.wanted.optional, *(PYTHON_BUILD_TOOLS if packages else ()))
         base = self.environments.install(self.wanted.model_copy(update={"optional": optional}))
 
@@ -113,7 +114,7 @@ class SourceBuild:
         name = self._entry_name(base.folders[-1].name)
         folder = self.environments.held.enter_context(self.cache.use(name, create, self.activity))
         self.cache.trim()
-        return dataclasses.replace(private(folder), checkout=folder / "tree")
+        return dataclasses.replace(private(folder), checkout=folder / "tree", runs_in_place=not installs)
 
     def _check_out(self, into: Path) -> None:
         if self.source.archive:

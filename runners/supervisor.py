@@ -44,15 +44,21 @@ class Execution:
 
 
 @contextmanager
-def new_sandbox(settings: RunnerSettings) -> Iterator[Sandbox]:
+def scratch_folder(settings: RunnerSettings) -> Iterator[Path]:
     parent = settings.home / "scratch"
     parent.mkdir(exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=parent))
     try:
         with try_lock(scratch / "in-use"):
-            yield Sandbox(settings, scratch)
+            yield scratch
     finally:
         remove_tree(scratch)
+
+
+@contextmanager
+def new_sandbox(settings: RunnerSettings) -> Iterator[Sandbox]:
+    with scratch_folder(settings) as scratch:
+        yield Sandbox(settings, scratch)
 
 
 def sweep_scratch(settings: RunnerSettings) -> None:

@@ -19,10 +19,12 @@ from rq.serializers import JSONSerializer
 
 from runners import channel
 from runners.activity import Activity
+from runners.blobs import Blobs
 from runners.contract import Advert, Device, Probe, Result
 from runners.errors import Cancelled
 from runners.runner import Runner
 from runners.settings import RunnerSettings, SettingError
+from runners.supervisor import scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -77,10 +79,12 @@ class Worker:
         self.activity = Activity(probe.id)
         log.info("running probe %s", probe.id, extra={"run_id": probe.run_id})
         try:
-            for name in probe.blobs:
-                if isinstance(content := self.redis.get(channel.blob_key(name)), bytes):
-                    self.runner.blobs.put(content)
-            self._deliver(self.runner.run(probe, self.activity))
+            with scratch_folder(self.runner.settings) as folder:  # blobs only pass through a worker
+                self.runner.blobs = Blobs(folder)
+                for name in probe.blobs:
+                    if isinstance(content := self.redis.get(channel.blob_key(name)), bytes):
+                        self.runner.blobs.put(content)
+                self._deliver(self.runner.run(probe, self.activity))
         except Cancelled:
             log.info("probe %s was cancelled", probe.id, extra={"run_id": probe.run_id})
         finally:
@@ -95,9 +99,6 @@ class Worker:
                 transaction.execute()
                 break
             time.sleep(1)
-        if not (self.runner.settings.home / "store.sqlite").exists():  # else they are the store's own copies
-            for name in result.blobs:
-                self.runner.blobs.path(name).unlink(missing_ok=True)
 
     def _beat(self) -> None:
         host = f"{socket.gethostname()}:{self.runner.settings.home}"  # runners that share it share their builds

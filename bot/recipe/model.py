@@ -14,6 +14,7 @@ MAX_TIMEOUT_SECONDS = 6 * 3600
 LOWER_IS_BETTER = re.compile(r"loss|err|time|seconds|latency|cost|perplexity|memory|mse|mae|gap|diff", re.IGNORECASE)
 HIGHER_IS_BETTER = re.compile(r"acc|score|f1|auc|precision|recall|throughput|bleu|top.?[15]", re.IGNORECASE)
 MEASURES_TIME = re.compile(r"\b(perf_counter|process_time|timeit|monotonic|time\.time|elapsed_time|utils\.benchmark)")
+NAMES_A_TIME = re.compile(r"time|seconds|latency|throughput", re.IGNORECASE)
 
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=MAX_SCRIPT_CHARS)]
 
@@ -175,7 +176,9 @@ class Recipe(Fields):
 
     @property
     def measures_time(self) -> bool:
-        return bool(MEASURES_TIME.search(self.script or "")) if self.timed is None else self.timed
+        if self.timed is not None:
+            return self.timed
+        return bool(MEASURES_TIME.search(self.script or "") or any(map(NAMES_A_TIME.search, self.metrics)))
 
     @property
     def records_tensors(self) -> bool:

@@ -34,7 +34,7 @@ def title(finding: Finding) -> str:
     if finding.mode == "check":
         return CHECK_TITLES[check_outcome(finding)]
     where = f" on {verdict.device}" if len({each.device for each in finding.verdicts}) > 1 else ""
-    if culprit and culprit.kind == "dependency":
+    if culprit and culprit.kind == "dependency" and (verdict.kind != "fixed" or culprit.fixes):
         what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"

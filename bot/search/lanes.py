@@ -53,7 +53,7 @@ def examine(inquiry: Inquiry, candidates: Sequence[Candidate], scope: Scope) -> 
     checks = bool(recipe.command or recipe.fails_with or recipe.hints.exception) or not code.only_prints(
         recipe.script or ""
     )
-    walk = Walk(Signal(inquiry, judge), candidates, accused=accused if checks else None, patient=scope.ends_only)
+    walk = Walk(Signal(inquiry, judge), candidates, accused=accused if checks else None, patient=scope.patient)
     if judge.rivals:
         rivals = " and ".join(f"`{rival}`" for rival in judge.rivals[:3])
         reason = f"the builds fail in different ways, {rivals}; say which is the bug with `fails_with`"
@@ -62,15 +62,15 @@ def examine(inquiry: Inquiry, candidates: Sequence[Candidate], scope: Scope) -> 
     if not lane.settled or not walk.samples:
         return lane
     if lane.verdict.kind != "not_reproduced":
-        _add_metric_steps(lane, scope)
+        _add_metric_steps(lane)
         return lane
     for signal, changes_only in _other_signals(walk, prints=not checks):
-        other = follow(Walk(signal, candidates, patient=scope.ends_only), scope, changes_only=changes_only)
+        other = follow(Walk(signal, candidates, patient=scope.patient), scope, changes_only=changes_only)
         if isinstance(signal, TensorSignal) and other.settled and other.verdict.kind != "not_reproduced":
             _check_reproducible(other, signal)
         if not other.settled or (other.walk.samples and other.verdict.kind != "not_reproduced"):
             if other.settled:
-                _add_metric_steps(other, scope)
+                _add_metric_steps(other)
             return other
         lane.boundaries += other.boundaries
     _compare_with_peers(lane)
@@ -169,7 +169,7 @@ def _other_signals(walk: Walk, *, prints: bool) -> Iterator[tuple[Signal, bool]]
             yield OutputSignal(inquiry, judge), True
 
 
-def _add_metric_steps(lane: Lane, scope: Scope) -> None:
+def _add_metric_steps(lane: Lane) -> None:
     """A metric can step more than once while the symptom stays. Curves are left out: their runs stop early."""
     walk = lane.walk
     results = [result for at in walk.evidence for result in walk.inquiry.results(walk.candidates[at].trial)]

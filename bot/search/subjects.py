@@ -96,7 +96,7 @@ def _between_commits(candidates: Candidates, good: str, bad: str) -> Subject:
 
 def _between(line: list[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> Subject:
     last = len(line) - 1
-    return Subject(line, Scope((0, last), 0 if seeks_fix else last, ends_only=True), catalog, seeks_fix)
+    return Subject(line, Scope((0, last), 0 if seeks_fix else last, ends_only=True, patient=True), catalog, seeks_fix)
 
 
 def _proposal(candidates: Candidates, base: str, head: str, ref: str | None) -> Subject:

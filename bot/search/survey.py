@@ -17,7 +17,8 @@ class Scope:
     named: tuple[int, ...]  # positions that must be run
     reported: int | None = None
     open_ended: bool = False
-    ends_only: bool = False  # someone has named a good and a bad end
+    ends_only: bool = False  # the claim is about the two ends, so nothing else stands in for them
+    patient: bool = False  # someone says that the ends differ
 
 
 def survey(walk: Walk, scope: Scope) -> bool:

@@ -15,7 +15,7 @@ from runners.contract import SKIP_EXIT_CODE, Raised, Result
 
 SCRIPT_ERRORS = {
     *("NameError", "UnboundLocalError", "SyntaxError", "IndentationError", "TabError"),
-    *("ImportError", "ModuleNotFoundError", "FileNotFoundError"),
+    *("ImportError", "ModuleNotFoundError", "FileNotFoundError", "EOFError"),
 }
 MISSING_MODULE_ATTRIBUTE = re.compile(r"module '[\w.]+' has no attribute")
 MISSING_API = re.compile(r"unexpected keyword argument|object '?\w*'? ?has no attribute|invalid keyword argument")
@@ -24,7 +24,8 @@ OUT_OF_MEMORY = re.compile(
 )
 NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable|Could not resolve host"
-    r"|couldn't connect to 'https|Failed to resolve '"
+    r"|couldn't connect to 'https|Failed to resolve '|urlopen error|Failed to establish a new connection"
+    r"|curl: \(7\)"
 )
 ABSENT_DEVICE = re.compile(r"Found no NVIDIA driver|not compiled with CUDA|No CUDA GPUs are available")
 FULL_DISK = re.compile(r"No space left on device|Disk quota exceeded")
@@ -113,6 +114,10 @@ class Judge:
         self.recipe = recipe
         self.rivals: list[Failure] = []
         self._failures: dict[str, Failure | None] = {}
+        # A repository's default metric need not be in every script. But with nothing else to go by, it is missed.
+        seen = {name for result in results for name in result.metrics}
+        some_fail = any(result.matched or self._failure(result) for result in results)
+        self._expected = [name for name in recipe.metrics if name in seen or not some_fail]
         self.symptom = None if recipe.fails_with else self._identify(results, reported, asked_for)
 
     def outcome(self, result: Result) -> Outcome:
@@ -139,7 +144,7 @@ class Judge:
         return self._failures[result.probe_id]
 
     def _missing_metric(self, result: Result) -> str | None:
-        return next((name for name in self.recipe.metrics if name not in result.metrics), None)
+        return next((name for name in self._expected if name not in result.metrics), None)
 
     def _obstacle(self, result: Result) -> str | None:
         """Why the result says nothing about the build."""
@@ -159,6 +164,10 @@ class Judge:
             return "it ran out of memory" + (", or was killed" if result.signal == "SIGKILL" else "")
         if FULL_DISK.search(ending):
             return "the runner's disk was full"
+        if "Read-only file system" in ending:
+            return "it tried to write outside its own folder"
+        if "error: the following arguments are required" in ending:
+            return "it needs command-line arguments"
         if ABSENT_DEVICE.search(ending):
             return "it needs a GPU: add `cuda` to `devices`"
         if NO_NETWORK.search(ending) or (

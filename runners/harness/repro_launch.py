@@ -58,9 +58,6 @@ def run(script: str) -> int:
     sys.modules["repro_launch"], sys.modules["__main__"] = sys.modules["__main__"], main
     sys.argv = [script]
     sys.path[0] = os.path.dirname(script)
-    checkout = os.environ.get("REPRO_CHECKOUT")
-    if checkout:  # last, so that a wheel built from it wins
-        sys.path += [checkout, os.path.join(checkout, "src")]
     try:
         exec(compile(source, script, "exec"), main.__dict__)
     except SystemExit as leaving:

@@ -149,3 +149,10 @@ def test_check_compares_a_head_with_its_merge_base(repository, write, before, af
         "check", write("bug.py", DOUBLES), "--base", "main", "--head", "topic", "--repo", repository.path
     )
     assert (finding["exit"], finding["verdict"]["kind"]) == (status, kind)
+
+
+def test_a_checkout_is_not_shadowed_by_a_release_that_another_package_needs(index, repository, bisect):
+    index.add_releases("lib", ".")
+    index.add("plugin", "1.0", requires=["lib"])
+    commits = repository.commits(".x")
+    assert bisect(commits[0], "main", build="true", requires=["plugin"])["culprit"]["commit"] == commits[1]

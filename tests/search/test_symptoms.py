@@ -35,6 +35,9 @@ def test_a_broken_script_is_never_always_fails(failure):
         ({"exit_code": 125}, "skipped"),
         (raises("RuntimeError", "CUDA out of memory. Tried to allocate"), "out of memory"),
         (raises("URLError", "Temporary failure in name resolution"), "declare the files under `data`"),
+        (raises("URLError", "<urlopen error [Errno 111] Connection refused>"), "declare the files under `data`"),
+        (raises("OSError", "[Errno 30] Read-only file system: '/out'"), "outside its own folder"),
+        ({"exit_code": 2, "stderr": "x.py: error: the following arguments are required: --data"}, "arguments"),
         (raises("OSError", "No space left on device"), "disk was full"),
         ({"status": "signalled", "signal": "SIGKILL", "exit_code": None}, "killed"),
         ({"status": "limit", "reason": "started more than 5 processes", "exit_code": None}, "5 processes"),
@@ -98,3 +101,8 @@ def test_fails_with_overrules_inference():
 def test_numbers_in_a_message_do_not_make_another_symptom():
     results = [raises("ValueError", f"expected 3 but got {n} at 0x7f{n}0") for n in (4, 5)]
     assert verdict_of(*results).verdict.kind == "always_fails"
+
+
+def test_a_default_metric_that_the_script_never_prints_does_not_void_its_passes():
+    finding = verdict_of(PASS, raises(), metrics={"accuracy": {"pattern": "Accuracy=(.+)"}})
+    assert answer(finding) == ("regression", "1.0", "1.1", None)

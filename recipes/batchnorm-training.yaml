@@ -1,5 +1,5 @@
 # Training depends on the torch version. With BatchNorm's tracking switched off, a small network overfits one
-# sample. Its evaluation error falls on 1.5.1 and stays flat from 1.6.0, which evaluates with the stale buffers.
+# sample. Its evaluation error falls on 1.5.1 and never from 1.6.0, which evaluates with the stale buffers.
 package: torch
 versions: [1.5.1, 1.6.0]
 metrics:

@@ -37,6 +37,7 @@ for name, command in COMMANDS.items():
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app()
     except Exception as error:

@@ -17,7 +17,7 @@ IMPORT = re.compile(r"import [\w.]+(?: as \w+)?\s*(?:[,;#]|$)|from [\w.]+ import
 OUTPUT_STARTS = re.compile(r"Traceback \(most recent|-{20,}$|[\w.]*(?:Error|Exception): |(?:Output|Out ?\[\d+\]):")
 TIMING_MAGIC = re.compile(r"^(\s*)%time(?:it)?\s+(?:-\w+\s*\d*\s+)*")
 MAGIC = re.compile(r"^(\s*)(?:%%?[a-z]|![a-z./]|pip3? install ).*")
-TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\u200b": ""})
+TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\u200b": "", "\xa0": " "})
 SLIPS = ("NameError", "SyntaxError", "IndentationError")  # at a prompt, and then the reporter goes on
 MAX_TRIMS = 200
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from markdown_it import MarkdownIt
 
 from bot.recipe.errors import BadInput
+from runners.readings import COLOURS
 
 MAX_REPORT_CHARS = 300_000
 FENCE = re.compile(r"\s*(`{3,}|~{3,})")
@@ -57,7 +58,7 @@ def _prepare(text: str) -> str:
     kept: list[str] = []
     fence = ""
     hidden = in_pre = in_transcript = False
-    for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff").replace("\xa0", " ")):
+    for line in re.split(r"\r\n?|\n", COLOURS.sub("", text).removeprefix("\ufeff").replace("\xa0", " ")):
         opening = FENCE.match(line)
         if fence:
             fence = "" if line.strip().startswith(fence) and not line.strip().strip(fence[0]) else fence

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from bot.recipe import values
 from runners.contract import Model
@@ -16,7 +16,7 @@ HIGHER_IS_BETTER = re.compile(r"acc|score|f1|auc|precision|recall|throughput|ble
 MEASURES_TIME = re.compile(r"\b(perf_counter|process_time|timeit|monotonic|time\.time|elapsed_time|utils\.benchmark)")
 NAMES_A_TIME = re.compile(r"time|seconds|latency|throughput", re.IGNORECASE)
 
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=MAX_SCRIPT_CHARS)]
+Text = Annotated[str, Field(max_length=MAX_SCRIPT_CHARS), AfterValidator(values.without_nul)]
 
 
 def described(default: Any, description: str, example: str, **constraints: Any) -> Any:

@@ -102,6 +102,8 @@ def assemble(
     if not Draft(fields).runs_something:
         raise NO_SCRIPT
     script = fields.get("script") or ""
+    if not code.parse(script) and code.parse(retyped := script.translate(code.TYPOGRAPHY)):
+        script = fields["script"] = retyped  # copied from a web page or a word processor
     notes = list(draft.notes)
     if not fields.get("package") and (guess := _guess_package(script, project)):
         fields["package"] = guess

@@ -89,6 +89,12 @@ def package_name(text: str) -> str:
     return text.strip()
 
 
+def without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character; save it as plain UTF-8 text")
+    return text
+
+
 def pattern(text: str) -> str:
     try:
         re.compile(text)

@@ -57,7 +57,9 @@ def _tables(finding: Finding) -> list[Block]:
     """Commits that only served a bisect between versions are in the trace."""
     versions = [row for row in finding.rows if row.kind != "commit"]
     rows = versions if versions and finding.done else finding.rows
-    return [tables.results_table(finding, rows)] if rows else []
+    reference = next((each.reference for row in rows for each in row.metrics.values() if each.change), None)
+    legend = [Paragraph([f"Mean ± standard deviation, and the change against {reference}."])] if reference else []
+    return [tables.results_table(finding, rows), *legend] if rows else []
 
 
 def _folds(finding: Finding, whole: bool) -> list[Block]:

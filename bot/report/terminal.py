@@ -24,6 +24,7 @@ from bot.report.document import (
 
 BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"✅": "green", "❌": "red", "❓": "yellow", "➖": "dim"}
+SERIES_COLOURS = ("blue", "red", "green", "yellow")
 CODE_LINES = 8
 
 
@@ -72,7 +73,7 @@ def _chart(chart: Chart) -> rich.table.Table:
     low, high = chart.bounds
     table = rich.table.Table.grid(padding=(0, 2))
     table.add_row(line([Strong(chart.metric)]), Text(f"from {low:.3g} to {high:.3g}", "dim"))
-    for name, curve in chart.series:
+    for (name, curve), colour in zip(chart.series, SERIES_COLOURS, strict=False):
         bars = "".join(BARS[round((value - low) / (high - low) * (len(BARS) - 1))] for _, value in curve)
-        table.add_row(line([name]), Text(bars, "blue", no_wrap=True), f"{curve[-1][1]:.3g}")
+        table.add_row(line([name]), Text(bars, colour, no_wrap=True), f"{curve[-1][1]:.3g}")
     return table

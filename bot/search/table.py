@@ -65,7 +65,7 @@ def _summaries(signal: Signal, candidate: Candidate, reference: Candidate | None
         }
         if reference and reference.trial != candidate.trial and values and (base := metric.raw(reference.trial)):
             fields |= {
-                "reference": short(reference.trial.build),
+                "reference": " ".join(filter(None, [short(reference.trial.build), reference.trial.variant])),
                 "change": statistics.fmean(values) - statistics.fmean(base),
                 "beyond_noise": _beyond_noise(base, values),
             }

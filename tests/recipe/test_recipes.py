@@ -150,3 +150,7 @@ def test_shipped_recipes_are_valid_and_fit_the_schema(file):
 def test_the_schema_rejects_an_unknown_field():
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"min_rol": "write"}, json_schema("settings"))
+
+
+def test_a_script_copied_from_a_web_page_runs():
+    assert assemble(read_text("bug.py", "if True:\n\xa0\xa0print(“a”)\n")).script == 'if True:\n  print("a")\n'

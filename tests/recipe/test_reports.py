@@ -176,3 +176,7 @@ def test_the_shared_reports():
     assert command_line(texts["email-reply"]) is None
     hints = recipe(texts["issue-form"]).hints
     assert (hints.version, hints.python, hints.exception) == ("3.2.1", "3.11", "TypeError")
+
+
+def test_a_traceback_pasted_with_its_colours_is_read():
+    assert recipe(f"```python\n{SCRIPT}```\n```\n\x1b[31mTypeError\x1b[0m: no\n```").hints.exception == "TypeError"

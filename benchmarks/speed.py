@@ -1,6 +1,6 @@
 """Each piece of work against its baseline, in the same run.
 
-Usage: python -m benchmarks.speed [light torch runners webhook coordinator overheads]
+Usage: python -m benchmarks.speed [light torch stopping runners webhook coordinator overheads]
 """
 
 import sys
@@ -10,7 +10,15 @@ from pathlib import Path
 from benchmarks import service, verdicts
 from tests.support.processes import put_programs_on_path
 
-BENCHMARKS = (verdicts.light, verdicts.torch, verdicts.runners, service.webhook, service.coordinator, service.overheads)
+BENCHMARKS = (
+    verdicts.light,
+    verdicts.torch,
+    verdicts.stopping,
+    verdicts.runners,
+    service.webhook,
+    service.coordinator,
+    service.overheads,
+)
 
 if __name__ == "__main__":
     put_programs_on_path()

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 
@@ -13,6 +14,8 @@ from benchmarks.harness import ours, report, timed
 from bot.builds.index import list_builds
 from bot.builds.listing import PYPI, Listing
 from bot.builds.selection import stable_releases
+from bot.store.database import Database
+from bot.store.runs import Runs
 from runners import interpreters
 from runners.activity import Activity
 from runners.cache import Cache
@@ -104,3 +107,15 @@ def runners(folder):
         seconds[count], finding = ours(folder / f"runners-{count}", "bisect", recipe, *ends, "--runners", count)
         assert finding["culprit"]["commit"] == commits[618]
     report("Bisect of 1,000 commits, 3 s sleeps, 7 runners; 1 runner", seconds[1], seconds[7], "s", "0.40")
+
+
+def stopping(folder):
+    """What early stopping saves on the failing side of the BatchNorm training example."""
+    _, finding = ours(folder, "run", ROOT / "recipes" / "batchnorm-training.yaml")
+    records = Runs(Database(folder)).records(finding["run_id"]).values()
+    failing = [record.result for record in records if record.trial == ("1.6.0", "cpu", "as-reported", "")]
+    whole, stopped = (
+        statistics.fmean(result.run_seconds for result in failing if result.status == status)
+        for status in ("exited", "stopped")
+    )
+    report("A failing training run, stopped early; run to its end", whole, stopped, "s", "")

@@ -249,5 +249,7 @@ class Coordinator:
             loaded.records[probe.id] = wants[0].record
             self.dispatcher.send(probe)
             self.observer.on_dispatch(device, waited)
-            if wants[1:]:
+            if len(loaded.records) == 1:  # so that the report stops saying "queued"
+                self._touch(run_id)
+            elif wants[1:]:
                 turns.join(loaded.run.scope, run_id)

@@ -62,6 +62,8 @@ class Walk:
             max_broken=MAX_BROKEN_COSTLY if self.costly else Policy.max_broken,
             tolerance=signal.tolerance(self.samples) if self.samples else 0,
         )
+        if accused in self.broken and self.samples:
+            accused = self.evidence[-1]
         self.accused = accused if signal.is_failure else None
         self._band = signal.band(list(self.tried.values()))
 

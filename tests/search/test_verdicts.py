@@ -220,3 +220,7 @@ def test_every_repeat_has_another_seed():
     seeds = []
     simulate(lambda at, probe, _: seeds.append(probe.seed) or raises(), 3)
     assert len(set(seeds)) == len(seeds) > 3
+
+
+def test_a_pass_is_repeated_before_not_reproduced_even_where_the_newest_build_is_unavailable():
+    assert [row.runs for row in simulate("..-").rows] == [1, 12, 1]

@@ -56,7 +56,8 @@ class Coordinator:
     gather_seconds: float = RUNNERS_GATHER_SECONDS
 
     def __post_init__(self) -> None:
-        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        # Not a SimpleQueue: its `get` waits for ever if a signal's handler returns after the deadline.
+        self._events: queue.Queue[Callable[[], None]] = queue.Queue()
         self._loaded: OrderedDict[str, _Loaded] = OrderedDict()
         self._stale = dict.fromkeys(self.runs.open_ids(self.owner))
         self._deadlines: dict[str, float] = {}

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 
 from rq import Queue
 from rq.serializers import JSONSerializer
@@ -9,7 +10,7 @@ from benchmarks import faults
 from bot.dispatcher import Turns
 from tests.support.index import DOUBLES
 from tests.support.loopback import eventually
-from tests.support.processes import REPROBOT, Process, Redis
+from tests.support.processes import REPROBOT, ROOT, Process, Redis
 
 
 def test_the_short_fault_run(tmp_path):
@@ -28,6 +29,18 @@ def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):
     finding = json.loads(done.stdout)
     assert finding["verdict"]["kind"] == "inconclusive"
     assert {row["outcome"] for row in finding["rows"]} == {"unavailable"}
+
+
+def test_a_signal_at_the_end_of_the_coordinators_wait_does_not_hang_it(tmp_path):
+    program = """
+import pathlib, signal, sys, time
+from benchmarks.service import InstantFleet, OneCatalog, Coordinator, Database, Dispatcher, Runs
+coordinator = Coordinator(Runs(Database(pathlib.Path(sys.argv[1]))), Dispatcher(InstantFleet()), OneCatalog(), "test")
+signal.signal(signal.SIGALRM, lambda *_: time.sleep(0.6))
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+coordinator.step(0.5)
+"""
+    assert subprocess.run([sys.executable, "-c", program, tmp_path], cwd=ROOT, timeout=30).returncode == 0
 
 
 def test_a_long_queue_in_one_repository_does_not_starve_another():

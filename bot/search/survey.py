@@ -28,8 +28,9 @@ def survey(walk: Walk, scope: Scope) -> bool:
     ends = usable[-1:] if scope.open_ended else usable[:1] + usable[-1:]
     runs = walk.inquiry.recipe.repeats
     started = walk.require(scope.named, "was asked for", runs) & walk.require(ends, "is an end of the range", runs)
-    sweeps = not scope.open_ended and not scope.ends_only and last < SWEEP_UP_TO
-    if sweeps and not walk.costly:
+    sweeps = not scope.open_ended and not scope.ends_only and len(usable) <= SWEEP_UP_TO
+    # Costly builds are searched first, so that a boundary is confirmed before the sweep can evict its builds.
+    if sweeps and (not walk.costly or (started and walk.search())):
         started &= walk.require(usable, "is in a range small enough to run whole", runs)
     if not started:
         spare = walk.policy.width - len(ends) if scope.ends_only and last > SWEEP_UP_TO else 0
@@ -47,8 +48,7 @@ def survey(walk: Walk, scope: Scope) -> bool:
         if oldest_fails or (not walk.steps and (scope.reported is None or not walk.signal.is_failure)):
             _move_outward(walk, whole_way=oldest_fails)
     elif (oldest_fails or not walk.steps) and walk.reach(0) and not walk.steps:
-        most = SWEEP_COSTLY_UP_TO if walk.costly or oldest_fails else SWEEP_CHEAP_UP_TO
-        _fill_in(walk, SWEEP_UP_TO if sweeps else most)
+        _fill_in(walk, SWEEP_COSTLY_UP_TO if walk.costly or oldest_fails else SWEEP_CHEAP_UP_TO)
     return not walk.waiting and _confirm_failure(walk)
 
 

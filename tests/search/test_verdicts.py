@@ -32,9 +32,9 @@ def test_kinds_and_boundaries(world, expected):
     assert answer(simulate(world)) == expected
 
 
-@settings(max_examples=60)
-@given(st.text(".x-?", min_size=1, max_size=12), st.integers(1, 4), st.integers(0, 99))
-def test_a_small_range_always_gets_the_verdict_of_the_interface(world, slots, seed):
+@settings(max_examples=100)
+@given(st.text(".x-?", min_size=1, max_size=12), st.sampled_from([1000, COSTLY]), st.integers(1, 4), st.integers(0, 99))
+def test_a_small_range_always_gets_the_verdict_of_the_interface(world, size, slots, seed):
     evidence = [(f"1.{position}", mark) for position, mark in enumerate(world) if mark in ".x"]
     marks = "".join(mark for _, mark in evidence)
     end = marks.rfind("x")
@@ -44,7 +44,7 @@ def test_a_small_range_always_gets_the_verdict_of_the_interface(world, slots, se
         expected = ("regression", *broke, None) if marks.endswith("x") else ("fixed", *broke, evidence[end + 1][0])
     else:
         expected = ({"": "inconclusive", "x": "always_fails", ".": "not_reproduced"}[marks[:1]], None, None, None)
-    assert answer(simulate(world, slots=slots, seed=seed)) == expected
+    assert answer(simulate(world, size=size, slots=slots, seed=seed)) == expected
 
 
 @settings(max_examples=30)
@@ -60,6 +60,7 @@ def test_costly_builds_are_searched_and_both_sides_confirmed(count, share, seed)
 
 def test_a_bug_in_one_costly_patch_release_is_found_in_a_small_range():
     assert answer(simulate(".......x....", size=COSTLY)) == ("fixed", "1.6", "1.7", "1.8")
+    assert answer(simulate("..x.x", size=COSTLY)) == ("regression", "1.3", "1.4", None)
 
 
 def test_a_bug_in_one_release_of_many_is_found_when_the_report_names_it():

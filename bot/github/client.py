@@ -27,6 +27,10 @@ class GitHubError(Exception):
         self.wait = wait
 
 
+class Paused(GitHubError):
+    """Nothing was sent, so it is no failed attempt: a long queue behind a rate limit must not run out of them."""
+
+
 class Client:
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -39,7 +43,7 @@ class Client:
         """`path` is below the repository's address."""
         installation = repository.installation if self.is_app else None
         if (wait := self._paused_until.get(installation, 0) - time.time()) > 0:
-            raise GitHubError("waiting out a rate limit", wait=wait)
+            raise Paused("waiting out a rate limit", wait=wait)
         try:
             return self._request(self._token(repository), verb, f"/repos/{repository.name}{path}", body, query)[1]
         except GitHubError as error:

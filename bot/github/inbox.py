@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from bot.github import comments, pulls
-from bot.github.client import GitHubError, backoff
+from bot.github.client import GitHubError, Paused, backoff
 from bot.github.desk import Desk, repository_of
 from bot.recipe.errors import BadInput
 from bot.store.deliveries import Deliveries, Delivery
@@ -33,6 +33,9 @@ class Inbox:
         for delivery in due:
             try:
                 self._handle(delivery, json.loads(delivery.body))
+            except Paused as pause:
+                self.deliveries.postpone(delivery.id, pause.wait or 0, failed=False)
+                continue
             except GitHubError as error:
                 log.warning("delivery %s: %s", delivery.id, error)
                 if error.wait is not None and delivery.attempts < MAX_ATTEMPTS:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import quote
 
-from bot.github.client import GitHubError, backoff
+from bot.github.client import GitHubError, Paused, backoff
 from bot.github.content import Content, content_of
 from bot.github.desk import Desk
 from bot.github.marker import prefix
@@ -33,6 +33,8 @@ class Publisher:
             again = None
             try:
                 again = self._publish(self.posts.get(post.key) or post)
+            except Paused as pause:
+                again = time.time() + (pause.wait or 0)
             except GitHubError as error:
                 log.warning("%s: %s", post.key, error)
                 if error.wait is not None:

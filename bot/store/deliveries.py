@@ -36,9 +36,9 @@ class Deliveries:
     def finish(self, delivery_id: str) -> None:
         self.database.execute("UPDATE deliveries SET due = NULL, body = NULL WHERE id = ?", delivery_id)
 
-    def postpone(self, delivery_id: str, seconds: float) -> None:
-        sql = "UPDATE deliveries SET due = ?, attempts = attempts + 1 WHERE id = ?"
-        self.database.execute(sql, time.time() + seconds, delivery_id)
+    def postpone(self, delivery_id: str, seconds: float, *, failed: bool = True) -> None:
+        sql = "UPDATE deliveries SET due = ?, attempts = attempts + ? WHERE id = ?"
+        self.database.execute(sql, time.time() + seconds, failed, delivery_id)
 
     def forget_before(self, moment: float) -> None:
         self.database.execute("DELETE FROM deliveries WHERE due IS NULL AND received < ?", moment)

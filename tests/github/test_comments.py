@@ -161,6 +161,17 @@ def test_with_a_token_the_bot_does_not_answer_itself(start_bot, github, issue):
     assert len(github.bodies(issue)) == 1
 
 
+def test_waiting_out_a_rate_limit_uses_up_no_attempts(bot, github, issue):
+    faults = iter([429])
+    github.fault = lambda method, path: next(faults, None) if path.startswith("/repos") else None
+    for _ in range(3):
+        github.comment(issue, "/repro help")
+    bot.inbox.work()
+    assert bot.desk.database.value("SELECT sum(attempts) FROM deliveries") == 1
+    bot.settle()
+    assert len(github.bodies(issue)) == 3
+
+
 def test_missed_deliveries_are_asked_for_again(bot, github, issue):
     github.comment(issue, "/repro help")
     send, github.send = github.send, lambda *_: 0

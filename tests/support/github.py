@@ -24,6 +24,7 @@ APP_ID = "7"
 KEY = rsa.generate_private_key(65537, 2048)
 PEM = KEY.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
 COMMENT_CHARS, SUMMARY_CHARS = 65_536, 65_535
+CREATIONS_BY_SECONDS = {60: 80, 3600: 500}
 LEGACY_PERMISSIONS = {"triage": "read", "maintain": "write"}
 
 
@@ -49,7 +50,6 @@ class GitHub(Loopback):
         self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
         self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
         self.installation_tokens = set()
-        self.creations_per_minute = 80
         self.fault = lambda method, path: None  # or 502, 429, or "lose" to accept the request and not answer
         self.send = None  # takes (headers, body) to the webhook, and returns its status
         self.ids = itertools.count(1000)
@@ -156,10 +156,11 @@ class GitHub(Loopback):
         if credential not in {TOKEN, *self.installation_tokens} and (credential or method != "GET"):
             raise Refused(401, "Bad credentials")
         if method == "POST":
-            self.creations = [moment for moment in self.creations if moment > time.time() - 60]
-            if len(self.creations) >= self.creations_per_minute:
-                wait = {"Retry-After": int(self.creations[0] + 61 - time.time())}
-                raise Refused(403, "You have exceeded a secondary rate limit", wait)
+            for seconds, most in CREATIONS_BY_SECONDS.items():
+                recent = [moment for moment in self.creations if moment > time.time() - seconds]
+                if len(recent) >= most:
+                    wait = {"Retry-After": int(recent[0] + seconds + 1 - time.time())}
+                    raise Refused(403, "You have exceeded a secondary rate limit", wait)
             self.creations.append(time.time())
         if len(str((body or {}).get("body"))) > COMMENT_CHARS:
             raise Refused(422, "Body is too long")

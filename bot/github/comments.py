@@ -145,7 +145,7 @@ class _Order:
         draft = Draft(
             {**inherited.fields, **own.fields}, f"{own.prose}\n{inherited.prose}", own.notes + inherited.notes
         )
-        return self.desk.recipe(self.repository, settings, draft, reported=self.issue.get("created_at"))
+        return self.desk.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
 
     def _check_pull_request(self, command: str) -> None:
         settings = self.desk.settings(self.repository)

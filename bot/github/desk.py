@@ -87,9 +87,9 @@ class Desk:
         except BadInput as error:
             raise BadInput(f"In `{SETTINGS_PATH}`, {error}", error.example) from None
 
-    def recipe(self, repository: Repository, settings: Settings, draft: Draft, **defaults: Any) -> Recipe:
-        known = {"repo": repository.clone_url, **settings.defaults, **defaults}
-        recipe = assemble(draft, defaults=known, project=repository.name.partition("/")[2])
+    def recipe(self, repository: Repository, settings: Settings, draft: Draft, opened: str | None = None) -> Recipe:
+        known = {"repo": repository.clone_url, **settings.defaults}
+        recipe = assemble(draft, defaults=known, project=repository.name.partition("/")[2], opened=opened)
         return self._confined(recipe)
 
     def suite(self, repository: Repository, settings: Settings, name: str) -> dict[str, Recipe]:

@@ -154,6 +154,7 @@ class Hints(Model):
     exception: str | None = None
     message: str = ""
     notes: tuple[str, ...] = ()
+    opened: values.Day | None = None  # stands in for `reported`
 
 
 class Recipe(Fields):

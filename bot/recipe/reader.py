@@ -8,7 +8,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from bot.recipe import code, hints, imports
+from bot.recipe import code, hints, imports, pasted_tests
 from bot.recipe.command import command_line, parse_command
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.markdown import MAX_REPORT_CHARS, Block, blocks
@@ -92,8 +92,9 @@ def assemble(
     defaults: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     project: str | None = None,
+    opened: str | None = None,
 ) -> Recipe:
-    """`project` is the repository's name, a clue to the package."""
+    """`project` is the repository's name, a clue to the package, and `opened` the time of the issue."""
     defaults = dict(defaults or {})
     if draft.runs_something:
         defaults = {name: value for name, value in defaults.items() if name not in ("script", "command")}
@@ -105,10 +106,13 @@ def assemble(
     if not code.parse(script) and code.parse(retyped := script.translate(code.TYPOGRAPHY)):
         script = fields["script"] = retyped  # copied from a web page or a word processor
     notes = list(draft.notes)
+    if calls := pasted_tests.missing_calls(script):
+        fields["script"] = "\n".join([script.rstrip("\n"), *calls, ""])
+        notes += [f"Assumed `{call}` at the script's end." for call in calls]
     if not fields.get("package") and (guess := _guess_package(script, project)):
         fields["package"] = guess
         notes.append(f"Assumed that the package under test is {guess}.")
-    return validate(Recipe, {**fields, "hints": _hints(draft.prose, script, fields.get("package"), notes)})
+    return validate(Recipe, {**fields, "hints": _hints(draft.prose, script, fields.get("package"), notes, opened)})
 
 
 def refuse_trusted_fields(fields: Mapping[str, Any]) -> None:
@@ -140,7 +144,7 @@ def _guess_package(script: str, project: str | None) -> str | None:
     return known[0] if len(known) == 1 else None
 
 
-def _hints(prose: str, script: str, package: str | None, notes: list[str]) -> Hints:
+def _hints(prose: str, script: str, package: str | None, notes: list[str], opened: str | None) -> Hints:
     name = canonicalize_name(package or "")
     pins = hints.read_pins(prose)
     python = hints.read_python(prose, pins)
@@ -154,4 +158,5 @@ def _hints(prose: str, script: str, package: str | None, notes: list[str]) -> Hi
         exception=exception,
         message=message,
         notes=tuple(notes),
+        opened=opened,
     )

@@ -105,14 +105,15 @@ def try_other_dates(lane: Lane, scope: Scope) -> None:
     first = inquiry.results(own.trial)[0]
     if len(first.packages) < 2 or not own.build.date:
         return
-    reported = inquiry.recipe.reported
+    reported = inquiry.recipe.reported or inquiry.recipe.hints.opened
     twists = [own.twisted(TODAY, as_of=None, prefers={})]
     if reported and reported.isoformat() >= own.build.date[:10]:
         twists.insert(0, own.twisted(f"with the dependencies of {reported}", as_of=f"{reported}T23:59:59Z"))
     for twisted in twists:
-        # Not `asked_for`, and the pass comes last: an old wheel that today's dependencies break is no symptom.
+        # The pass comes last: an old wheel that newer dependencies break is no symptom, unless someone named that day.
+        asked_for = bool(inquiry.recipe.reported) and twisted.trial.twist != TODAY
         results = [*inquiry.results(twisted.trial), *inquiry.results(own.trial)]
-        judge = walk.signal.judge if fails else Judge(inquiry.recipe, results, [], asked_for=False)
+        judge = walk.signal.judge if fails else Judge(inquiry.recipe, results, [], asked_for=asked_for)
         pair = Walk(Signal(inquiry, judge), [own, twisted])
         lane.shown.append(twisted)
         if not (pair.require([1], "may behave differently with other dependencies") and pair.search()):

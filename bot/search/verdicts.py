@@ -147,6 +147,11 @@ def _flakiness(walk: Walk, stretch: Stretch) -> str | None:
     return f"flaky: {_rate(walk, stretch.positions)}" if walk.signal.is_failure and stretch.level < 1 else None
 
 
+def _fails_otherwise(walk: Walk, position: int) -> bool:
+    results = walk.inquiry.results(walk.candidates[position].trial)
+    return any(walk.signal.judge.outcome(result) == "other_failure" for result in results)
+
+
 def _limits(walk: Walk, steps: tuple[Step, ...], kind: VerdictKind) -> list[str]:
     def without_evidence(positions: list[int], where: str) -> list[str]:
         names = ", ".join(short(walk.label(at)) for at in positions[-MAX_NAMED:])
@@ -158,6 +163,8 @@ def _limits(walk: Walk, steps: tuple[Step, ...], kind: VerdictKind) -> list[str]
     newer = [at for at in broken if at > last]
     nightlies = [at for at in newer if walk.candidates[at].build.kind == "nightly"]
     limits = without_evidence([at for at in newer if at not in nightlies], "")
+    if kind == "not_reproduced" and any(_fails_otherwise(walk, at) for at in newer if at not in nightlies):
+        limits.append("If that error is the bug, name it in `fails_with`.")
     if nightlies and walk.candidates[last].build.kind == "release":
         limits.append(
             f"This covers releases only; the nightly gave no evidence: {explain_absence(walk, nightlies[-1])}."

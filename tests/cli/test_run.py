@@ -133,6 +133,16 @@ def test_one_version_that_fails_only_with_the_dependencies_of_the_reports_day(in
     )
 
 
+def test_a_dependency_that_breaks_the_import_counts_only_on_a_day_that_someone_named(index, write):
+    index.add("dep", "1.0", "FACTOR = 2")
+    index.add("dep", "2.0", on=10)
+    index.add("lib", "1.0", "from dep import FACTOR\ndouble = lambda x: x * FACTOR", on=1, requires=["dep"])
+    arguments = "run", write("bug.py", DOUBLES), "--package", "lib"
+    assert answer(finding_of(*arguments))[0] == "not_reproduced"
+    culprit = finding_of(*arguments, "--reported", day(25))["culprit"]
+    assert (culprit["package"], culprit["good"], culprit["bad"]) == ("dep", "1.0", "2.0")
+
+
 def test_whole_environments_are_compared_and_two_packages_can_share_the_blame(index, write):
     for name in ("dep", "other", "bystander"):
         for major in (1, 2):

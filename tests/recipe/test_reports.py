@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -165,6 +168,33 @@ def test_any_text_gives_a_recipe_or_a_clear_error(text):
 def test_prose_around_the_code_changes_nothing(prose):
     around = "\n\n".join(prose)
     assert recipe(f"{around}\n\n```python\n{SCRIPT}```\n\n{around}").script == SCRIPT
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "def test_it():\n    assert 1 == 2",
+        "def test_it(n=1):\n    assert n == 2\n\nLIMIT = 3",
+        "class TestIt:\n    def test_it(self):\n        assert 1 == 2",
+        "class It(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(1, 2)",
+    ],
+)
+def test_a_pasted_test_is_called(test):
+    read = recipe(f"```python\nimport unittest\n{test}\n```")
+    assert (
+        "AssertionError" in subprocess.run([sys.executable, "-c", read.script], capture_output=True, text=True).stderr
+    )
+    assert "at the script's end" in read.hints.notes[0]
+
+
+@pytest.mark.parametrize("code", ["def test(n):\n    pass\ntest(1)\n", "@math.jit\ndef test(n):\n    pass\n"])
+def test_a_script_that_acts_by_itself_is_left_alone(code):
+    assert recipe(f"```python\nimport math\n{code}```").script == f"import math\n{code}"
+
+
+def test_a_pasted_test_that_needs_arguments_is_refused():
+    with pytest.raises(BadInput, match="never calls it"):
+        recipe("```python\nimport math\ndef test_it(tmp_path):\n    assert tmp_path\n```")
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the shared reports")

@@ -58,6 +58,11 @@ def test_costly_builds_are_searched_and_both_sides_confirmed(count, share, seed)
     assert min(runs[finding.verdict.last_good], runs[finding.verdict.first_bad]) >= 3
 
 
+def test_an_error_that_is_never_inferred_to_be_the_symptom_comes_with_advice():
+    assert "fails_with" in simulate("..??").verdict.limits[-1]
+    assert "fails_with" not in simulate("..--").verdict.limits[-1]
+
+
 def test_a_bug_in_one_costly_patch_release_is_found_in_a_small_range():
     assert answer(simulate(".......x....", size=COSTLY)) == ("fixed", "1.6", "1.7", "1.8")
     assert answer(simulate("..x.x", size=COSTLY)) == ("regression", "1.3", "1.4", None)

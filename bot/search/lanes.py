@@ -111,9 +111,9 @@ def try_other_dates(lane: Lane, scope: Scope) -> None:
         twists.insert(0, own.twisted(f"with the dependencies of {reported}", as_of=f"{reported}T23:59:59Z"))
     for twisted in twists:
         # The pass comes last: an old wheel that newer dependencies break is no symptom, unless someone named that day.
-        asked_for = bool(inquiry.recipe.reported) and twisted.trial.twist != TODAY
+        named = bool(inquiry.recipe.reported) and twisted.trial.twist != TODAY
         results = [*inquiry.results(twisted.trial), *inquiry.results(own.trial)]
-        judge = walk.signal.judge if fails else Judge(inquiry.recipe, results, [], asked_for=asked_for)
+        judge = walk.signal.judge if fails else Judge(inquiry.recipe, results, [], asked_for=False, any_error=named)
         pair = Walk(Signal(inquiry, judge), [own, twisted])
         lane.shown.append(twisted)
         if not (pair.require([1], "may behave differently with other dependencies") and pair.search()):

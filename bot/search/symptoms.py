@@ -109,9 +109,21 @@ def _raised_in_output(result: Result) -> Raised | None:
 class Judge:
     """The symptom is the recipe's `fails_with`, else the report's traceback, else inferred from the failures."""
 
-    def __init__(self, recipe: Recipe, results: Sequence[Result], reported: Sequence[Result], *, asked_for: bool):
-        """`results` are in the order of their builds. Without `asked_for`, the older ones were the search's idea."""
+    def __init__(
+        self,
+        recipe: Recipe,
+        results: Sequence[Result],
+        reported: Sequence[Result],
+        *,
+        asked_for: bool,
+        any_error: bool = False,
+    ):
+        """`results` are in the order of their builds. Without `asked_for`, the older ones were the search's idea.
+
+        `any_error` is for results that reproduce the reporter's own environment, where whatever fails is the report.
+        """
         self.recipe = recipe
+        self._any_error = any_error
         self.rivals: list[Failure] = []
         self._failures: dict[str, Failure | None] = {}
         # A repository's default metric need not be in every script. But with nothing else to go by, it is missed.
@@ -226,6 +238,8 @@ class Judge:
         """Errors that more often mean a broken script or environment count only where nothing clearer fails."""
         if failure.kind != "exception":
             return False
+        if self._any_error:
+            return True
         if failure.is_script_error or failure.while_importing:
             return failure.inside_package and (after_a_pass or beside_a_pass)
         return after_a_pass or on_reported or failure.inside_package

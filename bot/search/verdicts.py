@@ -107,7 +107,7 @@ def explain_absence(walk: Walk, position: int) -> str:
     trial = walk.candidates[position].trial
     results = walk.inquiry.results(trial)
     why = walk.signal.judge.detail(results[-1]) if results else walk.inquiry.unbuildable.get(trial)
-    return why or "it gave no value"
+    return (why or "it gave no value").rstrip(".")
 
 
 def short(label: str) -> str:

@@ -135,7 +135,7 @@ def test_one_version_that_fails_only_with_the_dependencies_of_the_reports_day(in
 
 def test_a_dependency_that_breaks_the_import_counts_only_on_a_day_that_someone_named(index, write):
     index.add("dep", "1.0", "FACTOR = 2")
-    index.add("dep", "2.0", on=10)
+    index.add("dep", "2.0", "raise TypeError('generated code is out of date')", on=10)
     index.add("lib", "1.0", "from dep import FACTOR\ndouble = lambda x: x * FACTOR", on=1, requires=["dep"])
     arguments = "run", write("bug.py", DOUBLES), "--package", "lib"
     assert answer(finding_of(*arguments))[0] == "not_reproduced"

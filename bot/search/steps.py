@@ -139,6 +139,9 @@ class _NoisySearch:
                 self.outlook.steps.append(Step(*posterior.credible_range()[:2], rising, 0.5, settled=False))
         elif differ:
             self._locate(positions, posterior, rising)
+            if (step := self.outlook.steps[-1]).settled:
+                self._search_side([position for position in positions if position <= step.before])
+                self._search_side([position for position in positions if position >= step.after])
         else:
             runs = min(tallies[first].runs, tallies[last].runs)
             small = ends >= ENDS_DIFFER  # real, and too small to matter
@@ -146,6 +149,16 @@ class _NoisySearch:
                 asks = self._level_up([first, last], "tests whether the two ends differ")
                 self.outlook.asks += asks
                 self.outlook.undecided |= bool(asks) or ends > WORTH_A_LOOK
+
+    def _search_side(self, positions: list[int]) -> None:
+        """Many builds with one run each can show a smaller step that none of them shows alone."""
+        if len(positions) > 2:
+            tallies = self.noise.tallies
+            posterior = _Posterior(
+                self.noise, positions, rising=tallies[positions[-1]].mean > tallies[positions[0]].mean
+            )
+            if posterior.evidence >= THIRD_LEVEL and self._large(*posterior.sides[posterior.best]):
+                self.search(positions)
 
     def _large(self, one: Tally, other: Tally) -> bool:
         return abs(one.mean - other.mean) > self.policy.tolerance

@@ -53,3 +53,11 @@ def test_a_drop_of_two_standard_deviations_is_placed():
 
 def test_no_change_names_no_culprit():
     assert not any(ours(Scenario("flat", steps=0), seed).named for seed in range(40))
+
+
+def test_a_second_step_shows_in_many_builds_that_ran_once():
+    timings = [[1.6, 2.5], [1.7, 1.8], [134, 172], [177], [147], [170], [154], [174], [155], [161]]
+    timings += [[78], [84], [85], [102], [104], [90, 112]]
+    samples = {position: [math.log(value) for value in values] for position, values in enumerate(timings)}
+    steps = find_steps(Line(samples), Level, Policy(tolerance=0.47)).steps
+    assert [(step.after, step.rising) for step in steps] == [(2, True), (10, False)]

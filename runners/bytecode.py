@@ -27,7 +27,7 @@ def remember(installed: Installed, files: Iterable[object]) -> None:
 
 
 def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -> None:
-    """Done on a build's second use, since most builds of a search are used once.
+    """A light build waits for its second use, since most builds of a search are used once.
 
     Compiling executes nothing, and `-I -S` keeps the environment's `.pth` files out of it.
     """

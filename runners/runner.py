@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import re
 import shutil
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -32,6 +33,7 @@ HARNESS = Path(__file__).with_name("harness")
 UNDECLARED = {"pkg_resources": "setuptools<81", "setuptools": "setuptools", "distutils": "setuptools"} | {
     name: name for name in ("packaging", "numpy", "scipy", "six", "typing_extensions")
 }
+COSTLY_INSTALL_SECONDS = 5
 LIVE_READ_SECONDS = 0.25
 LIVE_READ_BYTES = 1000**2
 
@@ -77,9 +79,13 @@ class Runner:
         added: list[str] = []
         while True:
             with ExitStack() as held:
+                started = time.monotonic()
                 installed = self._install(probe, wanted, activity, held)
+                costly = time.monotonic() - started > COSTLY_INSTALL_SECONDS
                 notes = (*installed.notes, *(f"{line} was added: it is imported but not declared" for line in added))
                 fields = self._execute(probe, dataclasses.replace(installed, notes=notes), activity, held)
+                if costly:
+                    threading.Thread(target=self._compile_meanwhile, args=(installed, held.pop_all())).start()
             raised = fields.get("raised")
             missing = re.fullmatch(r"No module named '(\w+)'", raised.message) if raised else None
             mend = UNDECLARED.get(missing[1]) if missing else None
@@ -88,6 +94,12 @@ class Runner:
                 return fields
             added.append(mend)
             wanted = wanted.model_copy(update={"optional": (*wanted.optional, mend)})
+
+    def _compile_meanwhile(self, installed: Installed, held: ExitStack) -> None:
+        """Costly builds are installed one at a time, which leaves a core free."""
+        activity = Activity()
+        with held, self._machine(activity):
+            bytecode.compile_remembered(installed, self.cache, activity)
 
     def _machine(self, activity: Activity, *, alone: bool = False) -> AbstractContextManager[None]:
         return fair_lock(self.settings.home / "locks" / "machine", activity, shared=not alone)

@@ -9,6 +9,7 @@ from runners.activity import Activity
 from runners.cache import Cache
 from runners.contract import Band, Dataset
 from runners.settings import RunnerSettings
+from tests.support.loopback import eventually
 
 MB = 1000**2
 
@@ -109,6 +110,12 @@ def test_a_run_that_leaves_the_band_is_stopped(run_probe):
 def test_bytecode_is_kept_from_the_second_use_on(run_probe, lib):
     script = "import lib, os\nprint(os.path.exists(lib.__spec__.cached))"
     assert [run_probe(script, lib, on=2).stdout for _ in range(2)] == ["False\n", "True\n"]
+
+
+def test_a_costly_build_gains_bytecode_with_no_second_use(run_probe, lib, home, monkeypatch):
+    monkeypatch.setattr("runners.runner.COSTLY_INSTALL_SECONDS", 0)
+    run_probe("import lib", lib, on=2)
+    assert eventually(lambda: list(home.rglob("lib.*.pyc")), 30)
 
 
 def test_an_existing_interpreter_is_used_as_it_is(run_probe):

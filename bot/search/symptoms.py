@@ -29,6 +29,7 @@ NO_NETWORK = re.compile(
 )
 ABSENT_DEVICE = re.compile(r"Found no NVIDIA driver|not compiled with CUDA|No CUDA GPUs are available")
 FULL_DISK = re.compile(r"No space left on device|Disk quota exceeded")
+DEAD_WORKER = re.compile(r"^(?:Exception in thread|Process) .+:\nTraceback \(most recent", re.MULTILINE)
 NOT_A_COMMAND = (126, 127)
 SIMILAR = 0.6
 
@@ -81,7 +82,7 @@ def failure_of(result: Result, recipe: Recipe) -> Failure | None:
         return Failure("timeout", "timeout", result.reason or "")
     if result.status == "signalled":
         return Failure("signal", str(result.signal), f"killed by {result.signal}")
-    if result.exit_code:
+    if result.exit_code or _worker_died(result, recipe):
         raised = result.raised or _raised_in_output(result)
         if raised:
             flags = raised.inside_package, raised.while_importing
@@ -96,6 +97,11 @@ def failure_of(result: Result, recipe: Recipe) -> Failure | None:
         if bounds and bounds.max is not None and value > bounds.max:
             return Failure("metric", name, f"{name} is above {bounds.max:g}")
     return None
+
+
+def _worker_died(result: Result, recipe: Recipe) -> bool:
+    """A thread's or child's exception leaves the exit status at 0. A script with a check of its own decides alone."""
+    return bool(recipe.script and DEAD_WORKER.search(result.stderr) and code.only_prints(recipe.script))
 
 
 def _raised_in_output(result: Result) -> Raised | None:
@@ -164,7 +170,8 @@ class Judge:
             return result.reason or "unavailable"
         if result.exit_code == SKIP_EXIT_CODE:
             return f"skipped (exit status {SKIP_EXIT_CODE})"
-        if result.matched or result.exit_code == 0 or result.status == "stopped":
+        ended_well = result.exit_code == 0 and not _worker_died(result, self.recipe)
+        if result.matched or ended_well or result.status == "stopped":
             return None
         told = self.recipe.hints
         expects_oom = bool(OUT_OF_MEMORY.search(f"{told.exception} {told.message}"))

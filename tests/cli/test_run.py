@@ -143,6 +143,21 @@ def test_a_dependency_that_breaks_the_import_counts_only_on_a_day_that_someone_n
     assert (culprit["package"], culprit["good"], culprit["bad"]) == ("dep", "1.0", "2.0")
 
 
+@pytest.mark.parametrize(
+    ("worker", "check", "kind"),
+    [
+        ("threading.Thread", "", "regression"),
+        ("multiprocessing.Process", "", "regression"),
+        ("threading.Thread", "assert lib.work", "not_reproduced"),
+    ],
+)
+def test_a_worker_that_dies_is_the_symptom_unless_the_script_has_its_own_check(index, write, worker, check, kind):
+    for minor in range(2):
+        index.add("lib", f"1.{minor}", f"def work():\n    return 1 / {1 - minor}", on=minor)
+    script = f"import lib, multiprocessing, threading\n{worker}(target=lib.work).start()\n{check}"
+    assert answer(finding_of("run", write("bug.py", script), "--package", "lib"))[0] == kind
+
+
 def test_whole_environments_are_compared_and_two_packages_can_share_the_blame(index, write):
     for name in ("dep", "other", "bystander"):
         for major in (1, 2):

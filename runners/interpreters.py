@@ -1,6 +1,7 @@
 """Finds, or installs, the Python that a build needs."""
 
 import functools
+import glob
 import json
 import os
 import shutil
@@ -49,7 +50,8 @@ def on_host(version: str) -> Interpreter | None:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     candidates = [
         os.path.realpath(sys.executable) if minor == HOST_PYTHON else None,
-        *sorted(pyenv.glob(f"versions/{minor}.*/bin/python{minor}"), reverse=True),
+        # Not `Path.glob`, which raises on a folder that we may not read.
+        *sorted(glob.glob(f"{pyenv}/versions/{minor}.*/bin/python{minor}"), reverse=True),
         shutil.which(f"python{minor}"),
     ]
     for candidate in filter(None, candidates):

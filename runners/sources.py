@@ -5,7 +5,6 @@ import email
 import json
 import re
 import shutil
-import tarfile
 import tomllib
 import zipfile
 from collections.abc import Sequence
@@ -23,6 +22,7 @@ from runners.git import mirror
 from runners.installed import Installed
 from runners.sandbox import Sandbox
 from runners.supervisor import supervise
+from runners.tools import run_tool
 
 CHECKOUT = "/checkout"  # the same path for every build and probe: binaries embed it, and ccache keys on it
 BUILD_WHEEL = Path(__file__).with_name("harness") / "build_wheel.py"
@@ -120,8 +120,11 @@ class SourceBuild:
         if self.source.archive:
             if not self.blobs.path(self.source.archive).exists():
                 raise Unavailable("the private source has not reached this runner", transient=True)
-            with tarfile.open(self.blobs.path(self.source.archive)) as archive:
-                archive.extractall(into, filter="tar")
+            into.mkdir(exist_ok=True)
+            # Not `tarfile`, which has no safe extraction before Python 3.11.4.
+            unpacked = run_tool(["tar", "--no-same-owner", "-xzf", self.blobs.path(self.source.archive), "-C", into])
+            if unpacked.returncode:
+                raise Unavailable("the private source could not be unpacked", transient=True, log=unpacked.stderr)
             return
         with mirror(self.source.repo, self.cache, self.activity) as repository:
             repository.require(self.source.commit, self.source.ref)

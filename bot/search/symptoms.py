@@ -187,6 +187,8 @@ class Judge:
             return "it tried to write outside its own folder"
         if "error: the following arguments are required" in ending:
             return "it needs command-line arguments"
+        if "finished its bootstrapping phase" in result.stderr:  # only forking, the default until 3.14, allows that
+            return 'it starts processes outside `if __name__ == "__main__":`'
         if ABSENT_DEVICE.search(ending):
             return "it needs a GPU: add `cuda` to `devices`"
         if NO_NETWORK.search(ending) or (

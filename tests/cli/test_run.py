@@ -154,8 +154,15 @@ def test_a_dependency_that_breaks_the_import_counts_only_on_a_day_that_someone_n
 def test_a_worker_that_dies_is_the_symptom_unless_the_script_has_its_own_check(index, write, worker, check, kind):
     for minor in range(2):
         index.add("lib", f"1.{minor}", f"def work():\n    return 1 / {1 - minor}", on=minor)
-    script = f"import lib, multiprocessing, threading\n{worker}(target=lib.work).start()\n{check}"
+    script = f"import lib, multiprocessing, threading\nif __name__ == '__main__':\n {worker}(target=lib.work).start()\n{check}"
     assert answer(finding_of("run", write("bug.py", script), "--package", "lib"))[0] == kind
+
+
+def test_processes_that_need_a_main_guard_are_no_symptom(index, write):
+    index.add_releases("lib", ".")
+    script = "import lib, multiprocessing\nmultiprocessing.get_context('spawn').Process(target=print).start()"
+    verdict = finding_of("run", write("bug.py", script), "--package", "lib")["verdict"]
+    assert verdict["kind"] == "inconclusive" and "__main__" in verdict["reason"]
 
 
 def test_whole_environments_are_compared_and_two_packages_can_share_the_blame(index, write):

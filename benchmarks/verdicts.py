@@ -44,6 +44,14 @@ def quietly(*argv, check=True, **env):
     return subprocess.run(argv, env={**os.environ, **env}, check=check, capture_output=True).returncode
 
 
+def uv_environment(folder, python, *requirements):
+    venv, cache = folder / "uv-venvs" / requirements[0], str(folder / "uv-cache")
+    if not venv.exists():
+        quietly(find_uv_bin(), "venv", "--python", python, venv, UV_CACHE_DIR=cache)
+        quietly(find_uv_bin(), "pip", "install", "-p", venv, *requirements, UV_CACHE_DIR=cache)
+    return venv / "bin/python"
+
+
 def light(folder):
     script = folder / "light.py"
     script.write_text("import more_itertools\nassert not hasattr(more_itertools, 'chunked_even')\n")
@@ -55,11 +63,17 @@ def light(folder):
         quietly(venv / "bin/pip", "install", "--no-cache-dir", f"more-itertools=={version}")
         return bool(quietly(venv / "bin/python", script, check=False))
 
+    def fails_with_uv(version):
+        python = uv_environment(folder, sys.executable, f"more-itertools=={version}")
+        return bool(quietly(python, script, check=False))
+
     baseline, expected = timed(lambda: binary_search(versions, fails, confirm=False))
+    with_uv, _ = timed(lambda: binary_search(versions, fails_with_uv, confirm=True))
     options = "--package", "more-itertools", "--versions", ">=4,<11", "--python", interpreters.HOST_PYTHON
     seconds, finding = ours(folder / "light", "run", script, *options)
     assert answer(finding) == expected
     report(f"Verdict over {len(versions)} light releases, cold; venv and pip", baseline, seconds, "s", "0.20")
+    report("The same; serial uv script", with_uv, seconds, "s", "1.00")
 
 
 def torch(folder):
@@ -67,11 +81,7 @@ def torch(folder):
     with interpreters.interpreter("3.7", Cache(folder / "torch", 10**11), Activity()) as python:
 
         def install(version):
-            venv, cache = folder / "uv-venvs" / version, str(folder / "uv-cache")
-            if not venv.exists():
-                quietly(find_uv_bin(), "venv", "--python", python.executable, venv, UV_CACHE_DIR=cache)
-                quietly(find_uv_bin(), "pip", "install", "-p", venv, f"torch=={version}", "numpy", UV_CACHE_DIR=cache)
-            return venv / "bin/python"
+            return uv_environment(folder, python.executable, f"torch=={version}", "numpy")
 
         def race(work, script, target):
             def fails(version):

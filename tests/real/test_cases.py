@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -102,7 +103,8 @@ def test_torch_through_the_whole_service(github, tmp_path):
     service = Service(github, tmp_path)
     try:
         issue = github.open_issue(f"```python\n{(ROOT / 'recipes/batchnorm-eval-stats.py').read_text()}```")
-        github.comment(issue, "/repro versions=>=1.4,<1.8")
+        # A kept home remembers the comments that it has answered.
+        github.comment(issue, "/repro versions=>=1.4,<1.8", comment_id=int(time.time()))
         eventually(lambda: github.issues[issue]["labels"], 1800)
     finally:
         service.stop()

@@ -68,10 +68,10 @@ def light(folder):
         return bool(quietly(python, script, check=False))
 
     baseline, expected = timed(lambda: binary_search(versions, fails, confirm=False))
-    with_uv, _ = timed(lambda: binary_search(versions, fails_with_uv, confirm=True))
+    with_uv, expected_with_uv = timed(lambda: binary_search(versions, fails_with_uv, confirm=True))
     options = "--package", "more-itertools", "--versions", ">=4,<11", "--python", interpreters.HOST_PYTHON
     seconds, finding = ours(folder / "light", "run", script, *options)
-    assert answer(finding) == expected
+    assert answer(finding) == expected == expected_with_uv
     report(f"Verdict over {len(versions)} light releases, cold; venv and pip", baseline, seconds, "s", "0.20")
     report("The same; serial uv script", with_uv, seconds, "s", "1.00")
 

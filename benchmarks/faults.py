@@ -73,8 +73,8 @@ class World:
 
     def running(self):
         """Each busy worker's process id and its probe."""
-        adverts = map(json.loads, self.redis.client.hvals(channel.ADVERTS))
-        return {int(a["name"].split("-")[-2]): a["progress"]["probe_id"] for a in adverts if a["progress"]}
+        heartbeats = map(json.loads, self.redis.client.hvals(channel.HEARTBEATS))
+        return {int(a["name"].split("-")[-2]): a["progress"]["probe_id"] for a in heartbeats if a["progress"]}
 
 
 def storm(world, count, seed, rounds, seconds_between_faults):

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 import numpy
 from git_bayesect import Bisector
 
-from bot.search.line import Line, Policy, Step
-from bot.search.noise import Level, Rate
-from bot.search.signals import metric_tolerance
-from bot.search.steps import find_steps
+from bot.bisect.change_points import find_change_points
+from bot.bisect.noise import Level, Rate
+from bot.bisect.policy import Policy, metric_tolerance
+from bot.bisect.samples import ChangePoint, Samples
 
 COMMITS = 128
 BUILD_COST = 20
@@ -45,20 +45,22 @@ class Trial:
     cost: int
 
 
-def simulate(draw: Callable[[int], float], binary: bool, broken: set[int]) -> tuple[list[Step], int, int]:
+def simulate(draw: Callable[[int], float], binary: bool, broken: set[int]) -> tuple[list[ChangePoint], int, int]:
     samples: dict[int, list[float]] = defaultdict(list)
     found_broken: set[int] = set()
     for end in (0, COMMITS - 1):  # as in a real search, a metric starts with two runs of each end
         samples[end] = [draw(end) for _ in range(1 if binary else 2)]
     while True:
         tolerance = 0 if binary else metric_tolerance(samples)
-        line = Line(samples, found_broken, accused=COMMITS - 1 if binary else None)
-        outlook = find_steps(line, Rate if binary else Level, Policy(build_cost=BUILD_COST, tolerance=tolerance))
+        line = Samples(samples, found_broken, reported=COMMITS - 1 if binary else None)
+        estimate = find_change_points(
+            line, Rate if binary else Level, Policy(build_cost=BUILD_COST, tolerance=tolerance)
+        )
         runs = sum(map(len, samples.values()))
-        if not outlook.asks or runs >= MAX_RUNS:
+        if not estimate.requests or runs >= MAX_RUNS:
             builds = len(samples) + len(found_broken)
-            return outlook.steps, builds, runs + BUILD_COST * builds
-        for ask in outlook.asks:
+            return estimate.change_points, builds, runs + BUILD_COST * builds
+        for ask in estimate.requests:
             if ask.position in broken:
                 found_broken.add(ask.position)
             else:

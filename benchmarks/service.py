@@ -14,8 +14,8 @@ import psutil
 
 from benchmarks.harness import median_seconds, report, timed
 from bot.builds.model import Catalog
-from bot.coordinator import Coordinator
-from bot.dispatcher import Dispatcher
+from bot.engine.coordinator import Coordinator
+from bot.engine.dispatcher import Dispatcher
 from bot.recipe.reader import Draft, assemble
 from bot.search.finding import Finding, Verdict
 from bot.search.task import Task
@@ -23,7 +23,7 @@ from bot.store.database import Database
 from bot.store.deliveries import Deliveries
 from bot.store.runs import SERVICE, Runs
 from runners.activity import Activity
-from runners.contract import Advert, Environment, Probe, Result
+from runners.contract import Environment, Heartbeat, Probe, Result
 from runners.runner import Runner
 from runners.settings import RunnerSettings
 from tests.support.github import SECRET, GitHub, signed
@@ -90,8 +90,8 @@ class InstantFleet:
     def start(self, deliver):
         self.deliver = deliver
 
-    def adverts(self):
-        return [Advert(name=str(number), host=str(number), devices={"cpu": ""}) for number in range(8)]
+    def heartbeats(self):
+        return [Heartbeat(name=str(number), host=str(number), devices={"cpu": ""}) for number in range(8)]
 
     def submit(self, probe, runner):
         outcome = MARKS["x" if int(probe.environment.wheel.version[2:]) >= 17 else "."]

@@ -16,9 +16,9 @@ from bot.builds.listing import PYPI, Listing
 from bot.builds.selection import stable_releases
 from bot.store.database import Database
 from bot.store.runs import Runs
-from runners import interpreters
 from runners.activity import Activity
-from runners.cache import Cache
+from runners.cache.entries import Cache
+from runners.install import interpreters
 from tests.support.history import Repository
 from tests.support.processes import ROOT, answer
 

@@ -14,7 +14,7 @@ from bot.search.finding import Finding
 from bot.search.questions import ANSWER_TYPES
 from bot.search.task import Record, Task
 from bot.store.runs import Runs
-from runners.blobs import Blobs
+from runners.cache.blobs import Blobs
 from runners.contract import Environment, Model
 
 FORMAT = 1

@@ -2,7 +2,7 @@
 
 from redis import Redis
 
-ADVERTS = "reprobot:adverts"  # hash: runner -> Advert
+HEARTBEATS = "reprobot:adverts"  # hash: runner -> Heartbeat
 RESULTS = "reprobot:results"  # list of Result
 JOB_FUNCTION = "runners.worker.run_probe"
 KEEP_SECONDS = 24 * 3600

@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from runners.cache.locks import lock
 from runners.contract import Package
 from runners.errors import Unavailable
-from runners.locks import lock
 
 PROGRAM_PACKAGES = {"bwrap": "bubblewrap", "redis-server": "redis-server"}
 

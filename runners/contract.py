@@ -63,7 +63,7 @@ class Dataset(Model):
     sha256: Sha256 | None = None
 
 
-class Band(Model):
+class EarlyStopBounds(Model):
     """The worst value that a good run could show at each step of one metric's curve."""
 
     metric: str
@@ -86,7 +86,7 @@ class Probe(Model):
     data: dict[str, Dataset] = Field(default_factory=dict)
     commit_file: str | None = None  # the installed file that names the build's commit
     timed: bool = False  # measures time, so it gets the machine to itself
-    band: Band | None = None
+    band: EarlyStopBounds | None = None
     watch: bool = False
     reference: Sha256 | None = None  # the weights and inputs that `repro.watch` loads
 
@@ -144,7 +144,7 @@ class Result(Model):
         return [blob for blob in (self.log, self.tensors) if blob]
 
 
-class Advert(Model):
+class Heartbeat(Model):
     """A runner's heartbeat: what it offers and what it is doing."""
 
     name: str

@@ -1,4 +1,4 @@
-"""Turns what a sandboxed script left behind into the facts of a result."""
+"""FairQueue what a sandboxed script left behind into the facts of a result."""
 
 import signal
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from typing import Any
 
 from runners import readings
 from runners.contract import Probe, Raised
-from runners.installed import Installed
+from runners.install.installed import Installed
 from runners.readings import Event
-from runners.supervisor import Execution
+from runners.sandbox.supervisor import Execution
 
 EXCERPT_CHARS = 6_000
 LOG_CHARS = 1_000_000

@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from runners.contract import Band, Curve
+from runners.contract import Curve, EarlyStopBounds
 from runners.errors import Unavailable
 
 PATTERN_SECONDS = 2
@@ -67,7 +67,7 @@ def thin(curve: Curve) -> Curve:
     return curve[::-1][::stride][::-1]
 
 
-def left_band(curve: Curve, band: Band) -> float | None:
+def left_band(curve: Curve, band: EarlyStopBounds) -> float | None:
     """The step by which the curve has clearly left the band of good runs."""
     limits = dict(band.limits)
     outside = 0

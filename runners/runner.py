@@ -11,20 +11,22 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runners import bytecode, datasets, outcome, readings
+from runners import outcome, readings
 from runners.activity import Activity
-from runners.blobs import MAX_BLOB_BYTES, Blobs
-from runners.cache import Cache
+from runners.assets import datasets
+from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
+from runners.cache.entries import Cache
+from runners.cache.locks import fair_lock
 from runners.contract import Environment, Probe, Result
-from runners.devices import Hardware
-from runners.environments import Environments
 from runners.errors import Cancelled, Unavailable
-from runners.installed import Installed
-from runners.locks import fair_lock
-from runners.sandbox import Sandbox
+from runners.install import bytecode
+from runners.install.environments import Environments
+from runners.install.installed import Installed
+from runners.install.sources import CHECKOUT, SourceBuild
+from runners.sandbox.bubblewrap import Sandbox
+from runners.sandbox.devices import Hardware
+from runners.sandbox.supervisor import Execution, supervise, sweep_scratch
 from runners.settings import RunnerSettings
-from runners.sources import CHECKOUT, SourceBuild
-from runners.supervisor import Execution, supervise, sweep_scratch
 
 log = logging.getLogger(__name__)
 

@@ -19,12 +19,12 @@ from rq.serializers import JSONSerializer
 
 from runners import channel
 from runners.activity import Activity
-from runners.blobs import Blobs
-from runners.contract import Advert, Device, Probe, Result
+from runners.cache.blobs import Blobs
+from runners.contract import Device, Heartbeat, Probe, Result
 from runners.errors import Cancelled
 from runners.runner import Runner
+from runners.sandbox.supervisor import scratch_folder
 from runners.settings import RunnerSettings, SettingError
-from runners.supervisor import scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Worker:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the handler that is left belongs to the loop that ended
             time.sleep(1)
         with suppress(RedisError):
-            self.redis.hdel(channel.ADVERTS, self.runner.name)
+            self.redis.hdel(channel.HEARTBEATS, self.runner.name)
 
     def run_probe(self, probe: Probe) -> None:
         self.activity = Activity(probe.id)
@@ -104,7 +104,7 @@ class Worker:
         host = f"{socket.gethostname()}:{self.runner.settings.home}"  # runners that share it share their builds
         for beat in itertools.count():
             activity = self.activity
-            advert = Advert(
+            heartbeat = Heartbeat(
                 name=self.runner.name,
                 host=host,
                 devices=self.devices,
@@ -113,7 +113,7 @@ class Worker:
                 beat=beat,
             )
             with suppress(RedisError):
-                self.redis.hset(channel.ADVERTS, advert.name, advert.model_dump_json())
+                self.redis.hset(channel.HEARTBEATS, heartbeat.name, heartbeat.model_dump_json())
                 if activity and self.redis.exists(channel.cancel_key(activity.progress.probe_id)):
                     activity.cancelled.set()
             time.sleep(channel.HEARTBEAT_SECONDS)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from bot.builds.model import Build, History, Revision
 from bot.builds.selection import version_of
-from runners.git import Mirror
+from runners.install.git import Mirror
 
 FORMAT = "--format=%H%x00%P%x00%ct%x00%s"
 

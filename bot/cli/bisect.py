@@ -26,7 +26,7 @@ def bisect(
     """Narrow a change down to a nightly, a commit or a dependency."""
     arguments = dict(locals())
     from bot.cli import local, recipes
-    from bot.tasks import make_task
+    from bot.engine.tasks import make_task
 
     task = make_task(recipes.load_recipe(file, arguments), "bisect", name=file.name)
     local.conclude(local.carry_out([task], no_sandbox, runners)[0], as_json)

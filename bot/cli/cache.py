@@ -8,7 +8,7 @@ def cache(
     keep_gb: Annotated[float, Option(min=0, help="With --prune: how much to keep, most recently used.")] = 0,
 ) -> None:
     """Show the size of the cache of builds, or prune it."""
-    from runners.cache import Cache
+    from runners.cache.entries import Cache
     from runners.settings import GB, RunnerSettings
 
     settings = RunnerSettings.from_environment()

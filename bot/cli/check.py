@@ -27,12 +27,12 @@ def check(
     """Run recipes on a change and on its merge base, as for a labelled pull request."""
     arguments = dict(locals())
     from bot.cli import local, recipes
+    from bot.engine.tasks import make_task
     from bot.report.compose import compose_checks
     from bot.search.finding import PRECEDENCE, check_outcome
-    from bot.search.task import Proposal
-    from bot.tasks import make_task
+    from bot.search.task import PullRequest
 
-    proposal = Proposal(base=base, head=head)
+    proposal = PullRequest(base=base, head=head)
     defaults = {"repo": str(Path.cwd())}
     tasks = [
         make_task(recipes.load_recipe(file, arguments, defaults), "check", name=file.name, proposal=proposal)

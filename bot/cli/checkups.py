@@ -11,17 +11,17 @@ from redis import RedisError
 
 from bot.cli import local
 from bot.config import Config
+from bot.engine.tasks import make_task
 from bot.github.client import Client, GitHubError
 from bot.recipe.reader import Draft, assemble
-from bot.tasks import make_task
 from runners import channel
 from runners.activity import Activity
 from runners.contract import Environment, Probe
-from runners.devices import Hardware
 from runners.errors import Unavailable
 from runners.runner import Runner
+from runners.sandbox.devices import Hardware
+from runners.sandbox.supervisor import check_sandbox
 from runners.settings import GB, RunnerSettings, SettingError
-from runners.supervisor import check_sandbox
 
 MIN_FREE_GB = 10  # one torch 2.x build, with room to unpack
 SELF_TEST = """\
@@ -84,7 +84,7 @@ def _redis(config: Config) -> Checkup:
         return Checkup("redis", "none configured, so `serve` starts its own")
     try:
         redis = channel.connect(config.redis_url)
-        return Checkup("redis", f"answers; {redis.hlen(channel.ADVERTS)} runners have registered")
+        return Checkup("redis", f"answers; {redis.hlen(channel.HEARTBEATS)} runners have registered")
     except (RedisError, ValueError) as error:
         return Checkup(
             "redis", f"cannot be reached ({type(error).__name__})", "Start it, or correct REPROBOT_REDIS_URL."

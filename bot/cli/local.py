@@ -12,10 +12,10 @@ from rich.live import Live
 
 from bot.cli.options import ANSWERED, INCONCLUSIVE
 from bot.cli.sandboxed import runner_settings
-from bot.coordinator import Coordinator
-from bot.dispatcher import Dispatcher
-from bot.fleet.local import LocalFleet
-from bot.lookups.answers import Lookups
+from bot.engine.coordinator import Coordinator
+from bot.engine.dispatcher import Dispatcher
+from bot.engine.fleet.local import LocalFleet
+from bot.engine.lookups.answers import Lookups
 from bot.report import compose, terminal
 from bot.report.document import Block, Paragraph
 from bot.report.wording import number

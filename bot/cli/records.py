@@ -66,7 +66,7 @@ def logs(run: options.RunId, build: Annotated[str | None, Option(help="Only this
     """Print the output of a run's probes."""
     from bot.report.document import printable
     from bot.report.logs import probe_logs
-    from runners.blobs import Blobs
+    from runners.cache.blobs import Blobs
     from runners.settings import home
 
     runs = open_runs()
@@ -88,7 +88,7 @@ def export(
     """Write a run as a bundle that replays on any machine."""
     from bot.bundle import Bundle
     from bot.recipe.errors import BadInput
-    from runners.blobs import Blobs
+    from runners.cache.blobs import Blobs
     from runners.settings import home
 
     runs = open_runs()

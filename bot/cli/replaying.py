@@ -14,6 +14,7 @@ from bot.builds.selection import version_of
 from bot.bundle import MAX_MANIFEST_BYTES, Bundle
 from bot.cli import local, options, records
 from bot.cli.sandboxed import runner_settings
+from bot.engine.tasks import make_task
 from bot.github.marker import read_marker
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
@@ -25,7 +26,6 @@ from bot.search.finding import Finding
 from bot.search.inquiry import Want, locked
 from bot.search.task import Record, Task
 from bot.search.verdicts import short
-from bot.tasks import make_task
 from runners.errors import Unavailable
 from runners.runner import Runner
 

@@ -20,7 +20,7 @@ def run(
     """Give a version verdict and a table."""
     arguments = dict(locals())
     from bot.cli import local, recipes
-    from bot.tasks import make_task
+    from bot.engine.tasks import make_task
 
     task = make_task(recipes.load_recipe(file, arguments), name=file.name)
     local.conclude(local.carry_out([task], no_sandbox, runners)[0], as_json)

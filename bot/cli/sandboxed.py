@@ -1,8 +1,8 @@
 """Nothing runs until the sandbox is known to work."""
 
 from runners.errors import Unavailable
+from runners.sandbox.supervisor import check_sandbox
 from runners.settings import RunnerSettings, SettingError
-from runners.supervisor import check_sandbox
 
 
 def runner_settings(no_sandbox: bool | None) -> RunnerSettings:

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from urllib.parse import quote
 
 from bot.config import Config
+from bot.engine.tasks import make_task
 from bot.github.client import Client
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
@@ -20,7 +21,6 @@ from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository
 from bot.store.runs import SERVICE, Run, Runs
 from bot.store.watches import Watches
-from bot.tasks import make_task
 
 ROLES = ("none", *get_args(Role))
 RECIPE_SUFFIXES = (".yaml", ".yml", ".py", ".md")

@@ -13,7 +13,7 @@ from bot.recipe.markdown import blocks, without_code_spans
 from bot.recipe.model import Recipe
 from bot.recipe.reader import TRUSTED_FIELDS, Draft
 from bot.recipe.settings import Settings
-from bot.search.task import Proposal, Task
+from bot.search.task import PullRequest, Task
 from bot.store.posts import Post, Repository
 
 CHECK_NAME = "reprobot"
@@ -69,7 +69,7 @@ def recipes_for(desk: Desk, repository: Repository, settings: Settings, pull: Pa
 
 
 def check_tasks(desk: Desk, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]) -> list[Task]:
-    proposal = Proposal(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
+    proposal = PullRequest(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
     return [desk.task(repository, recipe, "check", name=name, proposal=proposal) for name, recipe in recipes.items()]
 
 

@@ -5,9 +5,9 @@ import logging
 from bot.builds.listing import Listing, listing_for
 from bot.builds.model import Build
 from bot.builds.selection import version_of
+from bot.engine.lookups.answers import Lookups
 from bot.github.client import GitHubError
 from bot.github.desk import Desk, repository_of
-from bot.lookups.answers import Lookups
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.report.wording import title

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bot.search.task import Record
 from bot.search.verdicts import short
-from runners.blobs import Blobs
+from runners.cache.blobs import Blobs
 
 
 def heading(record: Record) -> str:

@@ -4,7 +4,7 @@ import math
 
 from bot.report.document import Link, Span, Strong
 from bot.search.finding import Boundary, Comparison, Finding, Verdict, check_outcome
-from bot.search.questions import Departure, Difference
+from bot.search.questions import Difference, Divergence
 from bot.search.verdicts import short
 
 CHECK_TITLES = {
@@ -93,7 +93,7 @@ def culprit_line(finding: Finding) -> list[Span]:
     return [*spans, " ", Link("Compare the commits.", finding.compare_url)] if finding.compare_url else spans
 
 
-def departure_line(departure: Departure) -> list[Span]:
+def departure_line(departure: Divergence) -> list[Span]:
     if not departure.module or not departure.difference:
         return [f"Given the same weights and inputs, no layer departs ({departure.compared} tensors compared)."]
     mode = "training" if departure.mode == "train" else "evaluation"

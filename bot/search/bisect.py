@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bot.bisect.samples import ChangePoint
 from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.selection import version_of
 from bot.search import verdicts
 from bot.search.candidates import Candidates
 from bot.search.finding import Boundary, Culprit
 from bot.search.inquiry import Candidate
-from bot.search.line import Step
 from bot.search.questions import Commits
 from bot.search.signals import Signal
 from bot.search.walk import Walk
@@ -74,7 +74,7 @@ class Bisect:
         question = Commits(repo=str(task.recipe.repo), old=old, new=new, nightly_subject=task.profile.nightly_subject)
         return self.candidates.inquiry.ask(question)
 
-    def name_culprit(self, walk: Walk, step: Step) -> None:
+    def name_culprit(self, walk: Walk, step: ChangePoint) -> None:
         suspects = [candidate.build for candidate in walk.candidates[step.before : step.after + 1]]
         if len(suspects) > 2 or not step.settled:
             self._name_range(suspects, step.confidence)
@@ -114,10 +114,10 @@ class Bisect:
                     self.remarks.append("A merge brought the change in, and the branch that it merged cannot be built.")
                     return
 
-    def _search(self, line: Sequence[Candidate], *, patient: bool = True) -> tuple[Walk, Step | None]:
+    def _search(self, line: Sequence[Candidate], *, patient: bool = True) -> tuple[Walk, ChangePoint | None]:
         last = len(line) - 1
         accused = (0 if self.rising is False else last) if patient else None
-        walk = Walk(self.signal, line, accused=accused, patient=patient)
+        walk = Walk(self.signal, line, reported=accused, patient=patient)
         self.walks.append(walk)
         done = (
             walk.require([0, last], "is an end of the range") and walk.reach(0) and walk.reach(last) and walk.search()

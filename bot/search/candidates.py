@@ -1,4 +1,4 @@
-"""Turns builds into candidates: each with a Python, a wheel or a source, and dependencies of its own day."""
+"""FairQueue builds into candidates: each with a Python, a wheel or a source, and dependencies of its own day."""
 
 from collections.abc import Sequence
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.recipe.model import Recipe
-from runners.contract import Band, Result
+from runners.contract import EarlyStopBounds, Result
 from runners.readings import left_band
 
 MIN_CURVE_POINTS = 8
@@ -16,7 +16,7 @@ def is_curve(result: Result, metric: str) -> bool:
     return len(result.metrics.get(metric, ())) >= MIN_CURVE_POINTS
 
 
-def stopping_band(recipe: Recipe, passed: Sequence[Result], failed: Sequence[Result]) -> Band | None:
+def stopping_band(recipe: Recipe, passed: Sequence[Result], failed: Sequence[Result]) -> EarlyStopBounds | None:
     """Only once whole runs have shown that leaving the band means failing, and that passing runs stay in it."""
     failed = [result for result in failed if result.status != "stopped"]
     for metric in passed[0].metrics if passed and failed else ():
@@ -36,7 +36,7 @@ def stopping_band(recipe: Recipe, passed: Sequence[Result], failed: Sequence[Res
             values = [curve[step] for curve in good]
             margin = max(SPREADS * (max(values) - min(values)), SHARE_OF_GAP * final_gap)
             limits.append((step, sign * (min(values) - margin)))
-        band = Band(metric=metric, higher_is_better=higher, limits=limits)
+        band = EarlyStopBounds(metric=metric, higher_is_better=higher, limits=limits)
         if all(left_band(result.metrics[metric], band) is not None for result in failed):
             return band
     return None

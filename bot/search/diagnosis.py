@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.search.finding import Comparison
 from bot.search.inquiry import Candidate
 from bot.search.lanes import Lane, peer_lanes
-from bot.search.questions import Departure, Traced
+from bot.search.questions import Divergence, Traced
 from bot.search.signals import TensorSignal
 from bot.search.task import Trial
 from bot.search.verdicts import short
@@ -25,7 +25,7 @@ def contrast(lane: Lane) -> tuple[Candidate, Candidate] | None:
     return (good, bad) if passes else None
 
 
-def first_departure(lane: Lane) -> Departure | None:
+def first_departure(lane: Lane) -> Divergence | None:
     inquiry, sides = lane.walk.inquiry, contrast(lane)
     if not sides or not all(any(result.watches for result in inquiry.results(side.trial)) for side in sides):
         return None

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from bot.recipe.settings import VerdictKind
-from bot.search.questions import Departure, Difference
+from bot.search.questions import Difference, Divergence
 from runners.contract import Curve, Device, Model
 
 Outcome = Literal["pass", "fail", "other_failure", "unavailable"]
@@ -129,7 +129,7 @@ class Finding(Model):
     outputs: tuple[str, str] | None = None  # for `changed`: the old and the new
     environment_difference: tuple[PackageChange, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
-    departure: Departure | None = None
+    departure: Divergence | None = None
     compare_url: str | None = None
     web_url: str | None = None
     remarks: tuple[str, ...] = ()  # what the bisect or the swaps found short of a culprit

@@ -8,7 +8,7 @@ from typing import Any, cast
 from bot.builds.model import Build
 from bot.search.questions import Answer, Question
 from bot.search.task import Record, Task, Trial
-from runners.contract import Band, Dataset, Device, Environment, Model, Probe, Result
+from runners.contract import Dataset, Device, EarlyStopBounds, Environment, Model, Probe, Result
 
 SAME_SEED = "the same seed again"
 
@@ -48,7 +48,7 @@ class Candidate:
 @dataclass(frozen=True)
 class Want:
     record: Record
-    band: Band | None = None
+    band: EarlyStopBounds | None = None
     watch: bool = False
     reference: str | None = None
 
@@ -128,7 +128,9 @@ class Inquiry:
             raise Unanswered
         return answer
 
-    def need(self, candidate: Candidate, runs: int, reason: str, band: Band | None = None, **watching: Any) -> None:
+    def need(
+        self, candidate: Candidate, runs: int, reason: str, band: EarlyStopBounds | None = None, **watching: Any
+    ) -> None:
         """Wants as many probes as the trial is short of `runs`."""
         trial = candidate.trial
         for repeat in range(len(self.records_of(trial)) + self._wanted[trial], runs):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from bot.bisect.samples import ChangePoint
 from bot.recipe import code
 from bot.search import verdicts
 from bot.search.curves import is_curve
 from bot.search.finding import Boundary, Verdict
 from bot.search.inquiry import SAME_SEED, Candidate, Inquiry
-from bot.search.line import Step
 from bot.search.signals import MetricSignal, OutputSignal, Signal, TensorSignal
 from bot.search.survey import Scope, survey
 from bot.search.symptoms import Judge
@@ -23,7 +23,7 @@ TODAY = "with today's dependencies"
 class Lane:
     walk: Walk
     verdict: Verdict
-    step: Step | None = None
+    step: ChangePoint | None = None
     settled: bool = False
     boundaries: list[Boundary] = field(default_factory=list)
     failing: set[Trial] = field(default_factory=set)  # passed as scripts, and failed by a metric or a tensor
@@ -53,7 +53,7 @@ def examine(inquiry: Inquiry, candidates: Sequence[Candidate], scope: Scope) -> 
     checks = bool(recipe.command or recipe.fails_with or recipe.hints.exception) or not code.only_prints(
         recipe.script or ""
     )
-    walk = Walk(Signal(inquiry, judge), candidates, accused=accused if checks else None, patient=scope.patient)
+    walk = Walk(Signal(inquiry, judge), candidates, reported=accused if checks else None, patient=scope.patient)
     if judge.rivals:
         rivals = " and ".join(f"`{rival}`" for rival in judge.rivals[:3])
         reason = f"the builds fail in different ways, {rivals}; say which is the bug with `fails_with`"

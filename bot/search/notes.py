@@ -38,6 +38,6 @@ def notes_on(inquiry: Inquiry, lane: Lane | None) -> list[str]:
     notes += [f"On {', '.join(list(builds)[:6])}: {note}." for note, builds in builds_by_note.items()]
     unjudged = {name for _, result in results for name in result.metrics if recipe.higher_is_better(name) is None}
     notes += [f"{name} is shown but not judged: set its `higher_is_better`." for name in sorted(unjudged)]
-    if lane and lane.step and isinstance(lane.walk.signal, MetricSignal) and not lane.walk.outlook.noisy:
+    if lane and lane.step and isinstance(lane.walk.signal, MetricSignal) and not lane.walk.estimate.noisy:
         notes.append("Repeats gave identical values. If the script fixes its seed, use REPRO_SEED to rule out luck.")
     return notes[:MAX_NOTES]

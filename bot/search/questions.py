@@ -83,7 +83,7 @@ class Recorded(Question[Differences]):
     tolerance: tuple[float, float] | None = None
 
 
-class Departure(Model):
+class Divergence(Model):
     """The first module that `repro.watch` saw leave the reference."""
 
     module: str | None = None
@@ -94,7 +94,7 @@ class Departure(Model):
     compared: int = 0
 
 
-class Traced(Question[Departure]):
+class Traced(Question[Divergence]):
     reference: str
     suspect: str
 
@@ -105,5 +105,5 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     "PrivateTree": Archive,
     "Runners": Offer,
     "Recorded": Differences,
-    "Traced": Departure,
+    "Traced": Divergence,
 }

@@ -5,27 +5,17 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.bisect.noise import Level, NoiseModel, Rate, Values
+from bot.bisect.policy import SMALLEST_CHANGE, metric_tolerance
 from bot.search.curves import stopping_band
 from bot.search.inquiry import Candidate, Inquiry
-from bot.search.noise import Level, NoiseModel, Rate, Samples
 from bot.search.outputs import StableOutput
 from bot.search.questions import Difference, Recorded
 from bot.search.symptoms import Judge
 from bot.search.task import Trial
-from runners.contract import Band, Device, Result
+from runners.contract import Device, EarlyStopBounds, Result
 
-SHARE_OF_RANGE = 0.1  # a second step counts from this share of the whole range on
-SHARE_OF_LEVEL = 0.001  # with no noise at all, this much is put down to rounding
-SMALLEST_CHANGE = 1e-6
 LOG_SCALE_FROM = 4  # timings and errors: the noise grows with the level
-
-
-def metric_tolerance(samples: Samples) -> float:
-    means = [statistics.fmean(values) for values in samples.values()]
-    tolerance = SHARE_OF_RANGE * (max(means) - min(means))
-    if any(len(set(values)) > 1 for values in samples.values()):
-        return tolerance
-    return max(tolerance, SHARE_OF_LEVEL * max(map(abs, means)), SMALLEST_CHANGE)
 
 
 @dataclass
@@ -48,16 +38,16 @@ class Signal:
     def evidence(self, trial: Trial) -> list[Result]:
         return [result for result in self.inquiry.results(trial) if self.judge.outcome(result) in ("pass", "fail")]
 
-    def tolerance(self, samples: Samples) -> float:
+    def tolerance(self, samples: Values) -> float:
         return 0
 
-    def need(self, candidate: Candidate, runs: int, reason: str, band: Band | None = None) -> None:
+    def need(self, candidate: Candidate, runs: int, reason: str, band: EarlyStopBounds | None = None) -> None:
         self.inquiry.need(candidate, runs, reason, band)
 
     def is_pending(self, candidate: Candidate) -> bool:
         return self.inquiry.is_pending(candidate.trial)
 
-    def band(self, tried: Sequence[Candidate]) -> Band | None:
+    def band(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
         results = [result for candidate in tried for result in self.evidence(candidate.trial)]
         passed, failed = ([r for r in results if self.judge.outcome(r) == wanted] for wanted in ("pass", "fail"))
         return stopping_band(self.inquiry.recipe, passed, failed)
@@ -66,7 +56,7 @@ class Signal:
 class Measured(Signal):
     """A signal that needs runs to reach their end."""
 
-    def band(self, tried: Sequence[Candidate]) -> Band | None:
+    def band(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
         return None
 
 
@@ -92,7 +82,7 @@ class MetricSignal(Measured):
             return {position: [self.sign * math.log(value) for value in values] for position, values in raw.items()}
         return {position: [self.sign * value for value in values] for position, values in raw.items()}
 
-    def tolerance(self, samples: Samples) -> float:
+    def tolerance(self, samples: Values) -> float:
         return metric_tolerance(samples)
 
 
@@ -160,7 +150,7 @@ class TensorSignal(Measured):
             return False
         return difference.beyond_rounding or bool(self.inquiry.recipe.tolerance and difference.mismatched_share)
 
-    def need(self, candidate: Candidate, runs: int, reason: str, band: Band | None = None) -> None:
+    def need(self, candidate: Candidate, runs: int, reason: str, band: EarlyStopBounds | None = None) -> None:
         for each in (candidate, *self.peers(candidate)):
             self.inquiry.need(each, runs, reason)
 

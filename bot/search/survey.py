@@ -56,7 +56,7 @@ def _confirm_failure(walk: Walk) -> bool:
     """ "It always fails" is a claim about repeats too."""
     if walk.steps or not walk.signal.is_failure or not any(map(any, walk.samples.values())):
         return True
-    runs = walk.policy.insist if walk.outlook.noisy else walk.policy.confirm
+    runs = walk.policy.min_runs if walk.estimate.noisy else walk.policy.confirm
     return walk.require({walk.evidence[0], walk.evidence[-1]}, "confirms that it fails", runs)
 
 

@@ -4,12 +4,13 @@ import math
 import statistics
 from collections.abc import Sequence
 
+from bot.bisect.change_points import ENDS_DIFFER, NO_DIFFERENCE
+from bot.bisect.noise import Level, either_way
+from bot.bisect.policy import metric_tolerance
 from bot.search.finding import Outcome, Row, Summary
 from bot.search.inquiry import Candidate
 from bot.search.lanes import Lane
-from bot.search.noise import Level, either_way
-from bot.search.signals import MetricSignal, Signal, metric_tolerance
-from bot.search.steps import ENDS_DIFFER, NO_DIFFERENCE
+from bot.search.signals import MetricSignal, Signal
 from bot.search.verdicts import short
 
 OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "pass", "other_failure", "unavailable")

@@ -32,7 +32,7 @@ class Record(Model):
     result: Result | None = None
 
 
-class Proposal(Model):
+class PullRequest(Model):
     """A change to check against its merge base."""
 
     base: str
@@ -47,7 +47,7 @@ class Task(Model):
     profile: Profile = Profile()
     default_index: str = PYPI
     seed: int = 0
-    proposal: Proposal | None = None
+    proposal: PullRequest | None = None
     auto_bisect: bool = False
     private: bool = False  # runners may not fetch the repository themselves
     web_url: str | None = None  # of the repository, for links

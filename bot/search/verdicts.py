@@ -3,9 +3,9 @@
 import itertools
 import statistics
 
+from bot.bisect.samples import ChangePoint
 from bot.recipe.settings import VerdictKind
 from bot.search.finding import Boundary, Verdict
-from bot.search.line import Step
 from bot.search.signals import MetricSignal
 from bot.search.walk import Stretch, Walk
 
@@ -34,7 +34,7 @@ def failing_positions(walk: Walk, reported: int | None) -> set[int]:
     return {position for stretch, bad in stretches if bad for position in stretch.positions}
 
 
-def decide(walk: Walk, reported: int | None, *, changes_only: bool = False) -> tuple[Verdict, Step | None]:
+def decide(walk: Walk, reported: int | None, *, changes_only: bool = False) -> tuple[Verdict, ChangePoint | None]:
     """The verdict, and the step that it is about. `changes_only` is for signals that have no better or worse."""
     stretches, steps = walk.stretches(), walk.steps
     if doubt := _doubt(walk):
@@ -66,7 +66,7 @@ def decide(walk: Walk, reported: int | None, *, changes_only: bool = False) -> t
     return found, broke or fixed
 
 
-def verdict(walk: Walk, kind: VerdictKind, *steps: Step, **fields: str | None) -> Verdict:
+def verdict(walk: Walk, kind: VerdictKind, *steps: ChangePoint, **fields: str | None) -> Verdict:
     trial, evidence = walk.candidates[0].trial, walk.evidence
     return Verdict.model_validate(
         {
@@ -93,7 +93,7 @@ def boundaries(walk: Walk, *, changes_only: bool = False) -> list[Boundary]:
                 for side in sides
             ]
             fields = {"kind": "worse" if step.rising else "better", "metric": signal.name, "levels": means}
-        elif walk.outlook.noisy:
+        elif walk.estimate.noisy:
             fields["levels"] = [side.level for side in sides]
         ends = {"before": walk.label(step.before), "after": walk.label(step.after)}
         certainty = {"confidence": step.confidence, "settled": step.settled}
@@ -126,14 +126,14 @@ def _doubt(walk: Walk) -> str | None:
             return f"{ends} differ, but that could not be confirmed by repeats"
     if walk.steps:
         return None
-    if walk.signal.is_failure and walk.outlook.noisy:
+    if walk.signal.is_failure and walk.estimate.noisy:
         return f"repeats disagree, and no build differs clearly from another: {_rate(walk, walk.evidence)}"
-    if walk.outlook.undecided:
+    if walk.estimate.undecided:
         return "the builds may differ, but the runs made do not show it beyond the noise"
     return None
 
 
-def _runs_behind(walk: Walk, step: Step) -> list[int]:
+def _runs_behind(walk: Walk, step: ChangePoint) -> list[int]:
     sides = [s for s in walk.stretches() if step.before in s.positions or step.after in s.positions]
     return [sum(len(walk.samples[at]) for at in side.positions) for side in sides]
 
@@ -152,7 +152,7 @@ def _fails_otherwise(walk: Walk, position: int) -> bool:
     return any(walk.signal.judge.outcome(result) == "other_failure" for result in results)
 
 
-def _limits(walk: Walk, steps: tuple[Step, ...], kind: VerdictKind) -> list[str]:
+def _limits(walk: Walk, steps: tuple[ChangePoint, ...], kind: VerdictKind) -> list[str]:
     def without_evidence(positions: list[int], where: str) -> list[str]:
         names = ", ".join(short(walk.label(at)) for at in positions[-MAX_NAMED:])
         more = f" and {len(positions) - MAX_NAMED} more" if len(positions) > MAX_NAMED else ""

@@ -4,16 +4,23 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from bot.bisect.change_points import find_change_points
+from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, policy_for
+from bot.bisect.samples import ChangePoint, Estimate, Samples
 from bot.search.inquiry import Candidate, Unanswered, Unbuildable
-from bot.search.line import Ask, Line, Outlook, Policy, Step
 from bot.search.signals import Signal
-from bot.search.steps import find_steps
 
-QUICK_RUN_SECONDS = 5
-LARGE_WHEEL_BYTES = 60 * 1000**2
-SLOW_SETUP_SECONDS = 15
+PURPOSES = {
+    "splits": "splits the {} candidates",
+    "confirms": "confirms the boundary",
+    "reported": "is said to fail; the symptom may not show on every run",
+    "own_level": "may stand at a level of its own",
+    "ends_differ": "tests whether the two ends differ",
+    "new_build": "is {:.0%} likely past the step",
+    "rerun": "is {:.0%} likely past the step; a rerun tells more than a new build",
+    "sharpens": "sharpens the level that its neighbour is compared with",
+}
 MAX_RUNS_WITHOUT_EVIDENCE = 3  # of a build that gives evidence on other runs
-MAX_BROKEN_COSTLY = 6
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Walk:
         signal: Signal,
         candidates: Sequence[Candidate],
         *,
-        accused: int | None = None,
+        reported: int | None = None,
         patient: bool = False,
         confirm: int | None = None,
     ) -> None:
@@ -44,32 +51,27 @@ class Walk:
         self.broken = set(self.tried) - set(self.samples) - self.pending
         self.broken |= {at for at, each in enumerate(candidates) if at not in self.tried and self._unbuildable(each)}
         self.waiting = False
-        self.outlook = Outlook()
+        self.estimate = Estimate()
         results = [result for each in self.tried.values() for result in inquiry.results(each.trial)]
         run_seconds = statistics.median([result.run_seconds for result in results if result.python] or [0])
         firsts = [found[0].setup_seconds for each in self.tried.values() if (found := inquiry.results(each.trial))]
         setup_seconds = statistics.fmean(firsts or [0])
-        self.quick = run_seconds < QUICK_RUN_SECONDS
         largest = max((wheel.file.size for each in candidates[-1:] for wheel in each.build.wheels), default=0)
-        self.costly = largest > LARGE_WHEEL_BYTES or setup_seconds > SLOW_SETUP_SECONDS or not self.quick
+        costs = Costs(run_seconds, setup_seconds, largest)
+        self.costly = costs.costly
         built_here = candidates and candidates[0].build.kind == "commit"
-        self.policy = Policy(
-            confirm=confirm or (4 if self.quick and not self.costly else 3),
-            patience=(30 if self.quick else 10) if patient else (8 if self.quick else 4),
-            insist=(20 if patient else 12) if self.quick else 4,
-            width=inquiry.machines if self.costly or built_here else inquiry.slots,
-            build_cost=max(1.0, setup_seconds / max(run_seconds, 0.01)),
-            max_broken=MAX_BROKEN_COSTLY if self.costly else Policy.max_broken,
-            tolerance=signal.tolerance(self.samples) if self.samples else 0,
-        )
-        if accused in self.broken and self.samples:
-            accused = self.evidence[-1]
-        self.accused = accused if signal.is_failure else None
+        width = inquiry.machines if self.costly or built_here else inquiry.slots
+        tolerance = signal.tolerance(self.samples) if self.samples else 0
+        policy = policy_for(costs, said_to_differ=patient, width=width, tolerance=tolerance)
+        self.policy = replace(policy, confirm=confirm or policy.confirm)
+        if reported in self.broken and self.samples:
+            reported = self.evidence[-1]
+        self.reported = reported if signal.is_failure else None
         self._band = signal.band(list(self.tried.values()))
 
     @property
-    def steps(self) -> list[Step]:
-        return sorted(self.outlook.steps, key=lambda step: step.before)
+    def steps(self) -> list[ChangePoint]:
+        return sorted(self.estimate.change_points, key=lambda step: step.before)
 
     @property
     def evidence(self) -> list[int]:
@@ -80,8 +82,8 @@ class Walk:
 
     def require(self, positions: Iterable[int], reason: str, runs: int = 1) -> bool:
         """Whether they have all been run that often. Asks for the rest."""
-        asks = [Ask(at, runs, reason) for at in positions if at not in self.broken]
-        outstanding = [self._ask(ask) for ask in asks if len(self.samples.get(ask.position, ())) < runs]
+        short = [at for at in positions if at not in self.broken and len(self.samples.get(at, ())) < runs]
+        outstanding = [self._ask(at, runs, reason) for at in short]
         return not any(outstanding)
 
     def search(self) -> bool:
@@ -95,13 +97,13 @@ class Walk:
                 for at, each in enumerate(self.candidates if self.inquiry.cached else ())
                 if any(wheel.file.url in self.inquiry.cached for wheel in each.build.wheels)
             }
-            line = Line(self.samples, self.broken, self.pending, cached, self.accused)
+            line = Samples(self.samples, self.broken, self.pending, cached, self.reported)
             policy = self.policy
             if any(any(values) for values in self.samples.values()):  # the symptom is there; others need less proof
-                policy = replace(policy, insist=policy.confirm)
-            self.outlook = find_steps(line, self.signal.model, policy)
-            for ask in self.outlook.asks:
-                self._ask(ask)
+                policy = replace(policy, min_runs=policy.confirm)
+            self.estimate = find_change_points(line, self.signal.model, policy)
+            for ask in self.estimate.requests:
+                self._ask(ask.position, ask.runs, PURPOSES[ask.purpose].format(ask.figure))
         return not self.waiting
 
     def reach(self, end: int) -> bool:
@@ -137,16 +139,16 @@ class Walk:
             if group
         ]
 
-    def _ask(self, ask: Ask) -> bool:
+    def _ask(self, position: int, runs: int, reason: str) -> bool:
         """Whether more is to come."""
-        candidate = self.candidates[ask.position]
+        candidate = self.candidates[position]
         done = len(self.inquiry.results(candidate.trial))
         pending = self.signal.is_pending(candidate)
-        spoilt = done - len(self.signal.evidence(candidate.trial) if pending else self.samples.get(ask.position, ()))
+        spoilt = done - len(self.signal.evidence(candidate.trial) if pending else self.samples.get(position, ()))
         stopped = sum(result.status == "stopped" for result in self.inquiry.results(candidate.trial))
         if spoilt - stopped >= MAX_RUNS_WITHOUT_EVIDENCE and not pending:
             return False
-        self.signal.need(candidate, ask.runs + spoilt, ask.reason, self._band)
+        self.signal.need(candidate, runs + spoilt, reason, self._band)
         self.waiting = True
         return True
 

@@ -4,12 +4,12 @@ import json
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, write_to_textfile
 
-from bot.coordinator import Observer
-from bot.dispatcher import Dispatcher
+from bot.engine.coordinator import Observer
+from bot.engine.dispatcher import Dispatcher
 from bot.github.desk import Desk
 from bot.store.deliveries import Deliveries
 from bot.web.app import HEALTH_FILE, METRICS_FILE
-from runners.devices import TORCH_NAMES
+from runners.sandbox.devices import TORCH_NAMES
 
 SECONDS = (0.1, 1, 10, 60, 300, 1800, 7200)
 
@@ -42,5 +42,5 @@ class Metrics:
         home = self.desk.config.home
         write_to_textfile(str(home / METRICS_FILE), self.registry)
         partial = home / f"{HEALTH_FILE}.partial"
-        partial.write_text(json.dumps({"redis": redis_reachable, "runners": len(dispatcher.adverts)}))
+        partial.write_text(json.dumps({"redis": redis_reachable, "runners": len(dispatcher.heartbeats)}))
         partial.replace(home / HEALTH_FILE)

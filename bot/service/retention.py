@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from bot.store.deliveries import Deliveries
-from runners.blobs import Blobs
+from runners.cache.blobs import Blobs
 
 DAY = 24 * 3600
 DELIVERY_DAYS = 7  # longer than the three in which GitHub can deliver one again

@@ -13,21 +13,21 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from bot.config import Config
-from bot.coordinator import Coordinator
-from bot.dispatcher import Dispatcher
-from bot.fleet.remote import RemoteFleet
+from bot.engine.coordinator import Coordinator
+from bot.engine.dispatcher import Dispatcher
+from bot.engine.fleet.remote import RemoteFleet
+from bot.engine.lookups.answers import Lookups
 from bot.github.desk import Desk
 from bot.github.inbox import Inbox
 from bot.github.publisher import Publisher
 from bot.github.watch import Watcher
-from bot.lookups.answers import Lookups
 from bot.service.children import GRACE_SECONDS, Child
 from bot.service.metrics import Metrics
 from bot.service.retention import remove_expired
 from bot.store.database import Database
 from bot.store.runs import SERVICE
 from runners import conda
-from runners.locks import try_lock
+from runners.cache.locks import try_lock
 from runners.settings import RunnerSettings, SettingError
 
 log = logging.getLogger(__name__)

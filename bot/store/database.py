@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.store.migrations import MIGRATIONS
-from runners.locks import lock
+from runners.cache.locks import lock
 from runners.settings import SettingError
 
 

@@ -18,7 +18,7 @@ from bot.store.database import Database
 from bot.store.deliveries import Deliveries
 from bot.store.runs import Run, Runs
 from bot.web import webhook
-from runners.blobs import Blobs
+from runners.cache.blobs import Blobs
 
 METRICS_FILE = "metrics.prom"
 HEALTH_FILE = "health.json"

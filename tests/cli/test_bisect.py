@@ -142,7 +142,7 @@ def test_the_shipped_c_example(tmp_path):
 def test_check_compares_a_head_with_its_merge_base(repository, write, before, after, status, kind):
     repository.commits(before)
     repository.git("checkout", "-b", "topic")
-    repository.commits(after, "Proposal")
+    repository.commits(after, "PullRequest")
     repository.git("checkout", "main")
     repository.commit("Main moves on", {**PROJECT, "lib.py": CODE["!"]})
     finding = finding_of(

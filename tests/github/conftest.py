@@ -1,14 +1,14 @@
 import pytest
 
 from bot.config import Config
-from bot.coordinator import Coordinator
-from bot.dispatcher import Dispatcher
-from bot.fleet.local import LocalFleet
+from bot.engine.coordinator import Coordinator
+from bot.engine.dispatcher import Dispatcher
+from bot.engine.fleet.local import LocalFleet
+from bot.engine.lookups.answers import Lookups
 from bot.github.desk import Desk
 from bot.github.inbox import Inbox
 from bot.github.publisher import Publisher
 from bot.github.watch import Watcher
-from bot.lookups.answers import Lookups
 from bot.store.database import Database
 from bot.store.runs import SERVICE
 from bot.web.app import create_app
@@ -60,7 +60,7 @@ def start_bot(github, index, tmp_path, monkeypatch):
 
     yield start_bot
     for bot in started:
-        bot.coordinator.close()
+        bot.engine.coordinator.close()
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ def propose(github, repository):
 
     def propose(mark, number=None):
         repository.git("checkout", "--detach", base)
-        head = repository.commits(mark, f"Proposal {github.now()}")[0]
+        head = repository.commits(mark, f"PullRequest {github.now()}")[0]
         number = number or github.open_pull(base, head, fork="stranger/lib")
         github.pulls[number]["head"]["sha"] = head
         repository.git("update-ref", f"refs/pull/{number}/head", head)

@@ -101,12 +101,12 @@ def test_an_edit_supersedes_the_run_in_the_same_comment(bot, github, issue, orde
 def test_a_run_can_be_cancelled(bot, github, issue, how):
     comment = github.comment(issue, "/repro\n```python\nimport lib, time\ntime.sleep(500)\n```")
     bot.answer()
-    while not bot.coordinator.dispatcher.leases:
-        bot.coordinator.step()
+    while not bot.engine.coordinator.dispatcher.leases:
+        bot.engine.coordinator.step()
     github.comment(issue, "/repro cancel", **({"action": "deleted", "comment_id": comment} if how == "delete" else {}))
     bot.settle()
     assert ["Cancelled" in body for body in github.bodies(issue)] == [True]
-    assert not bot.coordinator.dispatcher.leases
+    assert not bot.engine.coordinator.dispatcher.leases
 
 
 def test_retract_withdraws_the_verdict_and_its_label(bot, github, issue):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from runners.cache import remove_tree
+from runners.cache.entries import remove_tree
 
 KEPT_HOME = os.environ.get("REPROBOT_HOME")  # the user's own cache, where one is named
 

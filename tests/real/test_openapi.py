@@ -10,12 +10,12 @@ import pytest
 import requests
 
 from bot.config import Config
+from bot.engine.tasks import make_task
 from bot.github.desk import Desk
 from bot.github.publisher import Publisher
 from bot.recipe.reader import Draft, assemble
 from bot.store.database import Database
 from bot.store.posts import Post, Repository
-from bot.tasks import make_task
 from tests.support.github import TOKEN
 from tests.support.life import walk_through_life
 

@@ -9,7 +9,7 @@ import pytest
 from bot.builds.environment import choose_wheel
 from bot.builds.model import Build, Wheel
 from runners.contract import Package
-from runners.devices import TPU_SETTINGS, Hardware
+from runners.sandbox.devices import TPU_SETTINGS, Hardware
 
 NVIDIA_SMI = "CUDA Version : 12.4\n" + "".join(
     f"GPU 0{n}\n  Product Name : NVIDIA A10G\n  GPU UUID : GPU-{n}{n}\n  Minor Number : {n}\n" for n in (0, 1)

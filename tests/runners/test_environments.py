@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from runners.activity import Activity
-from runners.cache import Cache
-from runners.contract import Band, Dataset
+from runners.cache.entries import Cache
+from runners.contract import Dataset, EarlyStopBounds
 from runners.settings import RunnerSettings
 from tests.support.loopback import eventually
 
@@ -102,7 +102,9 @@ def test_metrics_come_from_patterns_and_from_the_module(run_probe):
 
 def test_a_run_that_leaves_the_band_is_stopped(run_probe):
     script = "import repro, time\nfor step in range(5):\n    repro.metric('accuracy', 10)\ntime.sleep(500)"
-    result = run_probe(script, band=Band(metric="accuracy", higher_is_better=True, limits=[(n, 50) for n in range(9)]))
+    result = run_probe(
+        script, band=EarlyStopBounds(metric="accuracy", higher_is_better=True, limits=[(n, 50) for n in range(9)])
+    )
     assert result.status == "stopped"
     assert "by step 2 of 8" in result.reason
 

@@ -1,7 +1,7 @@
 import numpy
 import pytest
 
-from bot.lookups.tensors import compare_recordings, read_tensors
+from bot.engine.lookups.tensors import compare_recordings, read_tensors
 from runners.harness import repro_arrays
 
 EXACT = numpy.random.default_rng(0).normal(size=2000)

@@ -7,7 +7,7 @@ from rq import Queue
 from rq.serializers import JSONSerializer
 
 from benchmarks import faults
-from bot.dispatcher import Turns
+from bot.engine.dispatcher import FairQueue
 from tests.support.index import DOUBLES
 from tests.support.loopback import eventually
 from tests.support.processes import REPROBOT, ROOT, Process, Redis
@@ -44,7 +44,7 @@ coordinator.step(0.5)
 
 
 def test_a_long_queue_in_one_repository_does_not_starve_another():
-    turns = Turns()
+    turns = FairQueue()
     for number in range(50):
         turns.join("busy/repository", f"long-{number}")
     turns.join("other/repository", "quick")
@@ -57,9 +57,9 @@ def test_a_job_in_redis_cannot_make_a_worker_call_another_function(tmp_path):
         [*REPROBOT, "worker", "--device", "CPU"], {"REPROBOT_REDIS_URL": redis.url}, tmp_path / "worker.log"
     )
     try:
-        advert = json.loads(eventually(lambda: redis.client.hvals("reprobot:adverts"))[0])
-        assert list(advert["devices"]) == ["cpu"]
-        queue = Queue(f"cpu.{advert['name']}", connection=redis.client, serializer=JSONSerializer)
+        heartbeat = json.loads(eventually(lambda: redis.client.hvals("reprobot:heartbeats"))[0])
+        assert list(heartbeat["devices"]) == ["cpu"]
+        queue = Queue(f"cpu.{heartbeat['name']}", connection=redis.client, serializer=JSONSerializer)
         job = queue.enqueue("os.mkdir", str(tmp_path / "canary"))
         eventually(lambda: job.get_status() in ("failed", "finished"))
         assert not (tmp_path / "canary").exists()

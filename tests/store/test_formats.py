@@ -18,7 +18,7 @@ from bot.store.deliveries import Deliveries
 from bot.store.posts import Posts
 from bot.store.runs import Runs
 from bot.store.watches import Watches
-from runners.blobs import Blobs
+from runners.cache.blobs import Blobs
 from runners.settings import SettingError
 from tests.support.simulation import answer
 

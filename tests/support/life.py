@@ -26,7 +26,7 @@ def walk_through_life(github, index, nightlies, repository, folder):
 
         def check(base, mark, body):
             repository.git("checkout", "--detach", base)
-            head = repository.commits(mark, "Proposal")[0]
+            head = repository.commits(mark, "PullRequest")[0]
             pull = github.open_pull(base, head, body)
             repository.git("update-ref", f"refs/pull/{pull}/head", head)
             github.pull_event(pull, "labeled", label="repro")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from runners import conda
 from runners.activity import Activity
-from runners.cache import Cache
+from runners.cache.entries import Cache
 from runners.errors import Unavailable
 from runners.tools import run_tool
 

@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from bot.fleet import Deliver
+from bot.engine.fleet import Deliver
 from runners.activity import Activity
-from runners.contract import Advert, Probe
+from runners.contract import Heartbeat, Probe
 from runners.errors import Cancelled
 from runners.runner import Runner
 
@@ -22,9 +22,9 @@ class LocalFleet:
     def start(self, deliver: Deliver) -> None:
         self.deliver = deliver
 
-    def adverts(self) -> list[Advert]:
+    def heartbeats(self) -> list[Heartbeat]:
         return [
-            Advert(
+            Heartbeat(
                 name=name,
                 host=name if self.as_machines else "local",
                 devices=self.devices,

@@ -11,10 +11,10 @@ from redis import RedisError
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from bot.fleet import Deliver
+from bot.engine.fleet import Deliver
 from runners import channel
-from runners.blobs import Blobs
-from runners.contract import Advert, Probe, Result
+from runners.cache.blobs import Blobs
+from runners.contract import Heartbeat, Probe, Result
 
 log = logging.getLogger(__name__)
 
@@ -28,15 +28,15 @@ class RemoteFleet:
         self.blobs = blobs
         self.closed = threading.Event()
         self.reachable = False
-        self._heard: dict[str, tuple[Advert, float]] = {}
+        self._heard: dict[str, tuple[Heartbeat, float]] = {}
         self._first_seen: dict[str, tuple[int, float]] = {}
 
     def start(self, deliver: Deliver) -> None:
         threading.Thread(target=self._listen, args=(deliver,), daemon=True).start()
 
-    def adverts(self) -> list[Advert]:
+    def heartbeats(self) -> list[Heartbeat]:
         cut_off = time.monotonic() - SILENT_SECONDS
-        return [advert for advert, heard in list(self._heard.values()) if heard > cut_off]
+        return [heartbeat for heartbeat, heard in list(self._heard.values()) if heard > cut_off]
 
     def submit(self, probe: Probe, runner: str) -> None:
         try:
@@ -85,16 +85,16 @@ class RemoteFleet:
     def _roll_call(self) -> None:
         """Alive means that the beat has moved: the runners' clocks are not ours to trust."""
         now = time.monotonic()
-        for name, stored in self.redis.hgetall(channel.ADVERTS).items():
-            advert = Advert.model_validate_json(stored)
-            beat, since = self._first_seen.setdefault(advert.name, (advert.beat, now))
-            if advert.beat != beat:
-                self._first_seen[advert.name] = (advert.beat, now)
-                self._heard[advert.name] = (advert, now)
+        for name, stored in self.redis.hgetall(channel.HEARTBEATS).items():
+            heartbeat = Heartbeat.model_validate_json(stored)
+            beat, since = self._first_seen.setdefault(heartbeat.name, (heartbeat.beat, now))
+            if heartbeat.beat != beat:
+                self._first_seen[heartbeat.name] = (heartbeat.beat, now)
+                self._heard[heartbeat.name] = (heartbeat, now)
             elif now - since > FORGOTTEN_SECONDS:
-                self.redis.hdel(channel.ADVERTS, name)
-                self._first_seen.pop(advert.name)
-                self._heard.pop(advert.name, None)
+                self.redis.hdel(channel.HEARTBEATS, name)
+                self._first_seen.pop(heartbeat.name)
+                self._heard.pop(heartbeat.name, None)
 
     def _receive(self, result: Result, deliver: Deliver) -> None:
         for name in result.blobs:

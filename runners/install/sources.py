@@ -13,19 +13,19 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import parse_wheel_filename
 
-from runners.blobs import Blobs
-from runners.cache import digest, remove_tree
+from runners.cache.blobs import Blobs
+from runners.cache.entries import digest, remove_tree
 from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source
-from runners.environments import Environments
 from runners.errors import Unavailable
-from runners.git import mirror
-from runners.installed import Installed
-from runners.sandbox import Sandbox
-from runners.supervisor import supervise
+from runners.install.environments import Environments
+from runners.install.git import mirror
+from runners.install.installed import Installed
+from runners.sandbox.bubblewrap import Sandbox
+from runners.sandbox.supervisor import supervise
 from runners.tools import run_tool
 
 CHECKOUT = "/checkout"  # the same path for every build and probe: binaries embed it, and ccache keys on it
-BUILD_WHEEL = Path(__file__).with_name("harness") / "build_wheel.py"
+BUILD_WHEEL = Path(__file__).parents[1] / "harness" / "build_wheel.py"
 DEFAULT_BUILD_SYSTEM = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
 PYTHON_BUILD_TOOLS = ("pip", "setuptools", "wheel")
 

@@ -4,39 +4,34 @@ import heapq
 import itertools
 from collections.abc import Set
 from dataclasses import dataclass, field
+from typing import Literal
 
-from bot.search.noise import Samples
+from bot.bisect.noise import Values
+from bot.bisect.policy import Policy
+
+# Why runs are requested. These are stored with each probe.
+Purpose = Literal["splits", "confirms", "reported", "own_level", "ends_differ", "new_build", "rerun", "sharpens"]
 
 
 @dataclass(frozen=True)
-class Line:
-    samples: Samples
+class Samples:
+    values: Values
     broken: Set[int] = frozenset()  # tried, or not worth trying, and no evidence
     pending: Set[int] = frozenset()  # being tried for the first time
     cached: Set[int] = frozenset()  # installed already, by an earlier run
-    accused: int | None = None  # said to fail
+    reported: int | None = None  # said to fail
 
 
 @dataclass(frozen=True)
-class Policy:
-    confirm: int = 3  # runs on each side of a boundary
-    patience: int = 30  # runs of each end before "no difference" is believed
-    insist: int = 20  # runs of the accused build before "it passes" is believed: 0.7^20 is under 1 in 1,000
-    width: int = 1  # new builds to try at once
-    build_cost: float = 20  # in runs
-    max_broken: int = 40  # in one gap, before it is given up as a range
-    tolerance: float = 0  # values that are closer are equal
-
-
-@dataclass(frozen=True)
-class Ask:
+class Request:
     position: int
     runs: int  # in all, those done and pending included
-    reason: str
+    purpose: Purpose
+    figure: float = 0  # the candidates that it splits, or the chance that it lies past the change
 
 
 @dataclass(frozen=True)
-class Step:
+class ChangePoint:
     """A change after `before`, at `after` at the latest. What lies between gave no evidence or was not reached."""
 
     before: int
@@ -47,17 +42,17 @@ class Step:
 
 
 @dataclass
-class Outlook:
-    steps: list[Step] = field(default_factory=list)
-    asks: list[Ask] = field(default_factory=list)
+class Estimate:
+    change_points: list[ChangePoint] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
     noisy: bool = False
     undecided: bool = False  # a difference is neither shown nor ruled out
 
 
-def cut_points(line: Line, before: int, after: int, policy: Policy) -> list[int]:
+def cut_points(samples: Samples, before: int, after: int, policy: Policy) -> list[int]:
     """Builds to try between two that differ, so that the pieces come out even. Includes those being tried."""
-    broken = sorted(position for position in line.broken if before < position < after)
-    pending = sorted(position for position in line.pending if before < position < after)
+    broken = sorted(position for position in samples.broken if before < position < after)
+    pending = sorted(position for position in samples.pending if before < position < after)
     walls = sorted([before, *broken, *pending, after])
     pieces = [(low, high) for low, high in itertools.pairwise(walls) if high - low > 1]
     if broken:
@@ -71,14 +66,14 @@ def cut_points(line: Line, before: int, after: int, policy: Policy) -> list[int]
             _, low, high, cuts = heapq.heappop(queue)
             heapq.heappush(queue, ((low - high) / (cuts + 2), low, high, cuts + 1))
     points = [
-        _prefer_cached(line, low + (high - low) * cut // (cuts + 1), (high - low) // (cuts + 1) // 4)
+        _prefer_cached(samples, low + (high - low) * cut // (cuts + 1), (high - low) // (cuts + 1) // 4)
         for _, low, high, cuts in sorted(queue)
         for cut in range(1, cuts + 1)
     ]
     return [*pending, *points]
 
 
-def _prefer_cached(line: Line, position: int, reach: int) -> int:
+def _prefer_cached(samples: Samples, position: int, reach: int) -> int:
     """An eighth of the gap off its middle still gives 95% of a bit."""
-    near = [cached for cached in line.cached if abs(cached - position) <= reach]
+    near = [cached for cached in samples.cached if abs(cached - position) <= reach]
     return min(near, key=lambda cached: abs(cached - position), default=position)

@@ -5,8 +5,8 @@ import time
 from collections import OrderedDict, defaultdict
 from dataclasses import dataclass
 
-from bot.fleet import Fleet
-from runners.contract import Advert, Device, Probe, Progress, Result
+from bot.engine.fleet import Fleet
+from runners.contract import Device, Heartbeat, Probe, Progress, Result
 
 MAX_LOSSES = 8  # a probe that outlives this many runners may be what kills them
 RETRY_DELAYS = (1.0, 4.0, 15.0)  # after a full disk or a failing index
@@ -23,7 +23,7 @@ class Lease:
     progress: Progress | None = None
 
 
-class Turns:
+class FairQueue:
     """Runs that want a device, served round robin by scope so that no repository starves another."""
 
     def __init__(self) -> None:
@@ -54,25 +54,25 @@ class Dispatcher:
         self.fleet = fleet
         self.lease_seconds = lease_seconds
         self.leases: dict[str, Lease] = {}
-        self.turns: dict[Device, Turns] = defaultdict(Turns)
-        self.adverts: list[Advert] = []
+        self.turns: dict[Device, FairQueue] = defaultdict(FairQueue)
+        self.heartbeats: list[Heartbeat] = []
         self._installed: dict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
-        self._just_finished: dict[str, str] = {}  # an advert can be older than the result
+        self._just_finished: dict[str, str] = {}  # a heartbeat can be older than the result
 
     @property
     def installed(self) -> set[str]:
         return {build for builds in self._installed.values() for build in builds}
 
-    def serving(self, device: Device) -> list[Advert]:
-        return [advert for advert in self.adverts if device in advert.devices]
+    def serving(self, device: Device) -> list[Heartbeat]:
+        return [heartbeat for heartbeat in self.heartbeats if device in heartbeat.devices]
 
-    def idle(self, device: Device) -> list[Advert]:
+    def idle(self, device: Device) -> list[Heartbeat]:
         leased = {lease.runner for lease in self.leases.values()}
         return [
-            advert
-            for advert in self.serving(device)
-            if advert.name not in leased
-            and (not advert.progress or advert.progress.probe_id == self._just_finished.get(advert.name))
+            heartbeat
+            for heartbeat in self.serving(device)
+            if heartbeat.name not in leased
+            and (not heartbeat.progress or heartbeat.progress.probe_id == self._just_finished.get(heartbeat.name))
         ]
 
     def send(self, probe: Probe) -> None:
@@ -94,12 +94,12 @@ class Dispatcher:
 
     def review(self) -> list[Result]:
         """Renews leases and hands out again what was lost. Returns a result for each probe that is given up."""
-        self.adverts = self.fleet.adverts()
+        self.heartbeats = self.fleet.heartbeats()
         now = time.monotonic()
-        for advert in self.adverts:
-            progress = advert.progress
+        for heartbeat in self.heartbeats:
+            progress = heartbeat.progress
             if progress and (lease := self.leases.get(progress.probe_id)) and not (lease.retries and not lease.runner):
-                lease.runner, lease.deadline, lease.progress = advert.name, now + self.lease_seconds, progress
+                lease.runner, lease.deadline, lease.progress = heartbeat.name, now + self.lease_seconds, progress
         given_up = []
         for lease in self.leases.values():
             if lease.runner and now > lease.deadline:

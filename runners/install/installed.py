@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runners.contract import Package
-from runners.sandbox import Sandbox
+from runners.sandbox.bubblewrap import Sandbox
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from runners.activity import Activity
-from runners.locks import lock, try_lock
+from runners.cache.locks import lock, try_lock
 
 DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the disk with less
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy
 
-from bot.search.questions import Departure, Difference, Differences
+from bot.search.questions import Difference, Differences, Divergence
 
 Array = numpy.ndarray[Any, numpy.dtype[numpy.float64]]
 EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
@@ -62,7 +62,7 @@ def compare_recordings(first: bytes | None, second: bytes | None, tolerance: tup
     return Differences(tensors=tuple(sorted(differences, key=lambda found: not found.beyond_rounding)[:50]))
 
 
-def first_departure(reference: bytes | None, suspect: bytes | None) -> Departure:
+def first_departure(reference: bytes | None, suspect: bytes | None) -> Divergence:
     """The trace is in the order of execution, so all that came before the first difference was equal."""
     traces = [[tensor for tensor in read_tensors(blob) if "module" in tensor.header] for blob in (reference, suspect)]
     expected: dict[tuple[str, ...], list[Tensor]] = {}
@@ -78,8 +78,8 @@ def first_departure(reference: bytes | None, suspect: bytes | None) -> Departure
             difference = compare(calls.pop(0), tensor, [], None, floor)
             if difference.beyond_rounding:
                 where = {"module": tensor["name"], "module_type": tensor["module"], "what": tensor["kind"]}
-                return Departure(**where, mode=tensor["mode"], difference=difference, compared=compared)
-    return Departure(compared=compared)
+                return Divergence(**where, mode=tensor["mode"], difference=difference, compared=compared)
+    return Divergence(compared=compared)
 
 
 def compare(

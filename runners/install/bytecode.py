@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from runners.activity import Activity
-from runners.cache import Cache
-from runners.installed import Installed
-from runners.locks import lock
+from runners.cache.entries import Cache
+from runners.cache.locks import lock
+from runners.install.installed import Installed
 from runners.tools import run_tool
 
 WANTED = "uncompiled.txt"

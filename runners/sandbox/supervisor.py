@@ -15,10 +15,10 @@ from typing import Literal
 import psutil
 
 from runners.activity import Activity
-from runners.cache import remove_tree, tree_size
+from runners.cache.entries import remove_tree, tree_size
+from runners.cache.locks import try_lock
 from runners.errors import Unavailable
-from runners.locks import try_lock
-from runners.sandbox import Sandbox
+from runners.sandbox.bubblewrap import Sandbox
 from runners.settings import GB, RunnerSettings
 
 CHECK_SECONDS = 0.1

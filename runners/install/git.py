@@ -8,9 +8,9 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from runners.activity import Activity
-from runners.cache import Cache, digest
+from runners.cache.entries import Cache, digest
+from runners.cache.locks import lock
 from runners.errors import Unavailable
-from runners.locks import lock
 from runners.tools import run_tool
 
 GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_LFS_SKIP_SMUDGE": "1"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from runners.contract import Advert, Probe, Result
+from runners.contract import Heartbeat, Probe, Result
 
 Deliver = Callable[[Result], None]
 
@@ -12,7 +12,7 @@ class Fleet(Protocol):
     def start(self, deliver: Deliver) -> None:
         """`deliver` may be called from any thread, and more than once for a probe."""
 
-    def adverts(self) -> list[Advert]:
+    def heartbeats(self) -> list[Heartbeat]:
         """Of the runners that are alive."""
 
     def submit(self, probe: Probe, runner: str) -> None:

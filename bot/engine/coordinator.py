@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.dispatcher import Dispatcher
-from bot.lookups.answers import Lookups
+from bot.engine.dispatcher import Dispatcher
+from bot.engine.lookups.answers import Lookups
 from bot.search.finding import Finding, Verdict
 from bot.search.inquiry import Inquiry, Want
 from bot.search.plan import investigate
@@ -136,7 +136,7 @@ class Coordinator:
 
     def _review(self) -> None:
         now = time.monotonic()
-        self._runners_since = (self._runners_since or now) if self.dispatcher.adverts else None
+        self._runners_since = (self._runners_since or now) if self.dispatcher.heartbeats else None
         if self._knows_runners():
             while self._awaiting_runners:
                 self._touch(self._awaiting_runners.pop())
@@ -181,7 +181,7 @@ class Coordinator:
             list(loaded.records.values()),
             loaded.answers,
             slots=max(1, len(runners)),
-            machines=max(1, len({advert.host for advert in runners})),
+            machines=max(1, len({heartbeat.host for heartbeat in runners})),
             cached=self.dispatcher.installed,
             expired=time.time() > self._deadlines[run_id],
         )
@@ -217,7 +217,7 @@ class Coordinator:
                 self._awaiting_runners.add(run.id)
                 return
             serving = self.dispatcher.serving(question.device)
-            drivers = [advert.cuda_driver for advert in serving if advert.cuda_driver]
+            drivers = [heartbeat.cuda_driver for heartbeat in serving if heartbeat.cuda_driver]
             offer = Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
             self._events.put(lambda: self._answered(run.id, key, offer))
         elif (run.id, key) not in self._asked:

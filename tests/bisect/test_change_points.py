@@ -4,20 +4,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.noisy_search import Scenario, ours
-from bot.search.line import Line, Policy
-from bot.search.noise import Level, Rate
-from bot.search.steps import find_steps
+from bot.bisect.change_points import find_change_points
+from bot.bisect.noise import Level, Rate
+from bot.bisect.policy import Policy
+from bot.bisect.samples import Samples
 
 
 def search(count, culprit, broken, width):
     samples, seen_broken = {0: [0.0], count - 1: [1.0]}, set()
-    while (outlook := find_steps(Line(samples, seen_broken), Rate, Policy(width=width, max_broken=999))).asks:
-        for ask in outlook.asks:
+    while (
+        estimate := find_change_points(Samples(samples, seen_broken), Rate, Policy(width=width, max_broken=999))
+    ).requests:
+        for ask in estimate.requests:
             if ask.position in broken:
                 seen_broken.add(ask.position)
             else:
                 samples[ask.position] = [float(ask.position >= culprit)] * ask.runs
-    return outlook.steps, len(samples)
+    return estimate.change_points, len(samples)
 
 
 @given(st.integers(2, 2000), st.floats(0, 0.999))
@@ -41,10 +44,10 @@ def test_broken_builds_give_the_tightest_range_that_holds_the_culprit(culprit, b
     st.integers(1, 5),
 )
 def test_any_samples_give_sound_asks_and_steps(samples, width):
-    outlook = find_steps(Line(samples), Level, Policy(width=width))
-    assert all(min(samples) <= ask.position <= max(samples) for ask in outlook.asks)
-    assert all(ask.runs > len(samples.get(ask.position, ())) for ask in outlook.asks)
-    assert all(step.before < step.after and 0 <= step.confidence <= 1 for step in outlook.steps)
+    estimate = find_change_points(Samples(samples), Level, Policy(width=width))
+    assert all(min(samples) <= ask.position <= max(samples) for ask in estimate.requests)
+    assert all(ask.runs > len(samples.get(ask.position, ())) for ask in estimate.requests)
+    assert all(step.before < step.after and 0 <= step.confidence <= 1 for step in estimate.change_points)
 
 
 def test_a_drop_of_two_standard_deviations_is_placed():
@@ -59,5 +62,5 @@ def test_a_second_step_shows_in_many_builds_that_ran_once():
     timings = [[1.6, 2.5], [1.7, 1.8], [134, 172], [177], [147], [170], [154], [174], [155], [161]]
     timings += [[78], [84], [85], [102], [104], [90, 112]]
     samples = {position: [math.log(value) for value in values] for position, values in enumerate(timings)}
-    steps = find_steps(Line(samples), Level, Policy(tolerance=0.47)).steps
+    steps = find_change_points(Samples(samples), Level, Policy(tolerance=0.47)).change_points
     assert [(step.after, step.rising) for step in steps] == [(2, True), (10, False)]

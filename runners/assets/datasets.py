@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from runners.activity import Activity
-from runners.cache import Cache
+from runners.cache.entries import Cache
 from runners.contract import Dataset
 from runners.errors import Unavailable
 

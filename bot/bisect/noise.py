@@ -10,7 +10,7 @@ import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-Samples = Mapping[int, Sequence[float]]  # by position in a line of builds; higher is worse
+Values = Mapping[int, Sequence[float]]  # by position in a line of builds; higher is worse
 
 # Prior variances of step / spread, mixed equally: steps of about 1, 3 and 10 standard deviations.
 EFFECT_VARIANCES = (1.0, 10.0, 100.0)
@@ -62,7 +62,7 @@ class Noise(Protocol):
         """The squared step in standard deviations: how much one run tells."""
 
 
-NoiseModel = Callable[[Samples], Noise]
+NoiseModel = Callable[[Values], Noise]
 
 
 def either_way(noise: Noise, one: Tally, other: Tally) -> float:
@@ -72,7 +72,7 @@ def either_way(noise: Noise, one: Tally, other: Tally) -> float:
 class Level:
     """A metric: two Gaussian levels of one spread, all three integrated out."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Values) -> None:
         low, high = _clip_bounds(samples)
         origin = next(iter(samples.values()))[0]  # or the squares of large levels lose the noise
         self.tallies = {
@@ -105,7 +105,7 @@ class Level:
 class Rate:
     """Pass (0) and fail (1), at a rate on each side that is most likely, but not surely, never and always."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Values) -> None:
         self.tallies = {position: Tally.of(values) for position, values in samples.items()}
 
     def evidence(self, low: Tally, high: Tally) -> float:
@@ -126,7 +126,7 @@ def _rate_likelihood(tally: Tally, *, never: float = 0.0, always: float = 0.0) -
     return math.log(certain + math.exp(spread)) if certain else spread
 
 
-def _clip_bounds(samples: Samples) -> tuple[float, float]:
+def _clip_bounds(samples: Values) -> tuple[float, float]:
     """One diverged run would otherwise pass for a huge spread and hide the step."""
     medians = {position: statistics.median(values) for position, values in samples.items() if len(values) > 1}
     gaps = [abs(b - a) for values in samples.values() for a, b in itertools.pairwise(values)]

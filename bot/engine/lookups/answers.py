@@ -14,11 +14,11 @@ from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
 from bot.search.questions import Archive, Builds, Commits, PrivateTree, Question, Recorded, Traced
 from runners.activity import Activity
-from runners.blobs import MAX_BLOB_BYTES, Blobs
-from runners.cache import Cache
+from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
+from runners.cache.entries import Cache
 from runners.contract import Model
 from runners.errors import Unavailable
-from runners.git import mirror
+from runners.install.git import mirror
 from runners.settings import RunnerSettings
 
 PYPI_MAX_AGE_SECONDS = 600  # what PyPI itself allows caches
@@ -42,7 +42,7 @@ class Lookups:
                 return self._history(question, scope)
             case PrivateTree():
                 return self._archive(question, scope)
-        from bot.lookups import tensors  # numpy is slow to import, and most runs record nothing
+        from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing
 
         if isinstance(question, Recorded):
             first, second = self.blobs.get(question.first), self.blobs.get(question.second)

@@ -19,10 +19,10 @@ from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from runners.activity import Activity
-from runners.cache import Cache
+from runners.cache.entries import Cache
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
-from runners.interpreters import Interpreter
+from runners.install.interpreters import Interpreter
 from runners.tools import run_tool
 
 MAX_RELAXATIONS = 40

@@ -4,8 +4,9 @@ import itertools
 import math
 from dataclasses import dataclass
 
-from bot.search.line import Ask, Line, Outlook, Policy, Step, cut_points
-from bot.search.noise import Noise, NoiseModel, Rate, Tally, either_way, log_mean_exp, pooled
+from bot.bisect.noise import Noise, NoiseModel, Rate, Tally, either_way, log_mean_exp, pooled
+from bot.bisect.policy import Policy
+from bot.bisect.samples import ChangePoint, Estimate, Purpose, Request, Samples, cut_points
 
 # Bayes factors. Ends that do not differ pass the first in under 1 search of 100. Every build between them gets
 # a chance at the second, so it is stricter.
@@ -13,7 +14,7 @@ ENDS_DIFFER = math.log(100)
 THIRD_LEVEL = math.log(500)
 WORTH_A_LOOK = math.log(3)
 NO_DIFFERENCE = math.log(1 / 3)
-GIVE_UP_AFTER = 4  # times the patience
+GIVE_UP_AFTER = 4  # times the max_runs
 CONFIDENT = 0.975
 MOST_CONFIDENT = 0.999  # the models are not exact enough to claim more
 ONE_GAP = 0.8  # a gap that holds this much of the posterior is halved like a noiseless one
@@ -21,44 +22,47 @@ RUNS_PER_BUILD = (1, 2, 4, 8, 16)
 RERUN_DISCOUNT = 0.4  # later builds also inform earlier ones, which a one-step view misses; set by the benchmark
 
 
-def find_steps(line: Line, model: NoiseModel, policy: Policy) -> Outlook:
+def find_change_points(samples: Samples, model: NoiseModel, policy: Policy) -> Estimate:
     """Between the first and last builds that have evidence. Keeps no state: any samples will do."""
-    positions = sorted(line.samples)
-    if not any(max(values) - min(values) > policy.tolerance / 10 for values in line.samples.values()):
-        return _exact_steps(line, positions, policy)
-    outlook = Outlook(noisy=True)
-    _NoisySearch(line, model(line.samples), policy, outlook).search(positions)
-    return outlook
+    positions = sorted(samples.values)
+    if not any(max(values) - min(values) > policy.tolerance / 10 for values in samples.values.values()):
+        return _exact_change_points(samples, positions, policy)
+    estimate = Estimate(noisy=True)
+    _NoisySearch(samples, model(samples.values), policy, estimate).search(positions)
+    return estimate
 
 
-def _exact_steps(line: Line, positions: list[int], policy: Policy) -> Outlook:
+def _exact_change_points(samples: Samples, positions: list[int], policy: Policy) -> Estimate:
     """While all repeats agree. Confirming a boundary is also what uncovers noise."""
-    outlook = Outlook()
-    stretches: list[list[int]] = []
+    estimate = Estimate()
+    segments: list[list[int]] = []
     for position in positions:
-        if stretches and abs(line.samples[position][0] - line.samples[stretches[-1][0]][0]) <= policy.tolerance:
-            stretches[-1].append(position)
+        if segments and abs(samples.values[position][0] - samples.values[segments[-1][0]][0]) <= policy.tolerance:
+            segments[-1].append(position)
         else:
-            stretches.append([position])
-    for left, right in itertools.pairwise(stretches):
+            segments.append([position])
+    for left, right in itertools.pairwise(segments):
         before, after = left[-1], right[0]
-        reason = f"splits the {after - before} candidates"
-        asks = [Ask(position, 1, reason) for position in cut_points(line, before, after, policy)]
-        asks = asks or _confirmations(line, before, after, policy.confirm)
-        sides = {position: [float(position >= after)] * len(line.samples[position]) for position in left + right}
+        requests = [
+            Request(position, 1, "splits", after - before) for position in cut_points(samples, before, after, policy)
+        ]
+        requests = requests or _confirmations(samples, before, after, policy.confirm)
+        sides = {position: [float(position >= after)] * len(samples.values[position]) for position in left + right}
         posterior = _Posterior(Rate(sides), left + right, rising=True)
-        rising = line.samples[after][0] > line.samples[before][0]
-        outlook.steps.append(Step(before, after, rising, posterior.confidence(len(left) - 1), settled=not asks))
-        outlook.asks += asks
-    accused = line.samples.get(line.accused, ()) if line.accused is not None else ()
-    if line.accused is not None and 0 < len(accused) < policy.insist and not any(accused):
-        runs = min(policy.insist, 2 * len(accused) + 1)
-        outlook.asks.append(Ask(line.accused, runs, "is said to fail; the symptom may not show on every run"))
-    return outlook
+        rising = samples.values[after][0] > samples.values[before][0]
+        estimate.change_points.append(
+            ChangePoint(before, after, rising, posterior.confidence(len(left) - 1), settled=not requests)
+        )
+        estimate.requests += requests
+    reported = samples.values.get(samples.reported, ()) if samples.reported is not None else ()
+    if samples.reported is not None and 0 < len(reported) < policy.min_runs and not any(reported):
+        runs = min(policy.min_runs, 2 * len(reported) + 1)
+        estimate.requests.append(Request(samples.reported, runs, "reported"))
+    return estimate
 
 
-def _confirmations(line: Line, before: int, after: int, runs: int) -> list[Ask]:
-    return [Ask(side, runs, "confirms the boundary") for side in (before, after) if len(line.samples[side]) < runs]
+def _confirmations(samples: Samples, before: int, after: int, runs: int) -> list[Request]:
+    return [Request(side, runs, "confirms") for side in (before, after) if len(samples.values[side]) < runs]
 
 
 class _Posterior:
@@ -111,10 +115,10 @@ class _Posterior:
 
 @dataclass
 class _NoisySearch:
-    line: Line
+    samples: Samples
     noise: Noise
     policy: Policy
-    outlook: Outlook
+    estimate: Estimate
 
     def search(self, positions: list[int]) -> None:
         if len(positions) < 2:
@@ -132,23 +136,25 @@ class _NoisySearch:
         ends = either_way(self.noise, tallies[first], tallies[last])
         differ = max(ends, posterior.evidence) >= ENDS_DIFFER and self._large(*posterior.sides[posterior.best])
         suspect = oddness.get(odd, 0) >= WORTH_A_LOOK
-        if suspect and (asks := self._level_up([first, odd, last], "may stand at a level of its own")):
-            self.outlook.asks += asks
-            self.outlook.undecided = True
+        if suspect and (requests := self._level_up([first, odd, last], "own_level")):
+            self.estimate.requests += requests
+            self.estimate.undecided = True
             if differ:
-                self.outlook.steps.append(Step(*posterior.credible_range()[:2], rising, 0.5, settled=False))
+                self.estimate.change_points.append(
+                    ChangePoint(*posterior.credible_range()[:2], rising, 0.5, settled=False)
+                )
         elif differ:
             self._locate(positions, posterior, rising)
-            if (step := self.outlook.steps[-1]).settled:
+            if (step := self.estimate.change_points[-1]).settled:
                 self._search_side([position for position in positions if position <= step.before])
                 self._search_side([position for position in positions if position >= step.after])
         else:
             runs = min(tallies[first].runs, tallies[last].runs)
             small = ends >= ENDS_DIFFER  # real, and too small to matter
-            if not small and (ends > NO_DIFFERENCE or runs < self.policy.patience):
-                asks = self._level_up([first, last], "tests whether the two ends differ")
-                self.outlook.asks += asks
-                self.outlook.undecided |= bool(asks) or ends > WORTH_A_LOOK
+            if not small and (ends > NO_DIFFERENCE or runs < self.policy.max_runs):
+                requests = self._level_up([first, last], "ends_differ")
+                self.estimate.requests += requests
+                self.estimate.undecided |= bool(requests) or ends > WORTH_A_LOOK
 
     def _search_side(self, positions: list[int]) -> None:
         """Many builds with one run each can show a smaller step that none of them shows alone."""
@@ -172,41 +178,41 @@ class _NoisySearch:
             return -math.inf
         return min(either_way(self.noise, own, end) for end in ends)
 
-    def _level_up(self, positions: list[int], reason: str) -> list[Ask]:
+    def _level_up(self, positions: list[int], purpose: Purpose) -> list[Request]:
         fewest = min(self.noise.tallies[position].runs for position in positions)
-        if fewest >= GIVE_UP_AFTER * self.policy.patience:
+        if fewest >= GIVE_UP_AFTER * self.policy.max_runs:
             return []
         runs = fewest + max(1, self.policy.width // len(positions))
-        return [Ask(position, runs, reason) for position in positions if self.noise.tallies[position].runs < runs]
+        return [Request(position, runs, purpose) for position in positions if self.noise.tallies[position].runs < runs]
 
     def _locate(self, positions: list[int], posterior: _Posterior, rising: bool) -> None:
         before, after = posterior.gaps[posterior.best]
         mass = posterior.mass[posterior.best]
-        cuts = cut_points(self.line, before, after, self.policy)
+        cuts = cut_points(self.samples, before, after, self.policy)
         if mass >= CONFIDENT and not cuts:
-            asks = _confirmations(self.line, before, after, min(self.policy.confirm, 2))
+            requests = _confirmations(self.samples, before, after, min(self.policy.confirm, 2))
         else:
             builds = cuts if mass >= ONE_GAP else self._quantile_builds(positions, posterior)
-            asks = self._most_telling(positions, posterior, builds)
-        self.outlook.asks += asks
+            requests = self._most_telling(positions, posterior, builds)
+        self.estimate.requests += requests
         first, last, confidence = posterior.credible_range()
-        self.outlook.steps.append(Step(first, last, rising, confidence, settled=not asks))
+        self.estimate.change_points.append(ChangePoint(first, last, rising, confidence, settled=not requests))
 
     def _quantile_builds(self, positions: list[int], posterior: _Posterior) -> list[int]:
-        chosen = [position for position in self.line.pending if positions[0] < position < positions[-1]]
+        chosen = [position for position in self.samples.pending if positions[0] < position < positions[-1]]
         free = {
             position
             for before, after in posterior.gaps
-            if cut_points(self.line, before, after, self.policy)
+            if cut_points(self.samples, before, after, self.policy)
             for position in range(before + 1, after)
-        } - {*self.line.broken, *chosen}
+        } - {*self.samples.broken, *chosen}
         count = self.policy.width - len(chosen)
         for number in range(1, min(count, len(free)) + 1):
             target = posterior.quantile(number / (count + 1))
             chosen.append(min(free - set(chosen), key=lambda position: (abs(position - target), position)))
         return chosen
 
-    def _most_telling(self, positions: list[int], posterior: _Posterior, builds: list[int]) -> list[Ask]:
+    def _most_telling(self, positions: list[int], posterior: _Posterior, builds: list[int]) -> list[Request]:
         """Another run of a build that exists, or new builds: whichever tells more for its cost."""
         separation = self.noise.separation(*posterior.sides[posterior.best])
         doubts = {position: posterior.changed_by(position) for position in positions[1:-1]}
@@ -221,17 +227,16 @@ class _NoisySearch:
             default=-1,
         )
         if doubtful is None or build_worth > rerun_worth:
-            return [
-                Ask(position, 1, f"is {posterior.changed_by(position):.0%} likely past the step") for position in builds
-            ]
-        reason = f"is {doubts[doubtful]:.0%} likely past the step; a rerun tells more than a new build"
+            return [Request(position, 1, "new_build", posterior.changed_by(position)) for position in builds]
+        purpose: Purpose = "rerun"
+        chance = doubts[doubtful]
         # A build is only as well known as the levels that it is compared with.
         index = positions.index(doubtful)
         sides = {positions[index - 1]: posterior.sides[index - 1][0], positions[index + 1]: posterior.sides[index][1]}
         neighbour = min(sides, key=lambda position: sides[position].runs)
         if self.noise.tallies[doubtful].runs > sides[neighbour].runs:
-            doubtful, reason = neighbour, "sharpens the level that its neighbour is compared with"
-        return [Ask(doubtful, self.noise.tallies[doubtful].runs + self.policy.width, reason)]
+            doubtful, purpose = neighbour, "sharpens"
+        return [Request(doubtful, self.noise.tallies[doubtful].runs + self.policy.width, purpose, chance)]
 
 
 def _information(chance: float, separation: float) -> float:

@@ -1,4 +1,4 @@
-"""Turns a description of an environment into an installed, cached one."""
+"""FairQueue a description of an environment into an installed, cached one."""
 
 import json
 from collections.abc import Iterator
@@ -8,21 +8,22 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from runners import conda, interpreters
+from runners import conda
 from runners.activity import Activity
-from runners.cache import Cache, digest
+from runners.cache.entries import Cache, digest
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
-from runners.installed import Installed, read_packages, write_packages
-from runners.interpreters import Interpreter
-from runners.sandbox import Sandbox
+from runners.install import interpreters
+from runners.install.installed import Installed, read_packages, write_packages
+from runners.install.interpreters import Interpreter
+from runners.install.uv import Uv
+from runners.sandbox.bubblewrap import Sandbox
+from runners.sandbox.supervisor import new_sandbox, supervise
 from runners.settings import RunnerSettings
-from runners.supervisor import new_sandbox, supervise
-from runners.uv import Uv
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
 PYPI = "https://pypi.org/simple"
-LIST_PACKAGES = Path(__file__).with_name("harness") / "list_packages.py"
+LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 
 class Environments:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runners.activity import Activity
+from runners.cache.locks import try_lock
 from runners.contract import Device
 from runners.errors import Unavailable
-from runners.locks import try_lock
-from runners.sandbox import Sandbox
+from runners.sandbox.bubblewrap import Sandbox
 from runners.tools import run_tool
 
 TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}

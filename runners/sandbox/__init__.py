@@ -1,0 +1,1 @@
+"""Where the code of strangers runs: bubblewrap, its limits, and the devices that it may see."""

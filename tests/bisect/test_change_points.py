@@ -3,11 +3,11 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.noisy_search import Scenario, ours
 from bot.bisect.change_points import find_change_points
 from bot.bisect.noise import Level, Rate
 from bot.bisect.policy import Policy
 from bot.bisect.samples import Samples
+from tests.support.histories import Scenario, ours
 
 
 def search(count, culprit, broken, width):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from bot.github import pulls, watch
-from bot.github.desk import Desk, repository_of
+from bot.github.context import GitHubContext, repository_of
 from bot.github.marker import prefix
 from bot.recipe.command import command_line, parse_command
 from bot.recipe.errors import BadInput
@@ -34,14 +34,14 @@ COMMANDS = """\
 /repro retract                  withdraw a wrong verdict, and its label"""
 
 
-def on_issue_comment(desk: Desk, payload: Mapping[str, Any]) -> None:
+def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None:
     comment, sender, issue = payload["comment"], payload["sender"], payload["issue"]
     repository = repository_of(payload)
     body = comment.get("body") or ""
     key = f"comment:{repository.name}:{comment['id']}"
     stamp = DELETED if payload["action"] == "deleted" else comment.get("updated_at") or ""
     post = Post(key=key, repository=repository, kind="comment", number=issue["number"], stamp=stamp)
-    known = desk.posts.get(key)
+    known = context.posts.get(key)
     # With a token the bot is a user like any other, so its marker is what tells its comments.
     if "Bot" in (sender.get("type"), comment["user"].get("type")) or body.startswith(prefix("").rstrip()):
         return
@@ -49,37 +49,37 @@ def on_issue_comment(desk: Desk, payload: Mapping[str, Any]) -> None:
         return
     line = command_line(body) if stamp != DELETED else None
     if line is None:
-        desk.cancel([post])
+        context.cancel([post])
         # Remembered, since the delivery that creates this comment may be still to come.
-        desk.posts.put(
+        context.posts.put(
             (known or post.model_copy(update={"kind": "silent"})).model_copy(update={"stamp": stamp, "digest": None})
         )
         return
     code = [block.text for block in blocks(body) if block.language is not None]
     digest = hashlib.sha256(repr((line, code)).encode()).hexdigest()
     if known and known.digest == digest:  # only the prose was edited
-        desk.posts.put(known.model_copy(update={"stamp": stamp}))
-    elif not desk.may_start_runs(repository, sender["login"]):
-        _turn_away(desk, post, sender["login"])
+        context.posts.put(known.model_copy(update={"stamp": stamp}))
+    elif not context.may_start_runs(repository, sender["login"]):
+        _turn_away(context, post, sender["login"])
     else:
-        order = _Order(desk, payload, post.model_copy(update={"digest": digest}))
+        order = _Order(context, payload, post.model_copy(update={"digest": digest}))
         try:
             order.carry_out(parse_command(line).name)
         except BadInput as error:
-            desk.refuse(order.post, error)
+            context.refuse(order.post, error)
 
 
-def _turn_away(desk: Desk, post: Post, login: str) -> None:
+def _turn_away(context: GitHubContext, post: Post, login: str) -> None:
     """Once for each person and issue, so that nobody can make the bot flood a thread."""
     key = f"refusal:{post.repository.name}:{post.number}:{login}"
     message = "Thanks. Only people with rights on this repository can start a run; a maintainer can write `/repro`."
-    if not desk.posts.get(key):
-        desk.posts.put(post.model_copy(update={"key": key, "message": message}))
+    if not context.posts.get(key):
+        context.posts.put(post.model_copy(update={"key": key, "message": message}))
 
 
 @dataclass
 class _Order:
-    desk: Desk
+    context: GitHubContext
     payload: Mapping[str, Any]
     post: Post
 
@@ -95,48 +95,48 @@ class _Order:
                 self._reply(HELP, COMMANDS)
             case "cancel":
                 earlier = [post for post in self._posts() if post.stamp <= self.post.stamp]
-                self._reply(None if self.desk.cancel(earlier) else "Nothing is running here.")
+                self._reply(None if self.context.cancel(earlier) else "Nothing is running here.")
             case "retract":
                 self._retract()
             case "unwatch":
-                found = watch.stop(self.desk, self.repository, self.number)
+                found = watch.stop(self.context, self.repository, self.number)
                 self._reply("No longer watching." if found else "Nothing is being watched here.")
             case "watch":
-                recipe = self._recipe(self.desk.settings(self.repository), prefer_approved=True)
-                watch.begin(self.desk, self.repository, self.number, recipe)
+                recipe = self._recipe(self.context.settings(self.repository), prefer_approved=True)
+                watch.begin(self.context, self.repository, self.number, recipe)
                 self._reply("Watching. This runs on each new nightly, and I will write here only when that changes.")
             case "rerun":
                 self._rerun()
             case _ if "pull_request" in self.issue:
                 self._check_pull_request(command)
             case _:
-                settings = self.desk.settings(self.repository)
-                task = self.desk.task(
+                settings = self.context.settings(self.repository)
+                task = self.context.task(
                     self.repository, self._recipe(settings), command, auto_bisect=settings.auto_bisect
                 )
                 self._start([task], settings)
 
     def _posts(self) -> list[Post]:
-        return self.desk.posts.on_issue(self.repository.name, self.number)
+        return self.context.posts.on_issue(self.repository.name, self.number)
 
     def _reply(self, message: str | None, example: str | None = None) -> None:
         """With no message it is only remembered: what it did shows in the comments that it changed."""
-        was_posted = (known := self.desk.posts.get(self.post.key)) and known.kind == "comment"
+        was_posted = (known := self.context.posts.get(self.post.key)) and known.kind == "comment"
         message = message or ("Done." if was_posted else None)
         kind = "comment" if message else "silent"
-        self.desk.supersede(self.post.model_copy(update={"kind": kind, "message": message, "example": example}))
+        self.context.supersede(self.post.model_copy(update={"kind": kind, "message": message, "example": example}))
 
     def _start(self, tasks: list[Task], settings: Settings) -> None:
         labels = {kind: label for kind in get_args(VerdictKind) if (label := settings.label(kind))}
         post = self.post.model_copy(update={"labels": {} if "pull_request" in self.issue else labels})
-        self.desk.start(post, tasks, self.payload["sender"]["login"])
+        self.context.start(post, tasks, self.payload["sender"]["login"])
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):
-            self.desk.cancel([post])
+            self.context.cancel([post])
 
     def _recipe(self, settings: Settings, *, prefer_approved: bool = False) -> Recipe:
         """From the texts in the payload: they are what the person saw, whatever the reporter has edited since."""
         own, report = read_markdown(self.payload["comment"]["body"]), self.issue.get("body") or ""
-        approved = self.desk.approved_recipe(self.repository, self.number)
+        approved = self.context.approved_recipe(self.repository, self.number)
         if approved and prefer_approved and not own.fields:
             return approved[1]
         inherited = Draft(prose=prose_of(report)) if own.runs_something else read_markdown(report)
@@ -145,11 +145,11 @@ class _Order:
         draft = Draft(
             {**inherited.fields, **own.fields}, f"{own.prose}\n{inherited.prose}", own.notes + inherited.notes
         )
-        return self.desk.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
+        return self.context.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
 
     def _check_pull_request(self, command: str) -> None:
-        settings = self.desk.settings(self.repository)
-        pull = self.desk.client.call(self.repository, "GET", f"/pulls/{self.number}")
+        settings = self.context.settings(self.repository)
+        pull = self.context.client.call(self.repository, "GET", f"/pulls/{self.number}")
         fork = pull["head"].get("repo") or {}
         if fork.get("full_name") != self.repository.name and (fork.get("pushed_at") or "") > self.post.stamp:
             raise BadInput(
@@ -157,26 +157,30 @@ class _Order:
             )
         own = read_markdown(self.payload["comment"]["body"])
         if command == "bisect":
-            tasks = [self.desk.task(self.repository, self._recipe(settings), "bisect")]
+            tasks = [self.context.task(self.repository, self._recipe(settings), "bisect")]
         else:
             recipes = (
-                {} if own.runs_something else pulls.recipes_for(self.desk, self.repository, settings, pull, "default")
+                {}
+                if own.runs_something
+                else pulls.recipes_for(self.context, self.repository, settings, pull, "default")
             )
-            tasks = pulls.check_tasks(self.desk, self.repository, pull, recipes or {"comment": self._recipe(settings)})
+            tasks = pulls.check_tasks(
+                self.context, self.repository, pull, recipes or {"comment": self._recipe(settings)}
+            )
         self._start(tasks, settings)
 
     def _rerun(self) -> None:
-        runs = [run for run in self.desk.commanded_runs(self.repository, self.number) if run.post != self.post.key]
+        runs = [run for run in self.context.commanded_runs(self.repository, self.number) if run.post != self.post.key]
         if not runs:
             raise BadInput("There is no earlier run here to repeat.", "/repro")
         last = [run for run in runs if run.post == runs[-1].post]
-        tasks = [self.desk.runs.task(run.id).model_copy(update={"seed": secrets.randbelow(2**30)}) for run in last]
-        self._start(tasks, self.desk.settings(self.repository))
+        tasks = [self.context.runs.task(run.id).model_copy(update={"seed": secrets.randbelow(2**30)}) for run in last]
+        self._start(tasks, self.context.settings(self.repository))
 
     def _retract(self) -> None:
         posts = [post for post in self._posts() if post.kind == "comment" and post.stamp <= self.post.stamp]
-        verdicts = [run for post in posts for run in self.desk.runs.of_post(post.key) if run.state == "done"]
+        verdicts = [run for post in posts for run in self.context.runs.of_post(post.key) if run.state == "done"]
         for run in verdicts:
             if run.post == verdicts[-1].post:
-                self.desk.runs.close(run.id, "retracted")
+                self.context.runs.close(run.id, "retracted")
         self._reply(None if verdicts else "There is no verdict here to retract.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.github.marker import marker
 from bot.report import markdown
 from bot.report.compose import compose, compose_checks, with_state
@@ -32,11 +32,11 @@ class Content:
     page: str | None
 
 
-def content_of(desk: Desk, post: Post, runs: list[Run]) -> Content:
+def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     unstarted = Verdict(kind="inconclusive")
     findings = [
-        desk.runs.finding(run.id)
-        or Finding(run_id=run.id, verdict=unstarted, done=False, name=desk.runs.task(run.id).name)
+        context.runs.finding(run.id)
+        or Finding(run_id=run.id, verdict=unstarted, done=False, name=context.runs.task(run.id).name)
         for run in runs
     ]
     blocks: list[Block] = [Paragraph([post.message])] if post.message else []
@@ -49,7 +49,7 @@ def content_of(desk: Desk, post: Post, runs: list[Run]) -> Content:
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     report = with_state(state, findings[0], compose_checks(findings) if is_check else compose(findings[0]))
-    pages = [desk.config.page_url(run.id, run.token) for run in runs]
+    pages = [context.config.page_url(run.id, run.token) for run in runs]
     footer: list[Span] = []
     for run, finding, page in zip(runs, findings, pages, strict=True):
         footer += [" · " if footer else "", f"`reprobot replay {run.id}`" if run.state != "open" else f"Run `{run.id}`"]

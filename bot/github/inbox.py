@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from bot.github import comments, pulls
 from bot.github.client import GitHubError, Paused, backoff
-from bot.github.desk import Desk, repository_of
+from bot.github.context import GitHubContext, repository_of
 from bot.recipe.errors import BadInput
 from bot.store.deliveries import Deliveries, Delivery
 
@@ -23,9 +23,9 @@ MAX_DELIVERY_PAGES = 100
 
 
 class Inbox:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
-        self.deliveries = Deliveries(desk.database)
+    def __init__(self, context: GitHubContext) -> None:
+        self.context = context
+        self.deliveries = Deliveries(context.database)
 
     def work(self) -> bool:
         """Whether there was anything to do. Handlers may see a delivery twice."""
@@ -53,7 +53,7 @@ class Inbox:
 
     def ask_for_missed(self) -> int:
         """GitHub never redelivers by itself. Only an App can ask."""
-        client = self.desk.client
+        client = self.context.client
         oldest = (datetime.now(UTC) - REDELIVERY_WINDOW).strftime("%Y-%m-%dT%H:%M:%SZ")
         attempts: list[dict[str, Any]] = []
         query: dict[str, Any] = {"per_page": 100}
@@ -75,16 +75,16 @@ class Inbox:
         return len(missed)
 
     def _handle(self, delivery: Delivery, payload: Mapping[str, Any]) -> None:
-        watches = self.desk.watches
+        watches = self.context.watches
         if "repository" in payload:
             watches.remember(repository_of(payload))
         match delivery.event:
             case "issue_comment":
-                comments.on_issue_comment(self.desk, payload)
+                comments.on_issue_comment(self.context, payload)
             case "pull_request":
-                pulls.on_pull_request(self.desk, payload, delivery.id)
+                pulls.on_pull_request(self.context, payload, delivery.id)
             case "check_run" | "check_suite":
-                pulls.on_rerequested(self.desk, payload, delivery.id)
+                pulls.on_rerequested(self.context, payload, delivery.id)
             case "installation" | "installation_repositories":
                 named = payload.get("repositories") or []
                 removed = payload["action"] in ("deleted", "suspend")

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from bot.github.client import GitHubError, Paused, backoff
 from bot.github.content import Content, content_of
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.github.marker import prefix
 from bot.store.posts import Post, Published
 
@@ -21,10 +21,10 @@ STATES = {None: "pending", "success": "success", "neutral": "success", "failure"
 
 
 class Publisher:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
-        self.client = desk.client
-        self.posts = desk.posts
+    def __init__(self, context: GitHubContext) -> None:
+        self.context = context
+        self.client = context.client
+        self.posts = context.posts
 
     def work(self) -> bool:
         """Whether there was anything to do."""
@@ -49,7 +49,7 @@ class Publisher:
 
     def _publish(self, post: Post) -> float | None:
         """When to come back to it, if at all."""
-        published, runs = self.posts.published(post.key), self.desk.runs.of_post(post.key)
+        published, runs = self.posts.published(post.key), self.context.runs.of_post(post.key)
         if post.kind == "silent":
             return None
         not_before = published.retry_at
@@ -58,7 +58,7 @@ class Publisher:
             not_before = max(not_before, published.last_write + delay)
         if time.time() < not_before:
             return not_before
-        content = content_of(self.desk, post, runs)
+        content = content_of(self.context, post, runs)
         digest = hashlib.sha256(repr(content).encode()).hexdigest()
         if digest != published.digest:
             if post.kind == "issue":
@@ -97,7 +97,7 @@ class Publisher:
 
     def _issue(self, post: Post, published: Published, content: Content) -> None:
         repository, body = post.repository, {"title": (post.title or "")[:200], "body": content.body}
-        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.desk.runs.of_post(post.key)[0].created - 3600))
+        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.context.runs.of_post(post.key)[0].created - 3600))
         existing = self._create_once(
             post,
             published,

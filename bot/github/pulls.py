@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.github.client import GitHubError
-from bot.github.desk import Desk, repository_of
+from bot.github.context import GitHubContext, repository_of
 from bot.recipe.errors import BadInput
 from bot.recipe.markdown import blocks, without_code_spans
 from bot.recipe.model import Recipe
@@ -21,56 +21,60 @@ MAX_FIXED_ISSUES = 10
 Payload = Mapping[str, Any]
 
 
-def on_pull_request(desk: Desk, payload: Payload, delivery_id: str) -> None:
+def on_pull_request(context: GitHubContext, payload: Payload, delivery_id: str) -> None:
     repository, pull, action = repository_of(payload), payload["pull_request"], payload["action"]
     try:
-        label = desk.settings(repository).check_label
+        label = context.settings(repository).check_label
     except BadInput:  # the check will say what is wrong with them
         label = Settings().check_label
     changed = _suite_named(payload.get("label", {}).get("name", ""), label)
-    checks = [post for post in desk.posts.on_issue(repository.name, pull["number"]) if post.kind == "check"]
+    checks = [post for post in context.posts.on_issue(repository.name, pull["number"]) if post.kind == "check"]
     if action == "closed":
-        desk.cancel(checks)
+        context.cancel(checks)
     elif action == "unlabeled" and changed:
-        desk.cancel([post for post in checks if post.title == _check_name(changed)])
-    elif action == "labeled" and changed and _is_head(desk, repository, pull):
-        _approve_and_start(desk, payload, {payload["label"]["name"]: changed}, delivery_id)
-    elif action == "synchronize" and _is_head(desk, repository, pull):
-        desk.cancel([post for post in checks if post.sha != pull["head"]["sha"]])
+        context.cancel([post for post in checks if post.title == _check_name(changed)])
+    elif action == "labeled" and changed and _is_head(context, repository, pull):
+        _approve_and_start(context, payload, {payload["label"]["name"]: changed}, delivery_id)
+    elif action == "synchronize" and _is_head(context, repository, pull):
+        context.cancel([post for post in checks if post.sha != pull["head"]["sha"]])
         labels = {
             each["name"]: suite for each in pull.get("labels", []) if (suite := _suite_named(each["name"], label))
         }
-        _approve_and_start(desk, payload, labels, delivery_id)
+        _approve_and_start(context, payload, labels, delivery_id)
 
 
-def on_rerequested(desk: Desk, payload: Payload, delivery_id: str) -> None:
+def on_rerequested(context: GitHubContext, payload: Payload, delivery_id: str) -> None:
     """For a fork GitHub names no pull request here, so the earlier post is what remembers it."""
     repository, sender = repository_of(payload), payload["sender"]["login"]
     check = payload.get("check_run") or payload["check_suite"]
-    earlier = {post.title: post for post in desk.posts.checks_of(repository.name, check["head_sha"])}
+    earlier = {post.title: post for post in context.posts.checks_of(repository.name, check["head_sha"])}
     posts = [post for post in earlier.values() if check.get("name", post.title) == post.title]
-    if posts and desk.may_start_runs(repository, sender):
+    if posts and context.may_start_runs(repository, sender):
         for post in posts:
-            pull = desk.client.call(repository, "GET", f"/pulls/{post.number}")
+            pull = context.client.call(repository, "GET", f"/pulls/{post.number}")
             suite = str(post.title).partition(": ")[2] or "default"
-            _start(desk, repository, {**pull, "head": {"sha": post.sha}}, suite, sender, delivery_id)
+            _start(context, repository, {**pull, "head": {"sha": post.sha}}, suite, sender, delivery_id)
 
 
-def recipes_for(desk: Desk, repository: Repository, settings: Settings, pull: Payload, suite: str) -> dict[str, Recipe]:
+def recipes_for(
+    context: GitHubContext, repository: Repository, settings: Settings, pull: Payload, suite: str
+) -> dict[str, Recipe]:
     """The suite's, and those that someone with rights ran on the issues that the pull request says it fixes."""
-    recipes = desk.suite(repository, settings, suite)
+    recipes = context.suite(repository, settings, suite)
     for number in _fixed_issues(repository, pull):
-        if approved := desk.approved_recipe(repository, number):
+        if approved := context.approved_recipe(repository, number):
             recipe = approved[1]
             fields = recipe.model_dump(mode="json", exclude={"hints", *TRUSTED_FIELDS})  # those may have changed
-            current = desk.recipe(repository, settings, Draft(fields))
+            current = context.recipe(repository, settings, Draft(fields))
             recipes[f"issue {number}"] = current.model_copy(update={"hints": recipe.hints})
     return recipes
 
 
-def check_tasks(desk: Desk, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]) -> list[Task]:
+def check_tasks(
+    context: GitHubContext, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]
+) -> list[Task]:
     proposal = PullRequest(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
-    return [desk.task(repository, recipe, "check", name=name, proposal=proposal) for name, recipe in recipes.items()]
+    return [context.task(repository, recipe, "check", name=name, proposal=proposal) for name, recipe in recipes.items()]
 
 
 def _suite_named(label: str, check_label: str) -> str | None:
@@ -83,27 +87,27 @@ def _check_name(suite: str) -> str:
     return CHECK_NAME if suite == "default" else f"{CHECK_NAME}: {suite}"
 
 
-def _is_head(desk: Desk, repository: Repository, pull: Payload) -> bool:
+def _is_head(context: GitHubContext, repository: Repository, pull: Payload) -> bool:
     """A late delivery must not cancel the run of a newer head."""
-    current = desk.client.find(repository, f"/pulls/{pull['number']}") or pull
+    current = context.client.find(repository, f"/pulls/{pull['number']}") or pull
     return bool(current["head"]["sha"] == pull["head"]["sha"])
 
 
-def _approve_and_start(desk: Desk, payload: Payload, suites: Mapping[str, str], delivery_id: str) -> None:
+def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping[str, str], delivery_id: str) -> None:
     repository, pull, sender = repository_of(payload), payload["pull_request"], payload["sender"]["login"]
     if not suites:
         return
     pushed = payload["action"] == "synchronize"
-    has_rights = payload["sender"].get("type") != "Bot" and desk.may_start_runs(repository, sender)
+    has_rights = payload["sender"].get("type") != "Bot" and context.may_start_runs(repository, sender)
     for label, suite in suites.items():
         if has_rights:
-            _start(desk, repository, pull, suite, sender, delivery_id)
+            _start(context, repository, pull, suite, sender, delivery_id)
             continue
         cause = "New code was pushed" if pushed else "The label was added"
         message = f"{cause} by someone who cannot start runs. To approve this head, add the label `{label}` again."
-        desk.refuse(_post(repository, pull, suite, delivery_id), BadInput(message))
+        context.refuse(_post(repository, pull, suite, delivery_id), BadInput(message))
         with suppress(GitHubError):
-            desk.client.call(repository, "DELETE", f"/issues/{pull['number']}/labels/{quote(label, safe='')}")
+            context.client.call(repository, "DELETE", f"/issues/{pull['number']}/labels/{quote(label, safe='')}")
 
 
 def _post(repository: Repository, pull: Payload, suite: str, delivery_id: str) -> Post:
@@ -112,28 +116,30 @@ def _post(repository: Repository, pull: Payload, suite: str, delivery_id: str) -
     return Post(key=key, repository=repository, kind="check", number=pull["number"], sha=sha, title=_check_name(suite))
 
 
-def _start(desk: Desk, repository: Repository, pull: Payload, suite: str, sender: str, delivery_id: str) -> None:
+def _start(
+    context: GitHubContext, repository: Repository, pull: Payload, suite: str, sender: str, delivery_id: str
+) -> None:
     post = _post(repository, pull, suite, delivery_id)
-    if desk.posts.get(post.key):
+    if context.posts.get(post.key):
         return
     try:
-        recipes = recipes_for(desk, repository, desk.settings(repository), pull, suite)
+        recipes = recipes_for(context, repository, context.settings(repository), pull, suite)
         if not recipes:
             raise BadInput(
                 "There is nothing to run: add recipes to `.github/repro/`, "
                 "or write `Fixes #N` for an issue that `/repro` has run on."
             )
-        tasks = check_tasks(desk, repository, pull, recipes)
-        desk.cancel(
+        tasks = check_tasks(context, repository, pull, recipes)
+        context.cancel(
             [
                 other
-                for other in desk.posts.on_issue(repository.name, pull["number"])
+                for other in context.posts.on_issue(repository.name, pull["number"])
                 if other.title == post.title and other.sha == post.sha
             ]
         )
-        desk.start(post, tasks, sender)
+        context.start(post, tasks, sender)
     except BadInput as error:
-        desk.refuse(post, error)
+        context.refuse(post, error)
 
 
 def _fixed_issues(repository: Repository, pull: Payload) -> list[int]:

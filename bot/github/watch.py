@@ -7,7 +7,7 @@ from bot.builds.model import Build
 from bot.builds.selection import version_of
 from bot.engine.lookups.answers import Lookups
 from bot.github.client import GitHubError
-from bot.github.desk import Desk, repository_of
+from bot.github.context import GitHubContext, repository_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.report.wording import title
@@ -23,14 +23,14 @@ MAX_MISSED = 100  # nightlies made up in one run
 FAILING = {"regression": True, "always_fails": True, "fixed": False, "not_reproduced": False}
 
 
-def begin(desk: Desk, repository: Repository, number: int, recipe: Recipe) -> None:
+def begin(context: GitHubContext, repository: Repository, number: int, recipe: Recipe) -> None:
     """Starts from the issue's last verdict, so that a fix which is out already gets reported."""
-    task = _task(desk, repository, recipe, None)
-    approved = desk.approved_recipe(repository, number)
-    finding = desk.runs.finding(approved[0].id) if approved and approved[1].script == recipe.script else None
+    task = _task(context, repository, recipe, None)
+    approved = context.approved_recipe(repository, number)
+    finding = context.runs.finding(approved[0].id) if approved and approved[1].script == recipe.script else None
     verdict = finding.verdict if finding and finding.done else None
-    stop(desk, repository, number)
-    desk.watches.put(
+    stop(context, repository, number)
+    context.watches.put(
         Watch(
             key=_issue_key(repository, number),
             repository=repository,
@@ -42,61 +42,61 @@ def begin(desk: Desk, repository: Repository, number: int, recipe: Recipe) -> No
     )
 
 
-def stop(desk: Desk, repository: Repository, number: int) -> bool:
-    watch = desk.watches.get(_issue_key(repository, number))
+def stop(context: GitHubContext, repository: Repository, number: int) -> bool:
+    watch = context.watches.get(_issue_key(repository, number))
     if watch:
-        _remove(desk, watch)
+        _remove(context, watch)
     return bool(watch)
 
 
 class Watcher:
-    def __init__(self, desk: Desk, lookups: Lookups) -> None:
-        self.desk = desk
+    def __init__(self, context: GitHubContext, lookups: Lookups) -> None:
+        self.context = context
         self.lookups = lookups
 
     def look_for_nightlies(self) -> None:
-        for repository in self.desk.watches.repositories():
+        for repository in self.context.watches.repositories():
             try:
                 self._follow_settings(repository)
             except (BadInput, GitHubError) as error:
                 log.warning("the suites of %s cannot be watched: %s", repository.name, error)
         listed: dict[Listing, tuple[Build, ...]] = {}
-        for watch in self.desk.watches.all():
+        for watch in self.context.watches.all():
             listing = _listing(watch.task)
             if listing not in listed:
                 listed[listing] = self.lookups.catalog(listing).nightlies
             self._run_on_new(watch.key, [build for build in listed[listing] if build.wheels])
 
     def conclude_runs(self) -> None:
-        for key in [watch.key for watch in self.desk.watches.all() if watch.run_id]:
-            with self.desk.database.transaction():
-                watch = self.desk.watches.get(key)
-                run = self.desk.runs.get(watch.run_id) if watch and watch.run_id else None
+        for key in [watch.key for watch in self.context.watches.all() if watch.run_id]:
+            with self.context.database.transaction():
+                watch = self.context.watches.get(key)
+                run = self.context.runs.get(watch.run_id) if watch and watch.run_id else None
                 if watch and run and run.state != "open":
-                    finding = self.desk.runs.finding(run.id) if run.state == "done" else None
+                    finding = self.context.runs.finding(run.id) if run.state == "done" else None
                     watch = self._conclude(watch, finding) if finding else watch
-                    self.desk.watches.put(watch.model_copy(update={"run_id": None}))
+                    self.context.watches.put(watch.model_copy(update={"run_id": None}))
 
     def _follow_settings(self, repository: Repository) -> None:
-        desk = self.desk
-        settings = desk.settings(repository)
+        context = self.context
+        settings = context.settings(repository)
         if settings.watch and not repository.clone_url:  # an installation's event names little more than its name
-            described = desk.client.call(repository, "GET", "")
+            described = context.client.call(repository, "GET", "")
             repository = repository_of({"installation": {"id": repository.installation}}, described)
-            desk.watches.remember(repository)
+            context.watches.remember(repository)
         prefix = f"suite:{repository.name}:"
         tasks = {
-            f"{prefix}{suite}:{name}": _task(desk, repository, recipe, name)
+            f"{prefix}{suite}:{name}": _task(context, repository, recipe, name)
             for suite in settings.watch
-            for name, recipe in desk.suite(repository, settings, suite).items()
+            for name, recipe in context.suite(repository, settings, suite).items()
         }
-        with desk.database.transaction():
-            for watch in desk.watches.all():
+        with context.database.transaction():
+            for watch in context.watches.all():
                 if watch.key.startswith(prefix) and watch.key not in tasks:
-                    _remove(desk, watch)
+                    _remove(context, watch)
             for key, task in tasks.items():
-                known = desk.watches.get(key) or Watch(key=key, repository=repository, task=task)
-                desk.watches.put(known.model_copy(update={"task": task}))
+                known = context.watches.get(key) or Watch(key=key, repository=repository, task=task)
+                context.watches.put(known.model_copy(update={"task": task}))
 
     def _run_on_new(self, key: str, nightlies: list[Build]) -> None:
         """The run and the note of it are stored together, so no restart loses or doubles a night."""
@@ -104,8 +104,8 @@ class Watcher:
             return
         newest = nightlies[-1]
         seen = f"{newest.label} {newest.wheels[0].file.sha256}"  # some projects overwrite one file name
-        with self.desk.database.transaction():
-            watch = self.desk.watches.get(key)
+        with self.context.database.transaction():
+            watch = self.context.watches.get(key)
             if not watch or watch.run_id or watch.seen == seen:
                 return
             since = version_of(watch.cursor or "")
@@ -114,8 +114,8 @@ class Watcher:
             hints = watch.task.recipe.hints.model_copy(update={"version": None})
             recipe = watch.task.recipe.model_copy(update={"versions": versions, "hints": hints})
             task = watch.task.model_copy(update={"recipe": recipe})
-            run_id = self.desk.runs.create(task, SERVICE, scope=watch.repository.name)
-            self.desk.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
+            run_id = self.context.runs.create(task, SERVICE, scope=watch.repository.name)
+            self.context.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
 
     def _conclude(self, watch: Watch, finding: Finding) -> Watch:
         verdict = finding.verdict
@@ -135,10 +135,10 @@ class Watcher:
             post = post.model_copy(update={"kind": "issue", "title": f"{watch.task.name}: {title(finding)}"})
             watch_now = watch_now.model_copy(update={"issue_post": key})
         elif not watch.number:
-            number = self.desk.posts.published(watch.issue_post).remote_id if watch.issue_post else None
+            number = self.context.posts.published(watch.issue_post).remote_id if watch.issue_post else None
             post = post.model_copy(update={"number": number, "kind": "comment" if number else "silent"})
-        self.desk.posts.put(post)
-        self.desk.runs.attach(finding.run_id, key)
+        self.context.posts.put(post)
+        self.context.runs.attach(finding.run_id, key)
         return watch_now
 
 
@@ -146,14 +146,14 @@ def _issue_key(repository: Repository, number: int) -> str:
     return f"issue:{repository.name}:{number}"
 
 
-def _remove(desk: Desk, watch: Watch) -> None:
-    desk.watches.remove(watch.key)
+def _remove(context: GitHubContext, watch: Watch) -> None:
+    context.watches.remove(watch.key)
     if watch.run_id:
-        desk.runs.close(watch.run_id, "cancelled")
+        context.runs.close(watch.run_id, "cancelled")
 
 
-def _task(desk: Desk, repository: Repository, recipe: Recipe, name: str | None) -> Task:
-    task = desk.task(repository, recipe.model_copy(update={"environments": {}}), name=name, auto_bisect=True)
+def _task(context: GitHubContext, repository: Repository, recipe: Recipe, name: str | None) -> Task:
+    task = context.task(repository, recipe.model_copy(update={"environments": {}}), name=name, auto_bisect=True)
     if not _listing(task).nightly_indexes:
         raise BadInput(
             "There are no nightlies to watch. Say where they are in `.github/repro.yml`.",

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, writ
 
 from bot.engine.coordinator import Observer
 from bot.engine.dispatcher import Dispatcher
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.store.deliveries import Deliveries
 from bot.web.app import HEALTH_FILE, METRICS_FILE
 from runners.sandbox.devices import TORCH_NAMES
@@ -15,8 +15,8 @@ SECONDS = (0.1, 1, 10, 60, 300, 1800, 7200)
 
 
 class Metrics:
-    def __init__(self, desk: Desk) -> None:
-        self.desk = desk
+    def __init__(self, context: GitHubContext) -> None:
+        self.context = context
         self.registry = registry = CollectorRegistry()
         self.queued = Gauge("reprobot_queue_depth", "Runs that wait for a runner", ["device"], registry=registry)
         self.runners = Gauge("reprobot_runners", "Runners that are alive", ["device"], registry=registry)
@@ -35,11 +35,11 @@ class Metrics:
         for device in TORCH_NAMES:
             self.queued.labels(device).set(len(dispatcher.turns[device]))
             self.runners.labels(device).set(len(dispatcher.serving(device)))
-        for outcome, count in {"open": 0, **self.desk.runs.count_by_kind()}.items():
+        for outcome, count in {"open": 0, **self.context.runs.count_by_kind()}.items():
             self.runs.labels(outcome).set(count)
-        self.backlog.labels("inbox").set(Deliveries(self.desk.database).waiting())
-        self.backlog.labels("outbox").set(self.desk.posts.waiting())
-        home = self.desk.config.home
+        self.backlog.labels("inbox").set(Deliveries(self.context.database).waiting())
+        self.backlog.labels("outbox").set(self.context.posts.waiting())
+        home = self.context.config.home
         write_to_textfile(str(home / METRICS_FILE), self.registry)
         partial = home / f"{HEALTH_FILE}.partial"
         partial.write_text(json.dumps({"redis": redis_reachable, "runners": len(dispatcher.heartbeats)}))

@@ -17,7 +17,7 @@ from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.fleet.remote import RemoteFleet
 from bot.engine.lookups.answers import Lookups
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.github.inbox import Inbox
 from bot.github.publisher import Publisher
 from bot.github.watch import Watcher
@@ -44,20 +44,20 @@ def serve(config: Config, settings: RunnerSettings, host: str, port: int, local_
     with ExitStack() as stack:
         if not stack.enter_context(try_lock(config.home / "locks" / "serve")):
             raise SettingError(f"Another `reprobot serve` is using {config.home}.")
-        desk = Desk(config, Database(config.home))
+        context = GitHubContext(config, Database(config.home))
         redis_url, children = _start_children(config, host, port, local_runners, stack)
 
         def credentials(scope: str) -> dict[str, str]:
-            repository = desk.watches.repository(scope)
-            return desk.client.git_environment(repository) if repository and repository.private else {}
+            repository = context.watches.repository(scope)
+            return context.client.git_environment(repository) if repository and repository.private else {}
 
-        lookups, metrics = Lookups(settings, credentials), Metrics(desk)
+        lookups, metrics = Lookups(settings, credentials), Metrics(context)
         fleet = RemoteFleet(redis_url, lookups.blobs)
         coordinator = Coordinator(
-            desk.runs, Dispatcher(fleet, config.lease_seconds), lookups, SERVICE, metrics.observer
+            context.runs, Dispatcher(fleet, config.lease_seconds), lookups, SERVICE, metrics.observer
         )
         stack.callback(coordinator.close)
-        threads = _start_threads(desk, lookups, coordinator, stopping)
+        threads = _start_threads(context, lookups, coordinator, stopping)
         log.info("serving on %s:%s", host, port)
         next_metrics = 0.0
         while not stopping.is_set():
@@ -130,9 +130,9 @@ def _wait_for_port(host: str, port: int) -> None:
 
 
 def _start_threads(
-    desk: Desk, lookups: Lookups, coordinator: Coordinator, stopping: threading.Event
+    context: GitHubContext, lookups: Lookups, coordinator: Coordinator, stopping: threading.Event
 ) -> list[threading.Thread]:
-    inbox, watcher, config = Inbox(desk), Watcher(desk, lookups), desk.config
+    inbox, watcher, config = Inbox(context), Watcher(context, lookups), context.config
 
     def handle_deliveries() -> bool:
         if busy := inbox.work():
@@ -140,7 +140,7 @@ def _start_threads(
         return busy
 
     def ask_for_missed() -> None:
-        if desk.client.is_app and (count := inbox.ask_for_missed()):
+        if context.client.is_app and (count := inbox.ask_for_missed()):
             log.info("asked again for %d missed deliveries", count)
 
     def repeat(job: Callable[[], object], seconds: float, after: float = 0) -> threading.Thread:
@@ -161,4 +161,4 @@ def _start_threads(
     repeat(watcher.look_for_nightlies, config.watch_seconds)
     repeat(watcher.conclude_runs, min(5, config.watch_seconds))
     repeat(lambda: remove_expired(lookups.blobs, inbox.deliveries, config.log_days), HOUR)
-    return [repeat(handle_deliveries, IDLE_SECONDS), repeat(Publisher(desk).work, IDLE_SECONDS)]
+    return [repeat(handle_deliveries, IDLE_SECONDS), repeat(Publisher(context).work, IDLE_SECONDS)]

@@ -1,4 +1,4 @@
-"""FairQueue a description of an environment into an installed, cached one."""
+"""Turns a description of an environment into an installed, cached one."""
 
 import json
 from collections.abc import Iterator

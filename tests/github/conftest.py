@@ -5,7 +5,7 @@ from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.fleet.local import LocalFleet
 from bot.engine.lookups.answers import Lookups
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.github.inbox import Inbox
 from bot.github.publisher import Publisher
 from bot.github.watch import Watcher
@@ -23,12 +23,12 @@ class Bot:
 
     def __init__(self, github):
         config, settings = Config.from_environment(), RunnerSettings.from_environment()
-        self.desk = Desk(config, Database(config.home))
+        self.context = GitHubContext(config, Database(config.home))
         self.web = create_app(config).test_client()
-        self.inbox, self.publisher = Inbox(self.desk), Publisher(self.desk)
-        self.watcher = Watcher(self.desk, Lookups(settings))
+        self.inbox, self.publisher = Inbox(self.context), Publisher(self.context)
+        self.watcher = Watcher(self.context, Lookups(settings))
         dispatcher = Dispatcher(LocalFleet(Runner(settings), 2))
-        self.coordinator = Coordinator(self.desk.runs, dispatcher, Lookups(settings), SERVICE, gather_seconds=0)
+        self.coordinator = Coordinator(self.context.runs, dispatcher, Lookups(settings), SERVICE, gather_seconds=0)
         github.send = lambda headers, body: self.web.post("/webhook", data=body, headers=headers).status_code
 
     def answer(self):
@@ -40,10 +40,10 @@ class Bot:
         def quiet():
             self.inbox.work()
             self.coordinator.step(0.02)
-            running = self.desk.runs.open_ids(SERVICE)
+            running = self.context.runs.open_ids(SERVICE)
             self.watcher.conclude_runs()
             self.publisher.work()
-            return not (running or self.inbox.deliveries.waiting() or self.desk.posts.waiting())
+            return not (running or self.inbox.deliveries.waiting() or self.context.posts.waiting())
 
         eventually(quiet)
 
@@ -60,7 +60,7 @@ def start_bot(github, index, tmp_path, monkeypatch):
 
     yield start_bot
     for bot in started:
-        bot.engine.coordinator.close()
+        bot.coordinator.close()
 
 
 @pytest.fixture

@@ -111,9 +111,9 @@ def test_a_private_repositorys_source_travels_as_a_blob_and_its_page_needs_the_t
     github.pull_event(number, "labeled", label="repro")
     bot.settle()
     (check,) = github.checks(head)
-    (run,) = bot.desk.runs.recent(9)
+    (run,) = bot.context.runs.recent(9)
     assert check["conclusion"] == "failure"
-    assert all(record.environment.source.archive for record in bot.desk.runs.records(run.id).values())
+    assert all(record.environment.source.archive for record in bot.context.runs.records(run.id).values())
     assert bot.web.get(check["details_url"].removeprefix("http://bot")).status_code == 200
     for path in ("", "?token=wrong", "/bundle"):
         assert bot.web.get(f"/runs/{run.id}{path}").status_code == 404

@@ -31,7 +31,7 @@ def test_strangers_get_one_short_reply_and_no_run(bot, github, issue):
         github.comment(issue, "/repro", by="stranger")
     bot.settle()
     assert ["Only people with rights" in body for body in github.bodies(issue)] == [True]
-    assert not bot.desk.runs.recent(1)
+    assert not bot.context.runs.recent(1)
 
 
 def test_the_role_and_the_labels_are_settings(bot, github, issue):
@@ -39,7 +39,7 @@ def test_the_role_and_the_labels_are_settings(bot, github, issue):
     github.comment(issue, "/repro", by="triager")
     github.comment(issue, "/repro")
     bot.settle()
-    assert len(bot.desk.runs.recent(9)) == 1
+    assert len(bot.context.runs.recent(9)) == 1
     assert github.issues[issue]["labels"] == ["module: a/b"]
     github.comment(issue, "/repro versions=1.0")
     bot.settle()
@@ -62,7 +62,7 @@ def test_what_runs_is_the_text_as_it_stood(bot, github, issue):
     github.comment(issue, "/repro\n\nThanks for the report.", action="edited", comment_id=comment)
     github.comment(issue, "/repro rerun")
     bot.settle()
-    assert [bot.desk.runs.task(run.id).recipe.script for run in bot.desk.runs.recent(9)] == [DOUBLES, DOUBLES]
+    assert [bot.context.runs.task(run.id).recipe.script for run in bot.context.runs.recent(9)] == [DOUBLES, DOUBLES]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_replies_that_start_nothing(bot, github, issue, command, settings, reply
     github.comment(issue, command)
     bot.settle()
     assert [reply in body for body in github.bodies(issue)] == [True]
-    assert not bot.desk.runs.recent(1)
+    assert not bot.context.runs.recent(1)
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["in order", "reordered"])
@@ -101,12 +101,12 @@ def test_an_edit_supersedes_the_run_in_the_same_comment(bot, github, issue, orde
 def test_a_run_can_be_cancelled(bot, github, issue, how):
     comment = github.comment(issue, "/repro\n```python\nimport lib, time\ntime.sleep(500)\n```")
     bot.answer()
-    while not bot.engine.coordinator.dispatcher.leases:
-        bot.engine.coordinator.step()
+    while not bot.coordinator.dispatcher.leases:
+        bot.coordinator.step()
     github.comment(issue, "/repro cancel", **({"action": "deleted", "comment_id": comment} if how == "delete" else {}))
     bot.settle()
     assert ["Cancelled" in body for body in github.bodies(issue)] == [True]
-    assert not bot.engine.coordinator.dispatcher.leases
+    assert not bot.coordinator.dispatcher.leases
 
 
 def test_retract_withdraws_the_verdict_and_its_label(bot, github, issue):
@@ -167,7 +167,7 @@ def test_waiting_out_a_rate_limit_uses_up_no_attempts(bot, github, issue):
     for _ in range(3):
         github.comment(issue, "/repro help")
     bot.inbox.work()
-    assert bot.desk.database.value("SELECT sum(attempts) FROM deliveries") == 1
+    assert bot.context.database.value("SELECT sum(attempts) FROM deliveries") == 1
     bot.settle()
     assert len(github.bodies(issue)) == 3
 

@@ -11,7 +11,7 @@ import requests
 
 from bot.config import Config
 from bot.engine.tasks import make_task
-from bot.github.desk import Desk
+from bot.github.context import GitHubContext
 from bot.github.publisher import Publisher
 from bot.recipe.reader import Draft, assemble
 from bot.store.database import Database
@@ -62,16 +62,16 @@ def test_all_requests_are_as_described(description, github, index, undated_index
     monkeypatch.setenv("REPROBOT_GITHUB_API_URL", github.address)
     monkeypatch.setenv("REPROBOT_GITHUB_TOKEN", TOKEN)
     config = Config.from_environment()
-    desk = Desk(config, Database(config.home))
+    context = GitHubContext(config, Database(config.home))
     task = make_task(assemble(Draft({"script": "pass", "package": "lib"})))
     for kind in ("check", "issue"):
         key = f"{kind}:acme/lib:abc:1"
-        desk.start(
+        context.start(
             Post(key=key, repository=Repository(name="acme/lib"), kind=kind, number=1, sha="abc", title="t"),
             [task],
             None,
         )
-        desk.posts.note(key, attempted=True)
-    Publisher(desk).work()
+        context.posts.note(key, attempted=True)
+    Publisher(context).work()
     assert github.statuses and any(issue.get("by_bot") for issue in github.issues.values())
     assert [problem for request in github.requests for problem in problems(description, *request)] == []

@@ -39,7 +39,7 @@ def repository_of(payload: Mapping[str, Any], repository: Mapping[str, Any] | No
     )
 
 
-class Desk:
+class GitHubContext:
     def __init__(self, config: Config, database: Database) -> None:
         self.config = config
         self.database = database

@@ -5,28 +5,16 @@ from typer import Option
 from bot.cli import options
 
 
+@options.with_shared
 def bisect(
+    shared: options.Shared,
     file: options.File,
     good: Annotated[str | None, Option(help="A version, nightly or git ref without the symptom.")] = None,
     bad: Annotated[str | None, Option(help="One with it. If it is the older, the fix is looked for.")] = None,
-    package: options.Package = None,
-    versions: options.Versions = None,
-    python: options.Python = None,
-    requires: options.Requires = None,
-    devices: options.Devices = None,
-    reported: options.Reported = None,
-    repo: options.Repo = None,
-    index: options.Index = None,
-    nightly_index: options.NightlyIndex = None,
-    nightly_package: options.NightlyPackage = None,
-    as_json: options.Json = False,
-    no_sandbox: options.NoSandbox = False,
-    runners: options.Runners = None,
 ) -> None:
     """Narrow a change down to a nightly, a commit or a dependency."""
-    arguments = dict(locals())
     from bot.cli import local, recipes
     from bot.engine.tasks import make_task
 
-    task = make_task(recipes.load_recipe(file, arguments), "bisect", name=file.name)
-    local.conclude(local.carry_out([task], no_sandbox, runners)[0], as_json)
+    task = make_task(recipes.load_recipe(file, vars(shared) | {"good": good, "bad": bad}), "bisect", name=file.name)
+    local.conclude(local.carry_out([task], shared.no_sandbox, shared.runners)[0], shared.as_json)

@@ -6,26 +6,14 @@ from typer import Argument, Exit, Option
 from bot.cli import options
 
 
+@options.with_shared
 def check(
+    shared: options.Shared,
     files: Annotated[list[Path], Argument(help="Recipes, scripts or reports.")],
     base: Annotated[str, Option(help="The branch that the change is proposed against.")],
     head: Annotated[str, Option(help="The change.")] = "HEAD",
-    package: options.Package = None,
-    versions: options.Versions = None,
-    python: options.Python = None,
-    requires: options.Requires = None,
-    devices: options.Devices = None,
-    reported: options.Reported = None,
-    repo: options.Repo = None,
-    index: options.Index = None,
-    nightly_index: options.NightlyIndex = None,
-    nightly_package: options.NightlyPackage = None,
-    as_json: options.Json = False,
-    no_sandbox: options.NoSandbox = False,
-    runners: options.Runners = None,
 ) -> None:
     """Run recipes on a change and on its merge base, as for a labelled pull request."""
-    arguments = dict(locals())
     from bot.cli import local, recipes
     from bot.engine.tasks import make_task
     from bot.report.compose import compose_checks
@@ -35,12 +23,12 @@ def check(
     proposal = PullRequest(base=base, head=head)
     defaults = {"repo": str(Path.cwd())}
     tasks = [
-        make_task(recipes.load_recipe(file, arguments, defaults), "check", name=file.name, proposal=proposal)
+        make_task(recipes.load_recipe(file, vars(shared), defaults), "check", name=file.name, proposal=proposal)
         for file in files
     ]
-    findings = local.carry_out(tasks, no_sandbox, runners)
+    findings = local.carry_out(tasks, shared.no_sandbox, shared.runners)
     outcomes = [check_outcome(finding) for finding in findings]
-    if as_json:
+    if shared.as_json:
         import json
 
         gravest = min(

@@ -1,6 +1,7 @@
 """What a `/repro` comment does."""
 
 import hashlib
+import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,9 +57,9 @@ def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None
         )
         return
     code = [block.text for block in blocks(body) if block.language is not None]
-    digest = hashlib.sha256(repr((line, code)).encode()).hexdigest()
-    if known and known.digest == digest:  # only the prose was edited
-        context.posts.put(known.model_copy(update={"stamp": stamp}))
+    digest = hashlib.sha256(json.dumps([line, code]).encode()).hexdigest()
+    if known and known.digest in (digest, _format_1_digest(line, code)):  # only the prose was edited
+        context.posts.put(known.model_copy(update={"stamp": stamp, "digest": digest}))
     elif not context.may_start_runs(repository, sender["login"]):
         _turn_away(context, post, sender["login"])
     else:
@@ -67,6 +68,11 @@ def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None
             order.carry_out(parse_command(line).name)
         except BadInput as error:
             context.refuse(order.post, error)
+
+
+def _format_1_digest(line: str, code: list[str]) -> str:
+    """Only ever compared. No migration can replace these, since the store does not hold a comment's text."""
+    return hashlib.sha256(repr((line, code)).encode()).hexdigest()
 
 
 def _turn_away(context: GitHubContext, post: Post, login: str) -> None:

@@ -1,6 +1,7 @@
 """Makes GitHub show what the outbox holds: each post once, edited in place."""
 
 import hashlib
+import json
 import logging
 import time
 from collections.abc import Callable, Iterable
@@ -59,7 +60,7 @@ class Publisher:
         if time.time() < not_before:
             return not_before
         content = content_of(self.context, post, runs)
-        digest = hashlib.sha256(repr(content).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps(vars(content), sort_keys=True).encode()).hexdigest()
         if digest != published.digest:
             if post.kind == "issue":
                 self._issue(post, published, content)

@@ -1,6 +1,7 @@
 """Everything that a runner keeps between probes, under one disk budget."""
 
 import hashlib
+import json
 import os
 import shutil
 import stat
@@ -15,7 +16,7 @@ DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the 
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
 
 
 def tree_size(root: Path, *, linked: bool = True) -> int:

@@ -57,7 +57,7 @@ class Mirror:
     def check_out(self, commit: str, into: Path, *, addresses_from: str | None = None) -> None:
         """With its submodules. A stranger's commit gets their addresses from a trusted one."""
         into.mkdir(parents=True, exist_ok=True)
-        index = into.parent / f".{digest(into)}.index"
+        index = into.parent / f".{digest(str(into))}.index"
         env = {**ISOLATED, "GIT_INDEX_FILE": str(index)}
         done = self.git("--work-tree", into, "read-tree", "--reset", "-u", commit, env=env)
         index.unlink(missing_ok=True)

@@ -65,6 +65,19 @@ def test_what_runs_is_the_text_as_it_stood(bot, github, issue):
     assert [bot.context.runs.task(run.id).recipe.script for run in bot.context.runs.recent(9)] == [DOUBLES, DOUBLES]
 
 
+def test_a_command_in_store_format_1_runs_again_only_when_more_than_its_prose_is_edited(bot, github, issue):
+    command = "/repro versions=1.0\n```python\nimport lib\n```"
+    comment = github.comment(issue, command)
+    bot.answer()
+    (post,) = bot.context.posts.on_issue("acme/lib", issue)
+    as_stored = "1df93d52dd02b561f3fab31b30026a09b2806451f930a90eb3444d13355c1112"
+    bot.context.posts.put(post.model_copy(update={"digest": as_stored}))
+    for edited, runs in ((f"{command}\nThanks.", 1), (command.replace("1.0", "1.1"), 2)):
+        github.comment(issue, edited, action="edited", comment_id=comment)
+        bot.answer()
+        assert len(bot.context.runs.recent(9)) == runs
+
+
 @pytest.mark.parametrize(
     ("command", "settings", "reply"),
     [

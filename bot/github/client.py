@@ -3,19 +3,20 @@
 import base64
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 import requests
-from github import Auth, Github, GithubException
+from github import Auth, Github, GithubException, GithubIntegration
+from github.Repository import Repository as Repo
 
 from bot.config import Config
 from bot.store.posts import Repository
 
 TOKEN_LIFE_SECONDS = 50 * 60  # of the hour that an installation's token lasts
 DEFAULT_RATE_LIMIT_WAIT = 60
-PAGE_SIZE = 100
-MAX_PAGES = 100
 
 
 class GitHubError(Exception):
@@ -38,14 +39,25 @@ class Client:
         self._tokens: dict[int | None, tuple[str, float]] = {}
         self._paused_until: dict[int | None, float] = {}
         self._local = threading.local()  # PyGithub's connections cannot be shared between threads
+        self._options: dict[str, Any] = {
+            "base_url": config.api_url,
+            "timeout": config.github_timeout,
+            "per_page": 100,
+            "lazy": True,  # an object is fetched only when one of its fields is read
+            "retry": None,
+            "seconds_between_requests": None,
+            "seconds_between_writes": None,
+        }
 
-    def call(self, repository: Repository, verb: str, path: str, body: Any = None, **query: Any) -> Any:
-        """`path` is below the repository's address."""
+    @contextmanager
+    def repo(self, repository: Repository) -> Iterator[Repo]:
+        """Use it, and the objects that it gives, only inside the block: that is where errors are understood."""
         installation = repository.installation if self.is_app else None
         if (wait := self._paused_until.get(installation, 0) - time.time()) > 0:
             raise Paused("waiting out a rate limit", wait=wait)
         try:
-            return self._request(self._token(repository), verb, f"/repos/{repository.name}{path}", body, query)[1]
+            with _understanding_errors():
+                yield self._github(self._token(repository)).get_repo(repository.name)
         except GitHubError as error:
             if error.status == 401:
                 self._tokens.pop(repository.installation, None)
@@ -53,31 +65,23 @@ class Client:
                 self._paused_until[installation] = time.time() + error.wait
             raise
 
-    def find(self, repository: Repository, path: str) -> Any:
-        """None where there is no such thing."""
-        try:
-            return self.call(repository, "GET", path)
-        except GitHubError as error:
-            if error.status in (404, 410):
-                return None
-            raise
-
-    def pages(self, repository: Repository, path: str, inside: str | None = None, **query: Any) -> Iterator[Any]:
-        for page in range(1, MAX_PAGES + 1):
-            answer = self.call(repository, "GET", path, per_page=PAGE_SIZE, page=page, **query)
-            items = answer[inside] if inside else answer
-            yield from items
-            if len(items) < PAGE_SIZE:
-                return
-
-    def as_app(self, verb: str, path: str, **query: Any) -> tuple[Mapping[str, Any], Any]:
-        """The answer's headers and body."""
-        return self._request(None, verb, path, None, query)
+    @contextmanager
+    def app(self) -> Iterator[GithubIntegration]:
+        auth = Auth.AppAuth(str(self.config.app_id), str(self.config.private_key))
+        with _understanding_errors(), GithubIntegration(auth=auth, **self._options) as app:
+            yield app
 
     def whoami(self) -> str:
         if self.is_app:
-            return f"the App {self.as_app('GET', '/app')[1].get('slug')}"
-        return f"the user {self._request(self.config.token, 'GET', '/user', None, {})[1].get('login')}"
+            with self.app() as app:
+                return f"the App {app.get_app().slug}"
+        with _understanding_errors():
+            return f"the user {self._github(str(self.config.token)).get_user().login}"
+
+    def remove_label(self, repository: Repository, number: int | None, label: str) -> None:
+        """PyGithub's own method leaves a `/` in the label unescaped."""
+        with unless_missing(), self.repo(repository) as repo:
+            repo.requester.requestJsonAndCheck("DELETE", f"{repo.url}/issues/{number}/labels/{quote(label, safe='')}")
 
     def git_environment(self, repository: Repository) -> dict[str, str]:
         """Lets git read one private repository, without the token reaching a command line or the disk."""
@@ -89,40 +93,43 @@ class Client:
         }
 
     def _token(self, repository: Repository) -> str:
+        """Kept here for all threads, and for git. `AppInstallationAuth` would mint one for each connection."""
         if not self.is_app:
             return str(self.config.token)
         token, expires = self._tokens.get(repository.installation, ("", 0.0))
         if time.time() >= expires:
-            installation = (
-                repository.installation or self.as_app("GET", f"/repos/{repository.name}/installation")[1]["id"]
-            )
-            token = self.as_app("POST", f"/app/installations/{installation}/access_tokens")[1]["token"]
+            with self.app() as app:
+                installation = repository.installation or app.get_repo_installation(*repository.name.split("/")).id
+                token = app.get_access_token(installation).token
             if repository.installation:
                 self._tokens[installation] = (token, time.time() + TOKEN_LIFE_SECONDS)
         return token
 
-    def _request(
-        self, token: str | None, verb: str, path: str, body: Any, query: dict[str, Any]
-    ) -> tuple[Mapping[str, Any], Any]:
-        if getattr(self._local, "token", "") != token:
-            self._local.token = token
-            self._local.github = Github(
-                auth=Auth.Token(token)
-                if token
-                else Auth.AppAuth(str(self.config.app_id), str(self.config.private_key)),
-                base_url=self.config.api_url,
-                timeout=self.config.github_timeout,
-                retry=None,
-                seconds_between_requests=None,
-                seconds_between_writes=None,
-            )
+    def _github(self, token: str) -> Github:
+        if getattr(self._local, "token", None) != token:
+            self._local.token, self._local.github = token, Github(auth=Auth.Token(token), **self._options)
         github: Github = self._local.github
-        try:
-            return github.requester.requestJsonAndCheck(verb, path, parameters=query or None, input=body)
-        except GithubException as error:
-            raise GitHubError(f"{verb} {path}: {error.status}", error.status, _wait(error)) from None
-        except (requests.RequestException, ValueError) as error:
-            raise GitHubError(f"{verb} {path}: {type(error).__name__}", wait=0) from None
+        return github
+
+
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Leaves the block quietly where GitHub has no such thing."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.status not in (404, 410):
+            raise
+
+
+@contextmanager
+def _understanding_errors() -> Iterator[None]:
+    try:
+        yield
+    except GithubException as error:
+        raise GitHubError(f"GitHub answered {error}"[:300], error.status, _wait(error)) from None
+    except (requests.RequestException, ValueError) as error:
+        raise GitHubError(f"GitHub gave no answer: {type(error).__name__}", wait=0) from None
 
 
 def _wait(error: GithubException) -> float | None:

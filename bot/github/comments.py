@@ -155,7 +155,7 @@ class _Order:
 
     def _check_pull_request(self, command: str) -> None:
         settings = self.context.settings(self.repository)
-        pull = self.context.client.call(self.repository, "GET", f"/pulls/{self.number}")
+        pull = self.context.pull(self.repository, self.number)
         fork = pull["head"].get("repo") or {}
         if fork.get("full_name") != self.repository.name and (fork.get("pushed_at") or "") > self.post.stamp:
             raise BadInput(

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from bot.config import Config
 from bot.engine.tasks import make_task
-from bot.github.client import Client
+from bot.github.client import Client, unless_missing
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
 from bot.recipe.reader import Draft, assemble, read_text
@@ -50,7 +50,10 @@ class GitHubContext:
 
     def role(self, repository: Repository, login: str) -> str:
         """`role_name` alone tells triage from read; a custom role falls back on the one that it extends."""
-        answer = self.client.find(repository, f"/collaborators/{quote(login, safe='')}/permission") or {}
+        answer = {}
+        with unless_missing(), self.client.repo(repository) as repo:  # PyGithub would ask once for each field
+            address = f"{repo.url}/collaborators/{quote(login, safe='')}/permission"
+            _, answer = repo.requester.requestJsonAndCheck("GET", address)
         names = [str(answer.get(field)) for field in ("role_name", "permission")]
         names = [{"push": "write", "pull": "read"}.get(name, name) for name in names]
         return next((name for name in names if name in ROLES), "none")
@@ -64,13 +67,20 @@ class GitHubContext:
 
     def file(self, repository: Repository, path: str) -> str | list[str] | None:
         """From the default branch: a file's text, or the paths in a folder."""
-        answer = self.client.find(repository, f"/contents/{quote(path.strip('/'))}")
-        if isinstance(answer, list):
-            return sorted(entry["path"] for entry in answer if entry["type"] == "file")
+        found = None
+        with unless_missing(), self.client.repo(repository) as repo:
+            found = repo.get_contents(path.strip("/"))
+        if isinstance(found, list):
+            return sorted(entry.path for entry in found if entry.type == "file")
         try:
-            return answer and base64.b64decode(answer.get("content", "")).decode("utf-8-sig")
+            return base64.b64decode(found.content or "").decode("utf-8-sig") if found else None
         except UnicodeDecodeError:
             raise BadInput(f"`{path}` is not UTF-8 text. Save it as UTF-8.") from None
+
+    def pull(self, repository: Repository, number: int) -> Mapping[str, Any]:
+        """In the form that a webhook's payload has it."""
+        with self.client.repo(repository) as repo:
+            return repo.get_pull(number).raw_data
 
     def settings(self, repository: Repository) -> Settings:
         """The operator's defaults, under the repository's own."""

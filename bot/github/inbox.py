@@ -2,11 +2,13 @@
 
 import json
 import logging
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
 from typing import Any
-from urllib.parse import unquote
+
+from github.HookDelivery import HookDeliverySummary
+from github.PaginatedList import PaginatedList
 
 from bot.github import comments, pulls
 from bot.github.client import GitHubError, Paused, backoff
@@ -19,7 +21,8 @@ log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 40  # about three hours of GitHub being down
 MAX_ATTEMPTS_AT_A_BUG = 3
 REDELIVERY_WINDOW = timedelta(days=3)
-MAX_DELIVERY_PAGES = 100
+MAX_LISTED_DELIVERIES = 10_000
+APP_DELIVERIES = "/app/hook/deliveries"  # PyGithub has no method for these
 
 
 class Inbox:
@@ -53,25 +56,18 @@ class Inbox:
 
     def ask_for_missed(self) -> int:
         """GitHub never redelivers by itself. Only an App can ask."""
-        client = self.context.client
-        oldest = (datetime.now(UTC) - REDELIVERY_WINDOW).strftime("%Y-%m-%dT%H:%M:%SZ")
-        attempts: list[dict[str, Any]] = []
-        query: dict[str, Any] = {"per_page": 100}
-        for _ in range(MAX_DELIVERY_PAGES):
-            headers, page = client.as_app("GET", "/app/hook/deliveries", **query)
-            attempts += [attempt for attempt in page if attempt["delivered_at"] >= oldest]
-            following = re.search(r'[?&]cursor=([^&>]+)[^>]*>; rel="next"', headers.get("link", ""))
-            if not following or not page or page[-1]["delivered_at"] < oldest:
-                break
-            query["cursor"] = unquote(following[1])
-        arrived = {attempt["guid"] for attempt in attempts if 200 <= attempt["status_code"] < 300}
-        missed = {
-            a["guid"]: a["id"]
-            for a in reversed(attempts)
-            if a["guid"] not in arrived and not self.deliveries.has(a["guid"])
-        }
-        for attempt_id in missed.values():
-            client.as_app("POST", f"/app/hook/deliveries/{attempt_id}/attempts")
+        oldest = datetime.now(UTC) - REDELIVERY_WINDOW
+        with self.context.client.app() as app:
+            listed = islice(PaginatedList(HookDeliverySummary, app.requester, APP_DELIVERIES), MAX_LISTED_DELIVERIES)
+            attempts = list(takewhile(lambda attempt: (attempt.delivered_at or oldest) >= oldest, listed))
+            arrived = {attempt.guid for attempt in attempts if attempt.status_code in range(200, 300)}
+            missed = {
+                attempt.guid: attempt.id
+                for attempt in reversed(attempts)
+                if attempt.guid not in arrived and not self.deliveries.has(str(attempt.guid))
+            }
+            for attempt_id in missed.values():
+                app.requester.requestJsonAndCheck("POST", f"{APP_DELIVERIES}/{attempt_id}/attempts")
         return len(missed)
 
     def _handle(self, delivery: Delivery, payload: Mapping[str, Any]) -> None:

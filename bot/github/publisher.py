@@ -4,9 +4,11 @@ import hashlib
 import json
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import quote
+
+from github.GithubObject import NotSet
 
 from bot.github.client import GitHubError, Paused, backoff
 from bot.github.content import Content, content_of
@@ -76,44 +78,32 @@ class Publisher:
         return None
 
     def _create_once(
-        self, post: Post, published: Published, search: Callable[[], Iterable[int]], create: Callable[[], int]
+        self, post: Post, published: Published, search: Iterator[int], create: Callable[[], int]
     ) -> int | None:
         """The id of what exists already and needs the new content; None where it was created just now."""
-        known = published.remote_id or (next(iter(search()), None) if published.attempted else None)
+        known = published.remote_id or (next(search, None) if published.attempted else None)
         if not known:
             self.posts.note(post.key, attempted=True)
         self.posts.note(post.key, remote_id=known or create())
         return known
 
     def _comment(self, post: Post, published: Published, content: Content) -> None:
-        repository, path, body = post.repository, f"/issues/{post.number}/comments", {"body": content.body}
-        existing = self._create_once(
-            post,
-            published,
-            lambda: (each["id"] for each in self.client.pages(repository, path) if _is_ours(post, each)),
-            lambda: self.client.call(repository, "POST", path, body)["id"],
-        )
-        if existing:
-            self.client.call(repository, "PATCH", f"/issues/comments/{existing}", body)
+        with self.client.repo(post.repository) as repo:
+            issue = repo.get_issue(post.number or 0)
+            ours = (comment.id for comment in issue.get_comments() if _is_ours(post, comment.body))
+            if existing := self._create_once(post, published, ours, lambda: issue.create_comment(content.body).id):
+                issue.get_comment(existing).edit(content.body)
 
     def _issue(self, post: Post, published: Published, content: Content) -> None:
-        repository, body = post.repository, {"title": (post.title or "")[:200], "body": content.body}
-        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.context.runs.of_post(post.key)[0].created - 3600))
-        existing = self._create_once(
-            post,
-            published,
-            lambda: (
-                i["number"]
-                for i in self.client.pages(repository, "/issues", state="all", since=since)
-                if _is_ours(post, i)
-            ),
-            lambda: self.client.call(repository, "POST", "/issues", body)["number"],
-        )
-        if existing:
-            self.client.call(repository, "PATCH", f"/issues/{existing}", body)
+        title, body = (post.title or "")[:200], content.body
+        since = datetime.fromtimestamp(self.context.runs.of_post(post.key)[0].created - 3600, UTC)
+        with self.client.repo(post.repository) as repo:
+            ours = (issue.number for issue in repo.get_issues(state="all", since=since) if _is_ours(post, issue.body))
+            if existing := self._create_once(post, published, ours, lambda: repo.create_issue(title, body).number):
+                repo.get_issue(existing).edit(title, body)
 
     def _check_run(self, post: Post, published: Published, content: Content) -> None:
-        repository, external_id = post.repository, f"{post.number}:{post.nonce}"
+        sha, external_id = str(post.sha), f"{post.number}:{post.nonce}"
         body: dict[str, Any] = {
             "name": post.title,
             "external_id": external_id,
@@ -125,15 +115,12 @@ class Publisher:
             ),
             **({"details_url": content.page} if content.page else {}),
         }
-        listed = self.client.pages(repository, f"/commits/{post.sha}/check-runs", "check_runs", filter="all")
-        existing = self._create_once(
-            post,
-            published,
-            lambda: (each["id"] for each in listed if each["external_id"] == external_id),
-            lambda: self.client.call(repository, "POST", "/check-runs", {**body, "head_sha": post.sha})["id"],
-        )
-        if existing:
-            self.client.call(repository, "PATCH", f"/check-runs/{existing}", body)
+        with self.client.repo(post.repository) as repo:
+            listed = repo.get_commit(sha).get_check_runs(filter="all")
+            ours = (check.id for check in listed if check.external_id == external_id)
+            existing = self._create_once(post, published, ours, lambda: repo.create_check_run(head_sha=sha, **body).id)
+            if existing:
+                repo.get_check_run(existing).edit(**body)
 
     def _status(self, post: Post, content: Content) -> None:
         """A token cannot make check runs, and a status has no room for the table, which goes into a comment."""
@@ -142,27 +129,23 @@ class Publisher:
             other for other in self.posts.checks_of(post.repository.name, str(post.sha)) if other.title == post.title
         ][-1]
         if latest.key == post.key and (content.conclusion or not self.posts.published(post.key).writes):
-            body = {"state": state, "context": post.title, "description": content.title}
-            link = {"target_url": content.page} if content.page else {}
-            self.client.call(post.repository, "POST", f"/statuses/{post.sha}", body | link)
+            with self.client.repo(post.repository) as repo:
+                commit = repo.get_commit(str(post.sha))
+                commit.create_status(state, content.page or NotSet, content.title, str(post.title))
 
     def _relabel(self, post: Post, label: str | None) -> None:
         """An issue carries one verdict's label: that of the last to finish."""
-        path = f"/issues/{post.number}/labels"
         others = self.posts.on_issue(post.repository.name, post.number or 0) if label else [post]
         for other in others:
             worn = self.posts.published(other.key).label
             if worn and worn != label:
-                try:
-                    self.client.call(post.repository, "DELETE", f"{path}/{quote(worn, safe='')}")
-                except GitHubError as error:
-                    if error.status != 404:  # someone has taken it off already
-                        raise
+                self.client.remove_label(post.repository, post.number, worn)
             self.posts.note(other.key, label=None)
         if label:
-            self.client.call(post.repository, "POST", path, {"labels": [label]})
+            with self.client.repo(post.repository) as repo:
+                repo.get_issue(post.number or 0).add_to_labels(label)
             self.posts.note(post.key, label=label)
 
 
-def _is_ours(post: Post, written: dict[str, Any]) -> bool:
-    return str(written.get("body")).startswith(prefix(post.nonce))
+def _is_ours(post: Post, body: str | None) -> bool:
+    return (body or "").startswith(prefix(post.nonce))

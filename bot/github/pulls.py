@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote
 
-from bot.github.client import GitHubError
+from bot.github.client import GitHubError, unless_missing
 from bot.github.context import GitHubContext, repository_of
 from bot.recipe.errors import BadInput
 from bot.recipe.markdown import blocks, without_code_spans
@@ -51,7 +50,7 @@ def on_rerequested(context: GitHubContext, payload: Payload, delivery_id: str) -
     posts = [post for post in earlier.values() if check.get("name", post.title) == post.title]
     if posts and context.may_start_runs(repository, sender):
         for post in posts:
-            pull = context.client.call(repository, "GET", f"/pulls/{post.number}")
+            pull = context.pull(repository, post.number or 0)
             suite = str(post.title).partition(": ")[2] or "default"
             _start(context, repository, {**pull, "head": {"sha": post.sha}}, suite, sender, delivery_id)
 
@@ -89,8 +88,9 @@ def _check_name(suite: str) -> str:
 
 def _is_head(context: GitHubContext, repository: Repository, pull: Payload) -> bool:
     """A late delivery must not cancel the run of a newer head."""
-    current = context.client.find(repository, f"/pulls/{pull['number']}") or pull
-    return bool(current["head"]["sha"] == pull["head"]["sha"])
+    with unless_missing():
+        return bool(context.pull(repository, pull["number"])["head"]["sha"] == pull["head"]["sha"])
+    return True
 
 
 def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping[str, str], delivery_id: str) -> None:
@@ -107,7 +107,7 @@ def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping
         message = f"{cause} by someone who cannot start runs. To approve this head, add the label `{label}` again."
         context.refuse(_post(repository, pull, suite, delivery_id), BadInput(message))
         with suppress(GitHubError):
-            context.client.call(repository, "DELETE", f"/issues/{pull['number']}/labels/{quote(label, safe='')}")
+            context.client.remove_label(repository, pull["number"], label)
 
 
 def _post(repository: Repository, pull: Payload, suite: str, delivery_id: str) -> Post:

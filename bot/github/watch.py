@@ -81,8 +81,8 @@ class Watcher:
         context = self.context
         settings = context.settings(repository)
         if settings.watch and not repository.clone_url:  # an installation's event names little more than its name
-            described = context.client.call(repository, "GET", "")
-            repository = repository_of({"installation": {"id": repository.installation}}, described)
+            with context.client.repo(repository) as repo:
+                repository = repository_of({"installation": {"id": repository.installation}}, repo.raw_data)
             context.watches.remember(repository)
         prefix = f"suite:{repository.name}:"
         tasks = {

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -156,6 +157,36 @@ def test_a_failed_or_unanswered_write_never_doubles_the_comment(bot, github, iss
     assert len(github.bodies(issue)) == 1 and next(faults, None) is None
 
 
+def test_after_an_unanswered_write_the_comment_is_found_on_a_later_page(bot, github, issue):
+    github.comments |= {number: {"id": number, "issue": issue, "body": "Same here."} for number in range(1, 151)}
+    faults = iter(["lose"])
+    github.fault = lambda method, path: next(faults, None) if (method, path[-8:]) == ("POST", "comments") else None
+    github.comment(issue, "/repro help")
+    bot.settle()
+    assert len(github.bodies(issue)) == 151 and next(faults, None) is None
+
+
+def test_a_verdict_takes_no_request_that_it_does_not_need(bot, github, issue):
+    github.files[".github/repro.yml"] = "labels: {regression: kind/regression}"
+    github.comment(issue, "/repro")
+    bot.settle()
+    github.comment(issue, "/repro retract")
+    bot.settle()
+    requests = {
+        (method, re.sub(r"/\d+", "/N", path.removeprefix("/repos/acme/lib"))) for method, path, *_ in github.requests
+    }
+    assert requests == {
+        ("POST", "/app/installations/N/access_tokens"),
+        ("GET", "/contents/.github/repro.yml"),
+        ("GET", "/collaborators/maintainer/permission"),
+        ("POST", "/issues/N/comments"),
+        ("PATCH", "/issues/comments/N"),
+        ("POST", "/issues/N/labels"),
+        ("DELETE", "/issues/N/labels/kind%2Fregression"),
+    }
+    assert len(github.installation_tokens) == 1 and github.issues[issue]["labels"] == []
+
+
 def test_a_revoked_token_is_replaced(bot, github, issue):
     github.comment(issue, "/repro help")
     bot.settle()
@@ -190,6 +221,8 @@ def test_missed_deliveries_are_asked_for_again(bot, github, issue):
     send, github.send = github.send, lambda *_: 0
     github.comment(issue, "/repro help")
     github.send = send
+    for _ in range(100):  # they push it to the second page
+        github.deliver("ping", {})
     assert bot.inbox.ask_for_missed() == 1
 
 

@@ -9,7 +9,7 @@ import re
 import threading
 import time
 import uuid
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import jwt
 import requests
@@ -135,6 +135,8 @@ class GitHub(Loopback):
                 if isinstance(fault, int):
                     raise Refused(fault, "a planted fault")
                 status, answer = 201 if method == "POST" else 200, self.route(method, path, query, body, headers)
+                if method == "GET" and isinstance(answer, list) and "/contents/" not in path:
+                    answer, extra = self.page_of(answer, path, query)
             except Refused as refusal:
                 status, answer = refusal.args[0], {"message": refusal.args[1]}
                 extra |= refusal.args[2] if refusal.args[2:] else {}
@@ -144,6 +146,11 @@ class GitHub(Loopback):
         if fault == "stall":
             time.sleep(3)
         return None if fault in ("lose", "stall") else (status, {"Content-Type": "application/json", **extra}, content)
+
+    def page_of(self, items, path, query):
+        page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
+        link = {"Link": f'<{self.address}{path}?{urlencode({**query, "page": page + 1})}>; rel="next"'}
+        return items[(page - 1) * size : page * size], link if len(items) > page * size else {}
 
     def route(self, method, path, query, body, headers):
         credential = headers.get("Authorization", "").partition(" ")[2]
@@ -162,18 +169,14 @@ class GitHub(Loopback):
                     wait = {"Retry-After": int(recent[0] + seconds + 1 - time.time())}
                     raise Refused(403, "You have exceeded a secondary rate limit", wait)
             self.creations.append(time.time())
-        if len(str((body or {}).get("body"))) > COMMENT_CHARS:
+        if isinstance(body, dict) and len(str(body.get("body"))) > COMMENT_CHARS:
             raise Refused(422, "Body is too long")
         if path == "/user":
             return {"login": "the-bot"}
         parts = [unquote(part) for part in re.sub(r"^/repos/[^/]+/[^/]+/?", "", path).split("/")]
-        page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
         if parts[0] == "check-runs" and credential == TOKEN:
             raise Refused(403, "You must authenticate via a GitHub App.")
-        answer = self.repository_route(method, parts, body)
-        return (
-            answer[(page - 1) * size : page * size] if isinstance(answer, list) and parts[0] != "contents" else answer
-        )
+        return self.repository_route(method, parts, body)
 
     def app_route(self, method, path):
         match method, path.split("/")[2:]:
@@ -224,7 +227,7 @@ class GitHub(Loopback):
                 return self.comments.setdefault(comment["id"], comment)
             case "POST", ["issues", number, "labels"]:
                 labels = self.issues[int(number)]["labels"]
-                labels += [label for label in body["labels"] if label not in labels]
+                labels += [label for label in body if label not in labels]
                 return []
             case "DELETE", ["issues", number, "labels", label] if label in self.issues[int(number)]["labels"]:
                 self.issues[int(number)]["labels"].remove(label)

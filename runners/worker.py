@@ -16,6 +16,7 @@ from redis import RedisError
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
+from tenacity import RetryError, retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from runners import channel
 from runners.activity import Activity
@@ -44,31 +45,36 @@ class Worker:
 
     def work(self) -> None:
         """Until SIGTERM or SIGINT, after which the probe in hand is finished. Outlives Redis."""
-        worker = self
+        worker, stopping = self, threading.Event()
 
         class ProbeJob(Job):
-            """Whoever can write to Redis can name any function and callback; this runs a probe regardless."""
+            """Whoever can write to Redis can name any function, callback and webhook; this only runs a probe."""
 
-            def _execute(self) -> None:
+            def perform(self) -> None:
                 worker.run_probe(Probe.model_validate_json(self.args[0]))
+
+            def send_webhooks(self, *_: Any, **__: Any) -> None:
+                pass
 
             success_callback = failure_callback = stopped_callback = None
 
         class Loop(SimpleWorker):
             dequeue_timeout = IDLE_POLL_SECONDS
 
+            def handle_warm_shutdown_request(self) -> None:
+                stopping.set()
+
         threading.Thread(target=self._beat, daemon=True).start()
         options: dict[str, Any] = {"connection": self.redis, "serializer": JSONSerializer, "job_class": ProbeJob}
         while True:
             queues = [Queue(channel.queue_name(device, self.runner.name), **options) for device in self.devices]
-            loop = None
             try:
                 loop = Loop(queues, log_job_description=False, **options)
                 loop.max_connection_wait_time = IDLE_POLL_SECONDS
                 loop.work(logging_level="WARNING")
             except RedisError as error:
                 log.warning("Redis cannot be reached: %s", type(error).__name__)
-            if loop and loop._shutdown_requested_date:
+            if stopping.is_set():
                 break
             signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the handler that is left belongs to the loop that ended
             time.sleep(1)
@@ -87,18 +93,18 @@ class Worker:
                 self._deliver(self.runner.run(probe, self.activity))
         except Cancelled:
             log.info("probe %s was cancelled", probe.id, extra={"run_id": probe.run_id})
+        except RetryError:
+            log.warning("the result of probe %s could not be delivered", probe.id, extra={"run_id": probe.run_id})
         finally:
             self.activity = None
 
+    @retry(retry=retry_if_exception_type(RedisError), stop=stop_after_attempt(DELIVERY_ATTEMPTS), wait=wait_fixed(1))
     def _deliver(self, result: Result) -> None:
-        for _ in range(DELIVERY_ATTEMPTS):
-            with suppress(RedisError), self.redis.pipeline() as transaction:
-                for name in result.blobs:
-                    transaction.set(channel.blob_key(name), self.runner.blobs.get(name) or b"", ex=channel.KEEP_SECONDS)
-                transaction.rpush(channel.RESULTS, result.model_dump_json())
-                transaction.execute()
-                break
-            time.sleep(1)
+        with self.redis.pipeline() as transaction:
+            for name in result.blobs:
+                transaction.set(channel.blob_key(name), self.runner.blobs.get(name) or b"", ex=channel.KEEP_SECONDS)
+            transaction.rpush(channel.RESULTS, result.model_dump_json())
+            transaction.execute()
 
     def _beat(self) -> None:
         host = f"{socket.gethostname()}:{self.runner.settings.home}"  # runners that share it share their builds

@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from tenacity import retry, stop_after_delay, wait_fixed
+
 from bot.config import Config
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
@@ -85,7 +87,7 @@ def _start_children(
     plain = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("REPROBOT_GITHUB", "REPROBOT_WEBHOOK"))
+        if not name.upper().startswith(("REPROBOT_GITHUB", "REPROBOT_WEBHOOK"))
     }
 
     def start(name: str, argv: list[str], env: dict[str, str]) -> None:
@@ -117,16 +119,13 @@ def _start_children(
     return redis_url, children
 
 
+@retry(stop=stop_after_delay(3), wait=wait_fixed(0.1), reraise=True)
 def _wait_for_port(host: str, port: int) -> None:
     """After a crash the old web process takes a moment to notice."""
-    for _ in range(30):
-        try:
-            socket.create_server((host, port)).close()
-            return
-        except OSError as error:
-            cause = error.strerror
-            time.sleep(0.1)
-    raise SettingError(f"{host}:{port} cannot be used ({cause}). Choose another with --port.")
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise SettingError(f"{host}:{port} cannot be used ({error.strerror}). Choose another with --port.") from None
 
 
 def _start_threads(

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_incrementing
+
 from bot.builds.history import list_commits
 from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
@@ -39,7 +41,10 @@ class Lookups:
             case Builds():
                 return self.catalog(question.listing)
             case Commits():
-                return self._history(question, scope)
+                try:
+                    return self._history(question, scope)
+                except Unavailable as error:
+                    return History(problem=str(error))
             case PrivateTree():
                 return self._archive(question, scope)
         from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing
@@ -64,23 +69,21 @@ class Lookups:
             Path(partial.name).replace(saved)
         return catalog
 
+    @retry(
+        retry=retry_if_exception(lambda error: isinstance(error, Unavailable) and error.transient),
+        stop=stop_after_attempt(FETCH_ATTEMPTS),
+        wait=wait_incrementing(start=0, increment=1),
+        reraise=True,
+    )
     def _history(self, question: Commits, scope: str) -> History:
-        for attempt in range(FETCH_ATTEMPTS):
-            try:
-                with mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository:
-                    repository.fetch()
-                    for revision in (question.old, question.new):
-                        name = revision.commit or revision.name or ""
-                        if len(name) in (40, 64) and name.isalnum():
-                            repository.require(name, question.ref)
-                    options: dict[str, Any] = question.model_dump(include={"ends_only", "nightly_subject"})
-                    return list_commits(repository, question.old, question.new, **options)
-            except Unavailable as error:
-                problem = str(error)
-                if not error.transient:
-                    break
-                time.sleep(attempt)
-        return History(problem=problem)
+        with mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository:
+            repository.fetch()
+            for revision in (question.old, question.new):
+                name = revision.commit or revision.name or ""
+                if len(name) in (40, 64) and name.isalnum():
+                    repository.require(name, question.ref)
+            options: dict[str, Any] = question.model_dump(include={"ends_only", "nightly_subject"})
+            return list_commits(repository, question.old, question.new, **options)
 
     def _archive(self, question: PrivateTree, scope: str) -> Archive:
         packed = io.BytesIO()

@@ -146,7 +146,7 @@ def overheads(folder):
     bare, helped = median_seconds(python("-c", "import typer"), 15), median_seconds(python("-m", "bot", "--help"), 15)
     report("`reprobot --help`; Python importing Typer", bare * 1000, helped * 1000, "ms", "4.00")
 
-    runner = Runner(RunnerSettings(**{**vars(RunnerSettings.from_environment()), "home": folder}))
+    runner = Runner(RunnerSettings.from_environment(home=folder))
     probe = Probe(id="p", run_id="r", environment=Environment(), script="pass")
     warm = statistics.median(timed(lambda: runner.run(probe, Activity()))[0] for _ in range(31))
     plain = median_seconds(python("-I", "-S", "-c", "pass"), 31)

@@ -1,59 +1,43 @@
 """The service's settings, read from the environment."""
 
-import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Self
 
-from runners.settings import SettingError, home, number
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from runners.settings import Count, SettingError, Variables
+
+Address = Annotated[str, AfterValidator(lambda text: text.rstrip("/"))]
+Resolved = Annotated[Path, AfterValidator(lambda path: path.resolve())]
 
 
-@dataclass(frozen=True)
-class Config:
-    home: Path
-    webhook_secret: str = field(repr=False)
-    api_url: str
-    app_id: str | None
-    private_key: str | None = field(repr=False)
-    token: str | None = field(repr=False)
-    redis_url: str | None = field(repr=False)
-    public_url: str | None
-    data_root: Path
-    github_timeout: int
-    lease_seconds: float
-    watch_seconds: float
-    log_days: float
-    runs_per_person: int  # in an hour
-    open_runs_per_repository: int
+def _read_key(path: str) -> str:
+    try:
+        return Path(path).expanduser().read_text(errors="replace")
+    except OSError as error:  # its text would show the key itself, had that been given in place of a path
+        raise SettingError(f"REPROBOT_GITHUB_PRIVATE_KEY must be the path of a file: {error.strerror}.") from None
 
-    @classmethod
-    def from_environment(cls) -> "Config":
-        def text(name: str) -> str | None:
-            return os.environ.get(f"REPROBOT_{name}", "").strip() or None
 
-        key_path = text("GITHUB_PRIVATE_KEY")
-        if bool(key_path) != bool(text("GITHUB_APP_ID")):
+class Config(Variables):
+    webhook_secret: str = Field(default="", repr=False)
+    github_api_url: Address = "https://api.github.com"
+    github_app_id: str | None = None
+    github_private_key: Annotated[str, AfterValidator(_read_key)] | None = Field(default=None, repr=False)
+    github_token: str | None = Field(default=None, repr=False)
+    github_timeout: Count = 15
+    public_url: Address | None = None
+    data_root: Resolved = Field(default_factory=lambda fields: fields["home"] / "data")
+    lease_seconds: PositiveFloat = 15
+    watch_seconds: PositiveFloat = 3600
+    log_days: PositiveFloat = 30
+    runs_per_person: Count = 300  # in an hour
+    open_runs_per_repository: Count = 1000
+
+    @model_validator(mode="after")
+    def _app_is_whole(self) -> Self:
+        if (self.github_app_id is None) != (self.github_private_key is None):
             raise SettingError("Set both REPROBOT_GITHUB_APP_ID and REPROBOT_GITHUB_PRIVATE_KEY, or neither.")
-        try:
-            private_key = Path(key_path).expanduser().read_text() if key_path else None
-        except OSError as error:  # its text would show the key itself, had that been given in place of a path
-            raise SettingError(f"REPROBOT_GITHUB_PRIVATE_KEY must be the path of a file: {error.strerror}.") from None
-        return cls(
-            home=home(),
-            webhook_secret=text("WEBHOOK_SECRET") or "",
-            api_url=(text("GITHUB_API_URL") or "https://api.github.com").rstrip("/"),
-            app_id=text("GITHUB_APP_ID"),
-            private_key=private_key,
-            token=text("GITHUB_TOKEN"),
-            redis_url=text("REDIS_URL"),
-            public_url=(text("PUBLIC_URL") or "").rstrip("/") or None,
-            data_root=Path(text("DATA_ROOT") or home() / "data").resolve(),
-            github_timeout=int(number("REPROBOT_GITHUB_TIMEOUT", 15)),
-            lease_seconds=number("REPROBOT_LEASE_SECONDS", 15),
-            watch_seconds=number("REPROBOT_WATCH_SECONDS", 3600),
-            log_days=number("REPROBOT_LOG_DAYS", 30),
-            runs_per_person=int(number("REPROBOT_RUNS_PER_PERSON", 300)),
-            open_runs_per_repository=int(number("REPROBOT_OPEN_RUNS_PER_REPOSITORY", 1000)),
-        )
+        return self
 
     def page_url(self, run_id: str, token: str | None) -> str | None:
         return self.public_url and f"{self.public_url}/runs/{run_id}{f'?token={token}' if token else ''}"

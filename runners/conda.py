@@ -1,7 +1,6 @@
 """What the host lacks, from conda-forge and without root."""
 
 import asyncio
-import os
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from runners.cache.locks import lock
 from runners.contract import Package
 from runners.errors import Unavailable
+from runners.settings import Variables
 
 PROGRAM_PACKAGES = {"bwrap": "bubblewrap", "redis-server": "redis-server"}
 
@@ -18,7 +18,7 @@ def install(specs: Sequence[str], prefix: Path) -> list[Package]:
     import rattler  # slow to import, and most probes never need it
 
     async def solve_and_install(downloads: str) -> list[Package]:
-        channel = os.environ.get("REPROBOT_CONDA_CHANNEL") or "conda-forge"
+        channel = Variables.from_environment().conda_channel
         records = await rattler.solve([channel], list(specs), virtual_packages=rattler.VirtualPackage.detect())
         # Link scripts stay off: they would run a package's code outside the sandbox.
         await rattler.install(

@@ -92,7 +92,7 @@ def _redis(config: Config) -> Checkup:
 
 
 def _credentials(config: Config) -> Checkup:
-    if not config.app_id and not config.token:
+    if not config.github_app_id and not config.github_token:
         return Checkup("credentials", "none, which is enough for the command line; `reprobot init` sets up the bot")
     if not config.webhook_secret:
         return Checkup("credentials", "no webhook secret", "Set REPROBOT_WEBHOOK_SECRET to the webhook's secret.")

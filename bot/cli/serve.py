@@ -19,7 +19,7 @@ def serve(
         raise SettingError(
             "Set REPROBOT_WEBHOOK_SECRET: without it anyone could start runs. `reprobot init` makes one."
         )
-    if not config.app_id and not config.token:
+    if not config.github_app_id and not config.github_token:
         raise SettingError("Set REPROBOT_GITHUB_APP_ID and REPROBOT_GITHUB_PRIVATE_KEY, or REPROBOT_GITHUB_TOKEN.")
     # With a Redis of the operator's, scripts run only on workers, and each checks its own sandbox.
     settings = RunnerSettings.from_environment() if config.redis_url else runner_settings(None)

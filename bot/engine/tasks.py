@@ -1,15 +1,22 @@
 """Makes a task of a recipe, or says what it lacks."""
 
-import os
 import secrets
 from typing import Any
+
+from pydantic import PositiveFloat
 
 from bot.builds.listing import PYPI
 from bot.builds.profiles import load_profile
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.search.task import DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
-from runners.settings import number
+from runners.settings import Count, Variables
+
+
+class TaskSettings(Variables):
+    default_index: str = PYPI
+    max_probes: Count = DEFAULT_MAX_PROBES
+    max_hours: PositiveFloat = DEFAULT_MAX_HOURS
 
 
 def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
@@ -28,10 +35,8 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
             "mode": mode,
             "recipe": recipe,
             "profile": load_profile(recipe.package),
-            "default_index": os.environ.get("REPROBOT_DEFAULT_INDEX") or PYPI,
             "seed": secrets.randbelow(2**30),
-            "max_probes": int(number("REPROBOT_MAX_PROBES", DEFAULT_MAX_PROBES)),
-            "max_hours": number("REPROBOT_MAX_HOURS", DEFAULT_MAX_HOURS),
+            **TaskSettings.from_environment().model_dump(include={"default_index", "max_probes", "max_hours"}),
             **options,
         }
     )

@@ -35,12 +35,12 @@ class Paused(GitHubError):
 class Client:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.is_app = bool(config.app_id)
+        self.is_app = bool(config.github_app_id)
         self._tokens: dict[int | None, tuple[str, float]] = {}
         self._paused_until: dict[int | None, float] = {}
         self._local = threading.local()  # PyGithub's connections cannot be shared between threads
         self._options: dict[str, Any] = {
-            "base_url": config.api_url,
+            "base_url": config.github_api_url,
             "timeout": config.github_timeout,
             "per_page": 100,
             "lazy": True,  # an object is fetched only when one of its fields is read
@@ -67,7 +67,7 @@ class Client:
 
     @contextmanager
     def app(self) -> Iterator[GithubIntegration]:
-        auth = Auth.AppAuth(str(self.config.app_id), str(self.config.private_key))
+        auth = Auth.AppAuth(str(self.config.github_app_id), str(self.config.github_private_key))
         with _understanding_errors(), GithubIntegration(auth=auth, **self._options) as app:
             yield app
 
@@ -76,7 +76,7 @@ class Client:
             with self.app() as app:
                 return f"the App {app.get_app().slug}"
         with _understanding_errors():
-            return f"the user {self._github(str(self.config.token)).get_user().login}"
+            return f"the user {self._github(str(self.config.github_token)).get_user().login}"
 
     def remove_label(self, repository: Repository, number: int | None, label: str) -> None:
         """PyGithub's own method leaves a `/` in the label unescaped."""
@@ -95,7 +95,7 @@ class Client:
     def _token(self, repository: Repository) -> str:
         """Kept here for all threads, and for git. `AppInstallationAuth` would mint one for each connection."""
         if not self.is_app:
-            return str(self.config.token)
+            return str(self.config.github_token)
         token, expires = self._tokens.get(repository.installation, ("", 0.0))
         if time.time() >= expires:
             with self.app() as app:

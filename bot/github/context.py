@@ -50,7 +50,7 @@ class GitHubContext:
 
     def role(self, repository: Repository, login: str) -> str:
         """`role_name` alone tells triage from read; a custom role falls back on the one that it extends."""
-        answer = {}
+        answer: Mapping[str, Any] = {}
         with unless_missing(), self.client.repo(repository) as repo:  # PyGithub would ask once for each field
             address = f"{repo.url}/collaborators/{quote(login, safe='')}/permission"
             _, answer = repo.requester.requestJsonAndCheck("GET", address)

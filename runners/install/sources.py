@@ -138,7 +138,7 @@ class SourceBuild:
         # The tree has no .git, and these backends refuse to build without a version.
         sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = f"9999.0.dev0+g{self.source.commit[:10]}"
         ccache = None if self.source.base else self._enable_ccache(sandbox)
-        timeout = self.environments.settings.build_timeout
+        timeout = self.environments.settings.build_hours * 3600
         execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent])
         if ccache:
             self.cache.measure(ccache)

@@ -1,6 +1,5 @@
 """Each guard, tried with harmless stand-ins that the test makes itself."""
 
-import dataclasses
 import json
 import socket
 import subprocess
@@ -12,11 +11,10 @@ import psutil
 import pytest
 
 from runners.contract import Source
-from runners.settings import Limits, RunnerSettings
+from runners.settings import RunnerSettings
 from tests.support.history import BACKEND, CODE, PROJECT
 from tests.support.loopback import eventually
 
-MB = 1000**2
 SNOOP = """\
 import json, os, socket
 def works(attempt):
@@ -135,8 +133,7 @@ def test_a_link_planted_in_place_of_the_harnesss_files_is_not_followed(run_probe
     ids=["processes", "memory", "one file", "many files", "output", "endless loop"],
 )
 def test_each_limit_ends_the_probe_with_its_reason(run_probe, home, script, status, reason):
-    limits = Limits(memory=200 * MB, disk=20 * MB, processes=20, output=MB)
-    settings = dataclasses.replace(RunnerSettings.from_environment(), limits=limits)
+    settings = RunnerSettings.from_environment(memory_gb=0.2, scratch_gb=0.02, max_processes=20)
     result = run_probe(script, settings=settings, timeout=1 if status == "timeout" else 50)
     assert result.status == status
     assert reason in result.reason

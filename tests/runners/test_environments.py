@@ -1,4 +1,3 @@
-import dataclasses
 import hashlib
 import os
 import sys
@@ -144,7 +143,7 @@ def test_the_budget_evicts_the_least_recently_used_with_its_wheels(run_probe, in
     for n in range(3):
         index.add("dep", f"1.{n}", files={"ballast": os.urandom(4 * MB)})
     wheels = [index.add("lib", f"1.{n}", requires=[f"dep==1.{n}"]) for n in range(3)]
-    settings = dataclasses.replace(RunnerSettings.from_environment(), cache_budget=11 * MB)
+    settings = RunnerSettings.from_environment(cache_gb=0.011)
     for number in (0, 1, 0, 2):
         assert run_probe("import lib", wheels[number], settings=settings).exit_code == 0
     assert sorted({path.name for path in home.rglob("dep-*.dist-info")}) == ["dep-1.0.dist-info", "dep-1.2.dist-info"]

@@ -10,7 +10,7 @@ from runners.settings import RunnerSettings
 from tests.support.github import GitHub
 from tests.support.history import Repository
 from tests.support.index import Index, day
-from tests.support.processes import put_programs_on_path
+from tests.support.processes import REPROBOT, Process, Redis, put_programs_on_path
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -51,6 +51,21 @@ def github():
     served = GitHub()
     yield served
     served.close()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    served = Redis(tmp_path)
+    yield served
+    served.kill()
+
+
+@pytest.fixture
+def worker(home, redis, tmp_path):
+    env = {"REPROBOT_REDIS_URL": redis.url, "REPROBOT_HOME": str(tmp_path / "worker")}
+    started = Process([*REPROBOT, "worker", "--device", "CPU"], env, tmp_path / "worker.log")
+    yield started
+    started.kill()
 
 
 @pytest.fixture

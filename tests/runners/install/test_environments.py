@@ -1,0 +1,84 @@
+import sys
+
+import pytest
+
+from tests.support.loopback import eventually
+
+
+def versions(result):
+    assert result.status == "exited", result.reason
+    return {package.name: package.version for package in result.packages}
+
+
+@pytest.fixture
+def lib(index):
+    index.add("dep", "1.0", on=0)
+    index.add("dep", "1.1", on=1)
+    index.add("dep", "2.0", on=9, requires=["later"])
+    index.add("later", "1.0", on=8)
+    return index.add("lib", "1.0", on=2, requires=["dep"])
+
+
+def test_dependencies_are_those_of_the_builds_day_with_their_hashes(run_probe, lib):
+    result = run_probe("import lib", lib, on=2)
+    assert versions(result) == {"lib": "1.0", "dep": "1.1"}
+    assert all(package.sha256 and package.url for package in result.packages)
+
+
+def test_the_cut_off_spares_a_pin_and_what_it_needs(run_probe, lib):
+    result = run_probe("import lib", lib, on=2, environment={"requires": ("dep==2.0",)})
+    assert versions(result) == {"lib": "1.0", "dep": "2.0", "later": "1.0"}
+
+
+def test_preferences_hold_where_they_can_and_sink_nothing(run_probe, lib):
+    wishes = {"prefers": {"dep": "1.0", "pywin32": "306"}, "optional": ("no-such-package",)}
+    assert versions(run_probe("import lib", lib, on=2, environment=wishes)) == {"lib": "1.0", "dep": "1.0"}
+
+
+def test_an_index_without_dates_or_hashes_works(run_probe, undated_index):
+    undated_index.add("dep", "1.0")
+    wheel = undated_index.add("lib", "1.0", requires=["dep"])
+    result = run_probe("import dep", wheel, environment={"indexes": (undated_index.url,)})
+    assert versions(result) == {"lib": "1.0", "dep": "1.0"}
+
+
+def test_a_requirement_that_cannot_be_met_is_unavailable_and_final(run_probe, lib):
+    result = run_probe("import lib", lib, environment={"requires": ("dep==7",)})
+    assert (result.status, result.transient) == ("unavailable", False)
+    assert "dep==7" in result.reason
+
+
+def test_a_failing_index_is_worth_another_try(run_probe, index, lib, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    index.failures = 99
+    result = run_probe("import lib", lib)
+    assert (result.status, result.transient) == ("unavailable", True)
+
+
+def test_a_file_that_does_not_match_its_hash_is_refused(run_probe, index):
+    listed = dict(index.add("lib", "1.0", "ORIGINAL = 1"))
+    index.add("lib", "1.0", "SWAPPED = 1")
+    assert "ash mismatch" in run_probe("import lib", listed).reason
+
+
+def test_an_undeclared_import_is_mended_only_from_the_known_list(run_probe, index):
+    index.add("six", "1.0")
+    index.add("stranger", "1.0")
+    assert "six" in versions(run_probe("import lib", index.add("lib", "1.0", "import six")))
+    assert run_probe("import lib", index.add("lib", "2.0", "import stranger")).raised.type == "ModuleNotFoundError"
+
+
+def test_bytecode_is_kept_from_the_second_use_on(run_probe, lib):
+    script = "import lib, os\nprint(os.path.exists(lib.__spec__.cached))"
+    assert [run_probe(script, lib, on=2).stdout for _ in range(2)] == ["False\n", "True\n"]
+
+
+def test_a_costly_build_gains_bytecode_with_no_second_use(run_probe, lib, home, monkeypatch):
+    monkeypatch.setattr("runners.runner.COSTLY_INSTALL_SECONDS", 0)
+    run_probe("import lib", lib, on=2)
+    assert eventually(lambda: list(home.rglob("lib.*.pyc")), 30)
+
+
+def test_an_existing_interpreter_is_used_as_it_is(run_probe):
+    result = run_probe("import pytest", environment={"interpreter": sys.executable})
+    assert versions(result)["pytest"] == pytest.__version__

@@ -93,14 +93,15 @@ class Client:
         }
 
     def _token(self, repository: Repository) -> str:
-        """Kept here for all threads, and for git. `AppInstallationAuth` would mint one for each connection."""
+        """PyGithub's own methods ask for `permissions: {}`, which the `emulate` emulator reads as none at all."""
         if not self.is_app:
             return str(self.config.github_token)
         token, expires = self._tokens.get(repository.installation, ("", 0.0))
         if time.time() >= expires:
             with self.app() as app:
                 installation = repository.installation or app.get_repo_installation(*repository.name.split("/")).id
-                token = app.get_access_token(installation).token
+                address = f"/app/installations/{installation}/access_tokens"
+                token = app.requester.requestJsonAndCheck("POST", address)[1]["token"]
             if repository.installation:
                 self._tokens[installation] = (token, time.time() + TOKEN_LIFE_SECONDS)
         return token

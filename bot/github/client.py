@@ -78,6 +78,11 @@ class Client:
         with _understanding_errors():
             return f"the user {self._github(str(self.config.github_token)).get_user().login}"
 
+    def add_label(self, repository: Repository, number: int | None, label: str) -> None:
+        """PyGithub's own method sends a bare list, which GitHub's schema does not allow."""
+        with self.repo(repository) as repo:
+            repo.requester.requestJsonAndCheck("POST", f"{repo.url}/issues/{number}/labels", input={"labels": [label]})
+
     def remove_label(self, repository: Repository, number: int | None, label: str) -> None:
         """PyGithub's own method leaves a `/` in the label unescaped."""
         with unless_missing(), self.repo(repository) as repo:

@@ -142,8 +142,7 @@ class Publisher:
                 self.client.remove_label(post.repository, post.number, worn)
             self.posts.note(other.key, label=None)
         if label:
-            with self.client.repo(post.repository) as repo:
-                repo.get_issue(post.number or 0).add_to_labels(label)
+            self.client.add_label(post.repository, post.number, label)
             self.posts.note(post.key, label=label)
 
 

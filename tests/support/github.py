@@ -169,7 +169,7 @@ class GitHub(Loopback):
                     wait = {"Retry-After": int(recent[0] + seconds + 1 - time.time())}
                     raise Refused(403, "You have exceeded a secondary rate limit", wait)
             self.creations.append(time.time())
-        if isinstance(body, dict) and len(str(body.get("body"))) > COMMENT_CHARS:
+        if len(str((body or {}).get("body"))) > COMMENT_CHARS:
             raise Refused(422, "Body is too long")
         if path == "/user":
             return {"login": "the-bot"}
@@ -227,7 +227,7 @@ class GitHub(Loopback):
                 return self.comments.setdefault(comment["id"], comment)
             case "POST", ["issues", number, "labels"]:
                 labels = self.issues[int(number)]["labels"]
-                labels += [label for label in body if label not in labels]
+                labels += [label for label in body["labels"] if label not in labels]
                 return []
             case "DELETE", ["issues", number, "labels", label] if label in self.issues[int(number)]["labels"]:
                 self.issues[int(number)]["labels"].remove(label)

@@ -16,9 +16,9 @@ from benchmarks.harness import median_seconds, report, timed
 from bot.builds.model import Catalog
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
+from bot.model.finding import Finding, Verdict
+from bot.model.task import Task
 from bot.recipe.reader import Draft, assemble
-from bot.search.finding import Finding, Verdict
-from bot.search.task import Task
 from bot.store.database import Database
 from bot.store.deliveries import Deliveries
 from bot.store.runs import SERVICE, Runs
@@ -105,7 +105,7 @@ class InstantFleet:
 
 
 class OneCatalog:
-    def answer(self, question, scope):
+    def answer(self, lookup, scope):
         return Catalog(releases=tuple(release(f"1.{minor}") for minor in range(30)))
 
 

@@ -123,7 +123,7 @@ def stopping(folder):
     """What early stopping saves on the failing side of the BatchNorm training example."""
     _, finding = ours(folder, "run", ROOT / "recipes" / "batchnorm-training.yaml")
     records = Runs(Database(folder)).records(finding["run_id"]).values()
-    failing = [record.result for record in records if record.trial == ("1.6.0", "cpu", "as-reported", "")]
+    failing = [record.result for record in records if record.target == ("1.6.0", "cpu", "as-reported", "")]
     whole, stopped = (
         statistics.fmean(result.run_seconds for result in failing if result.status == status)
         for status in ("exited", "stopped")

@@ -1,6 +1,7 @@
 """A run in one file: enough to read it, and to repeat it on another machine."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,18 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from bot.model.finding import Finding
+from bot.model.lookups import answer_type
+from bot.model.target import Record
+from bot.model.task import Task
 from bot.recipe import values
 from bot.recipe.errors import BadInput
-from bot.search.finding import Finding
-from bot.search.questions import ANSWER_TYPES
-from bot.search.task import Record, Task
+from bot.store import format_1
 from bot.store.runs import Runs
 from runners.cache.blobs import Blobs
 from runners.contract import Environment, Model
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "run.json"
 MAX_MANIFEST_BYTES = 100 * 1000**2
 PUBLIC_HOSTS = ("https://pypi.org", "https://files.pythonhosted.org")
@@ -52,11 +55,13 @@ class Bundle(Model):
                 raise BadInput(f"The bundle unpacks to more than {MAX_MANIFEST_BYTES // 1000**2} MB.")
             if (version := _Header.model_validate_json(manifest).format) > FORMAT:
                 raise BadInput(f"The bundle has format {version}, and this reprobot reads {FORMAT}. Upgrade reprobot.")
+            if version == 1:
+                manifest = json.dumps(format_1.bundle(json.loads(manifest))).encode()
             bundle = cls.model_validate_json(manifest)
             bundle.typed_answers()
             for environment in bundle.environments():
                 _check_plain(environment)
-        except (zipfile.BadZipFile, KeyError, OSError, ValueError) as error:
+        except (zipfile.BadZipFile, KeyError, OSError, ValueError, TypeError, AttributeError) as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             raise BadInput(f"This is not a reprobot bundle, or it is damaged: {cause}") from None
         return bundle
@@ -71,7 +76,7 @@ class Bundle(Model):
         return packed.getvalue()
 
     def typed_answers(self) -> dict[str, Model]:
-        return {key: ANSWER_TYPES[key.partition(":")[0]].model_validate(answer) for key, answer in self.answers.items()}
+        return {key: answer_type(key).model_validate(answer) for key, answer in self.answers.items()}
 
     def environments(self) -> list[Environment]:
         recorded = [record.environment for record in self.records]

@@ -49,3 +49,8 @@ class Revision(Model):
     commit: str | None = None
     name: str | None = None  # a git name, or a version to look for among the tags
     date: str | None = None
+
+
+def short(label: str) -> str:
+    """A build's label, with a commit's hash cut to ten characters."""
+    return label[:10] if len(label) in (40, 64) and label.isalnum() else label

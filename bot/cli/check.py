@@ -16,14 +16,15 @@ def check(
     """Run recipes on a change and on its merge base, as for a labelled pull request."""
     from bot.cli import local, recipes
     from bot.engine.tasks import make_task
+    from bot.model.finding import PRECEDENCE, check_outcome
+    from bot.model.task import PullRequest
     from bot.report.compose import compose_checks
-    from bot.search.finding import PRECEDENCE, check_outcome
-    from bot.search.task import PullRequest
+    from bot.report.sentences import published
 
-    proposal = PullRequest(base=base, head=head)
+    pull_request = PullRequest(base=base, head=head)
     defaults = {"repo": str(Path.cwd())}
     tasks = [
-        make_task(recipes.load_recipe(file, vars(shared), defaults), "check", name=file.name, proposal=proposal)
+        make_task(recipes.load_recipe(file, vars(shared), defaults), "check", name=file.name, pull_request=pull_request)
         for file in files
     ]
     findings = local.carry_out(tasks, shared.no_sandbox, shared.runners)
@@ -39,7 +40,7 @@ def check(
                 PRECEDENCE.index(f.verdict.kind),
             ),
         )
-        each = [json.loads(finding.model_dump_json()) for finding in findings]
+        each = [json.loads(published(finding)) for finding in findings]
         print(json.dumps({**each[findings.index(gravest)], "findings": each}, indent=2))
     else:
         local.show(compose_checks(findings))

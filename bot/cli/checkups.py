@@ -14,6 +14,7 @@ from bot.config import Config
 from bot.engine.tasks import make_task
 from bot.github.client import Client, GitHubError
 from bot.recipe.reader import Draft, assemble
+from bot.report.sentences import say
 from runners import channel
 from runners.activity import Activity
 from runners.contract import Environment, Probe
@@ -119,7 +120,7 @@ def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Ch
         )
     else:
         finding = local.carry_out([make_task(recipe, name="doctor")], False, None)[0]
-        works, why = finding.verdict.kind == "not_reproduced", finding.verdict.reason or finding.symptom or ""
+        works, why = finding.verdict.kind == "not_reproduced", say(finding.verdict.reason or finding.symptom)
         seen = next((row.device_seen for row in finding.rows), None)
     if works:
         return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")

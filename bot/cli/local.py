@@ -10,18 +10,19 @@ import typer
 from rich.console import Console, Group
 from rich.live import Live
 
+from bot.builds.model import short
 from bot.cli.options import ANSWERED, INCONCLUSIVE
 from bot.cli.sandboxed import runner_settings
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.fleet.local import LocalFleet
 from bot.engine.lookups.answers import Lookups
+from bot.model.finding import Finding
+from bot.model.task import Task
 from bot.report import compose, terminal
 from bot.report.document import Block, Paragraph
-from bot.report.wording import number
-from bot.search.finding import Finding
-from bot.search.task import Task
-from bot.search.verdicts import short
+from bot.report.sentences import published
+from bot.report.wording import name_of, number
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.contract import Model
@@ -65,7 +66,7 @@ def show(blocks: Sequence[Block], *, unfold: bool = False) -> None:
 
 def conclude(finding: Finding, as_json: bool) -> None:
     if as_json:
-        print(finding.model_dump_json(indent=2))
+        print(published(finding))
     else:
         run_id = finding.run_id[:8]
         footer = Paragraph([f"Details: `reprobot show {run_id}`. Again: `reprobot replay {run_id}`."])
@@ -87,14 +88,14 @@ def _drive(coordinator: Coordinator, runs: Runs, owner: str) -> None:
                 for position, decision in enumerate(finding.trace):
                     if decision.outcome and (finding.run_id, position) not in logged:
                         logged.add((finding.run_id, position))
-                        what = filter(None, [short(decision.build), decision.twist, decision.device, decision.variant])
-                        text = terminal.line([f"{' '.join(what)}: {decision.outcome} ({decision.seconds:.1f} s)"])
+                        what = name_of(decision.build, decision.twist, decision.device, decision.variant)
+                        text = terminal.line([f"{what}: {decision.outcome} ({decision.seconds:.1f} s)"])
                         print(text.plain, file=sys.stderr)
 
 
 def _running(coordinator: Coordinator, run_id: str) -> list[str]:
     return [
-        f"⏳ {short(record.trial.build)} on {record.trial.device}: {stage}"
+        f"⏳ {short(record.target.build)} on {record.target.device}: {stage}"
         + "".join(f", {name} {number(value)}" for name, value in metrics.items())
         for record, stage, metrics in coordinator.running(run_id)
     ]

@@ -52,12 +52,13 @@ def show(run: options.RunId, as_json: options.Json = False) -> None:
     from bot.bundle import Bundle
     from bot.cli import local
     from bot.report.compose import compose, with_state
+    from bot.report.sentences import published
 
     runs = open_runs()
     stored = find_run(runs, run)
     finding = Bundle.of(runs, stored.id).finding
     if as_json:
-        print(finding.model_dump_json(indent=2))
+        print(published(finding))
     else:
         local.show(with_state(stored.state, finding, compose(finding, whole=True)), unfold=True)
 
@@ -70,7 +71,7 @@ def logs(run: options.RunId, build: Annotated[str | None, Option(help="Only this
     from runners.settings import home
 
     runs = open_runs()
-    records = [r for r in runs.records(find_run(runs, run).id).values() if r.trial.build.startswith(build or "")]
+    records = [r for r in runs.records(find_run(runs, run).id).values() if r.target.build.startswith(build or "")]
     for heading, text in probe_logs(records, Blobs(home() / "blobs")):
         print(printable(f"==> {heading}\n{text}"))
 

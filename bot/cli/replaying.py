@@ -9,23 +9,26 @@ from pathlib import Path
 import requests
 import typer
 
+from bot.builds.model import short
 from bot.builds.profiles import load_profile
 from bot.builds.selection import version_of
 from bot.bundle import MAX_MANIFEST_BYTES, Bundle
 from bot.cli import local, options, records
 from bot.cli.sandboxed import runner_settings
+from bot.engine.plan import PlannedProbe
 from bot.engine.tasks import make_task
 from bot.github.marker import read_marker
+from bot.model.finding import Finding
+from bot.model.lookups import Builds, Commits
+from bot.model.target import Record
+from bot.model.task import Task
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
 from bot.report import compose
 from bot.report.document import Block, Paragraph, Strong, Table, printable
+from bot.report.sentences import published, say
 from bot.report.tables import OUTCOMES
-from bot.report.wording import title
-from bot.search.finding import Finding
-from bot.search.inquiry import Want, locked
-from bot.search.task import Record, Task
-from bot.search.verdicts import short
+from bot.report.wording import name_of, title
 from runners.errors import Unavailable
 from runners.runner import Runner
 
@@ -65,19 +68,21 @@ def obtain(name: str, *, trusted: bool) -> Bundle:
 
 
 def repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None) -> None:
-    shown = {(row.build, row.device, row.variant, row.twist or "") for row in bundle.finding.rows}
+    shown = {row.target for row in bundle.finding.rows}
     exact = {
-        record.trial: _from_repository(record)
+        record.target: _from_repository(record)
         for record in bundle.records
-        if record.trial in shown and record.result and record.result.python
+        if record.target in shown and record.result and record.result.python
     }
-    replays = [(trial, record.environment) for trial, record in exact.items()]
+    replays = [(target, record.environment) for target, record in exact.items()]
     task = bundle.task.model_copy(update={"replays": replays, "private": False})
-    answers = {key: answer for key, answer in bundle.typed_answers().items() if key.startswith(("Builds", "Commits"))}
+    answers = {
+        key: answer for key, answer in bundle.typed_answers().items() if key.startswith((Builds.kind, Commits.kind))
+    }
     now = local.carry_out([task], no_sandbox, runners, answers)[0]
     blocks, status = _then_against_now(bundle.finding, now)
     if as_json:
-        print(json.dumps({**json.loads(now.model_dump_json()), "agrees": status == options.ANSWERED}, indent=2))
+        print(json.dumps({**json.loads(published(now)), "agrees": status == options.ANSWERED}, indent=2))
     else:
         local.show([*blocks, *compose.compose(now)[: 0 if status == options.ANSWERED else None]])
     raise typer.Exit(status)
@@ -90,9 +95,9 @@ def try_build(bundle: Bundle, build: str, as_json: bool, no_sandbox: bool, runne
 
 def open_shell(bundle: Bundle, build: str | None, no_sandbox: bool) -> None:
     record = _from_repository(_record_for(bundle, build))
-    probe = Want(record).probe(bundle.task, bundle.finding.run_id, "shell")
+    probe = PlannedProbe(record).probe(bundle.task, bundle.finding.run_id, "shell")
     how = "python script.py" if probe.script else probe.command
-    print(printable(f"A shell in {short(record.trial.build)}. To see the symptom: {how}"), file=sys.stderr)
+    print(printable(f"A shell in {short(record.target.build)}. To see the symptom: {how}"), file=sys.stderr)
     try:
         raise typer.Exit(Runner(runner_settings(no_sandbox)).shell(probe))
     except Unavailable as error:
@@ -122,7 +127,7 @@ def _confirm(places: list[str], trusted: bool) -> None:
 
 def _from_repository(record: Record) -> Record:
     """With exactly its packages. A private tree is not in the bundle, so the user's own git rights fetch it."""
-    environment = locked(record.environment, record.result) if record.result else record.environment
+    environment = record.locked
     source = environment.source and environment.source.model_copy(update={"archive": None})
     return record.model_copy(update={"environment": environment.model_copy(update={"source": source})})
 
@@ -133,11 +138,7 @@ def _record_for(bundle: Bundle, build: str | None) -> Record:
     )
     for row in (row for row in rows if row.build.startswith(build or "")):
         for record in bundle.records:
-            if (
-                record.trial == (row.build, row.device, row.variant, row.twist or "")
-                and record.result
-                and record.result.python
-            ):
+            if record.target == row.target and record.result and record.result.python:
                 return record
     raise BadInput(f"The run installed no build{f' named `{build}`' if build else ''}.")
 
@@ -156,18 +157,18 @@ def _task_with(bundle: Bundle, build: str) -> Task:
 
 
 def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
-    current = {(row.build, row.device, row.variant, row.twist): row for row in now.rows}
+    current = {row.target: row for row in now.rows}
     rows, lost, flipped = [], [], False
     for row in (row for row in then.rows if row.outcome in EVIDENCE):
-        name = " ".join(filter(None, [short(row.build), row.twist, row.device, row.variant]))
-        if again := current.get((row.build, row.device, row.variant, row.twist)):
+        name = name_of(row.build, row.twist, row.device, row.variant)
+        if again := current.get(row.target):
             rows.append([[name], [OUTCOMES[row.outcome]], [OUTCOMES[again.outcome]]])
             flaky = 0 < row.failures < row.runs or any(boundary.levels for boundary in then.boundaries)
             flipped |= again.outcome not in (row.outcome, "unavailable") and not flaky
             if again.outcome == "unavailable":
                 gone = f"The {row.kind} {short(row.build)} has vanished or changed since"
                 lost.append(
-                    f"{gone if re.search('404|[Hh]ash mismatch', again.detail or '') else name}: {again.detail}"
+                    f"{gone if re.search('404|[Hh]ash mismatch', say(again.detail)) else name}: {say(again.detail)}"
                 )
 
     def answer(finding: Finding) -> object:

@@ -1,4 +1,4 @@
-"""Drives runs: asks the search what it wants, gets it done, stores what comes back, and asks again."""
+"""Drives runs: makes a plan, gets it done, stores what comes back, and plans again."""
 
 import logging
 import queue
@@ -12,18 +12,21 @@ from typing import Any
 
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.lookups.answers import Lookups
-from bot.search.finding import Finding, Verdict
-from bot.search.inquiry import Inquiry, Want
-from bot.search.plan import investigate
-from bot.search.questions import Offer, Question, Runners
-from bot.search.task import Record, Task
+from bot.engine.plan import PlannedProbe, plan
+from bot.model.evidence import Evidence
+from bot.model.finding import Finding
+from bot.model.lookups import Lookup, Offer, Runners
+from bot.model.target import Record
+from bot.model.task import Task
+from bot.reasons import Ground, reason
 from bot.store.runs import Run, Runs
+from bot.verdict.builder import no_verdict
 from runners.contract import Device, Model, Result
 
 log = logging.getLogger(__name__)
 
 RUNS_IN_MEMORY = 32  # the rest are read again when their turn comes
-REVIEW_SECONDS = 5  # between looks at every open run's deadline and unanswered questions
+REVIEW_SECONDS = 5  # between looks at every open run's deadline and unanswered look-ups
 LOOKUP_ATTEMPTS = 3
 RUNNERS_GATHER_SECONDS = 3  # after the first is heard, before a device counts as absent
 
@@ -34,7 +37,7 @@ class _Loaded:
     task: Task
     answers: dict[str, Model]
     records: dict[str, Record]
-    wants: list[Want] | None = None  # None: something has happened since the search was last asked
+    probes: list[PlannedProbe] | None = None  # None: something has happened since the search was last asked
     finding: Finding | None = None
 
 
@@ -131,7 +134,7 @@ class Coordinator:
     def _touch(self, run_id: str) -> _Loaded | None:
         self._stale[run_id] = None
         if loaded := self._loaded.get(run_id):
-            loaded.wants = None
+            loaded.probes = None
         return loaded
 
     def _review(self) -> None:
@@ -173,10 +176,10 @@ class Coordinator:
 
     def _planned(self, run_id: str) -> _Loaded | None:
         loaded = self._load(run_id)
-        if not loaded or loaded.wants is not None:
+        if not loaded or loaded.probes is not None:
             return loaded
         runners = self.dispatcher.serving(loaded.task.recipe.devices[0])
-        inquiry = Inquiry(
+        evidence = Evidence(
             loaded.task,
             list(loaded.records.values()),
             loaded.answers,
@@ -186,71 +189,71 @@ class Coordinator:
             expired=time.time() > self._deadlines[run_id],
         )
         try:
-            finding = investigate(inquiry, run_id)
+            planned = plan(evidence, run_id)
         except Exception:
-            self._fail(run_id, "the search")
+            self._fail(run_id, "search_error")
             return None
+        finding = planned.finding
         if finding != loaded.finding and (run_id in self._stale or finding.done):
             self.runs.save_finding(finding)
-        loaded.finding, loaded.wants = finding, inquiry.wants
+        loaded.finding, loaded.probes = finding, planned.probes
         if finding.done:
             log.info("finished: %s", finding.verdict.kind, extra={"run_id": run_id})
             self._forget(run_id)
             return None
-        for question in inquiry.questions.values():
-            self._look_up(loaded.run, question)
-        for want in inquiry.wants:
-            self.dispatcher.turns[want.record.trial.device].join(loaded.run.scope, run_id)
+        for lookup in planned.lookups:
+            self._look_up(loaded.run, lookup)
+        for each in planned.probes:
+            self.dispatcher.turns[each.record.target.device].join(loaded.run.scope, run_id)
         return loaded
 
-    def _fail(self, run_id: str, part: str) -> None:
+    def _fail(self, run_id: str, part: Ground) -> None:
         """A bug of ours must end one run without a verdict, and leave the others alone."""
-        log.exception("%s failed", part, extra={"run_id": run_id})
-        verdict = Verdict(kind="inconclusive", reason=f"{part} hit an error in reprobot; its log has the details")
-        self.runs.save_finding(Finding(run_id=run_id, verdict=verdict))
+        log.exception("the run has ended: %s", part, extra={"run_id": run_id})
+        self.runs.save_finding(Finding(run_id=run_id, verdict=no_verdict(reason(part))))
         self._forget(run_id)
 
-    def _look_up(self, run: Run, question: Question[Any]) -> None:
-        key = question.key
-        if isinstance(question, Runners):
+    def _look_up(self, run: Run, lookup: Lookup[Any]) -> None:
+        key = lookup.key
+        if isinstance(lookup, Runners):
             if not self._knows_runners():
                 self._awaiting_runners.add(run.id)
                 return
-            serving = self.dispatcher.serving(question.device)
+            serving = self.dispatcher.serving(lookup.device)
             drivers = [heartbeat.cuda_driver for heartbeat in serving if heartbeat.cuda_driver]
             offer = Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
             self._events.put(lambda: self._answered(run.id, key, offer))
         elif (run.id, key) not in self._asked:
             self._asked.add((run.id, key))
-            self._lookup_threads.submit(self._answer, run, question)
+            self._lookup_threads.submit(self._answer, run, lookup)
 
-    def _answer(self, run: Run, question: Question[Any]) -> None:
+    def _answer(self, run: Run, lookup: Lookup[Any]) -> None:
         for attempt in range(LOOKUP_ATTEMPTS):
             time.sleep(attempt)
             try:
-                answer = self.lookups.answer(question, run.scope)
+                answer = self.lookups.answer(lookup, run.scope)
             except Exception:
                 log.exception("a look-up failed", extra={"run_id": run.id})
             else:
-                self._events.put(lambda found=answer: self._answered(run.id, question.key, found))  # type: ignore[misc]
+                self._events.put(lambda found=answer: self._answered(run.id, lookup.key, found))  # type: ignore[misc]
                 return
-        self._events.put(lambda: self._fail(run.id, "a look-up"))
+        self._events.put(lambda: self._fail(run.id, "lookup_error"))
 
     def _hand_out(self, device: Device) -> None:
         turns = self.dispatcher.turns[device]
         while self.dispatcher.idle(device) and (turn := turns.next()):
             run_id, waited = turn
             loaded = self._planned(run_id)
-            wants = [want for want in (loaded and loaded.wants) or () if want.record.trial.device == device]
-            if not loaded or not loaded.wants or not wants:
+            probes = [each for each in (loaded and loaded.probes) or () if each.record.target.device == device]
+            if not loaded or not loaded.probes or not probes:
                 continue
-            loaded.wants.remove(wants[0])
-            probe = wants[0].probe(loaded.task, run_id, secrets.token_hex(8))
-            self.runs.add_probe(probe, wants[0].record)
-            loaded.records[probe.id] = wants[0].record
+            loaded.probes.remove(probes[0])
+            probe = probes[0].probe(loaded.task, run_id, secrets.token_hex(8))
+            self.runs.add_probe(probe, probes[0].record)
+            loaded.records[probe.id] = probes[0].record
             self.dispatcher.send(probe)
             self.observer.on_dispatch(device, waited)
             if len(loaded.records) == 1:  # so that the report stops saying "queued"
                 self._touch(run_id)
-            elif wants[1:]:
+            elif probes[1:]:
                 turns.join(loaded.run.scope, run_id)

@@ -7,9 +7,9 @@ from pydantic import PositiveFloat
 
 from bot.builds.listing import PYPI
 from bot.builds.profiles import load_profile
+from bot.model.task import DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
-from bot.search.task import DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
 from runners.settings import Count, Variables
 
 

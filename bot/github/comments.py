@@ -10,13 +10,13 @@ from typing import Any, get_args
 from bot.github import pulls, watch
 from bot.github.context import GitHubContext, repository_of
 from bot.github.marker import prefix
+from bot.model.task import Task
 from bot.recipe.command import command_line, parse_command
 from bot.recipe.errors import BadInput
 from bot.recipe.markdown import blocks
 from bot.recipe.model import Recipe
 from bot.recipe.reader import Draft, prose_of, read_markdown
 from bot.recipe.settings import Settings, VerdictKind
-from bot.search.task import Task
 from bot.store.posts import Post
 
 DELETED = "~"  # as a stamp, it sorts after every date

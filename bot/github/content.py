@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
+from bot.model.finding import Finding, check_outcome
 from bot.report import markdown
 from bot.report.compose import compose, compose_checks, with_state
 from bot.report.document import Block, Code, Link, Paragraph, Span
 from bot.report.wording import CHECK_TITLES
-from bot.search.finding import Finding, Verdict, check_outcome
 from bot.store.posts import Post
 from bot.store.runs import Run
+from bot.verdict.builder import no_verdict
 
 # The gravest first. GitHub counts `neutral` as a pass, so what could not run is never that.
 CONCLUSIONS = {
@@ -33,7 +34,7 @@ class Content:
 
 
 def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
-    unstarted = Verdict(kind="inconclusive")
+    unstarted = no_verdict()
     findings = [
         context.runs.finding(run.id)
         or Finding(run_id=run.id, verdict=unstarted, done=False, name=context.runs.task(run.id).name)

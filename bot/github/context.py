@@ -11,12 +11,12 @@ from urllib.parse import quote
 from bot.config import Config
 from bot.engine.tasks import make_task
 from bot.github.client import Client, unless_missing
+from bot.model.task import Task
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
 from bot.recipe.reader import Draft, assemble, read_text
 from bot.recipe.settings import SETTINGS_PATH, Role, Settings
 from bot.recipe.yaml_text import load_mapping
-from bot.search.task import Task
 from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository
 from bot.store.runs import SERVICE, Run, Runs

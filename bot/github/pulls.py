@@ -7,12 +7,12 @@ from typing import Any
 
 from bot.github.client import GitHubError, unless_missing
 from bot.github.context import GitHubContext, repository_of
+from bot.model.task import PullRequest, Task
 from bot.recipe.errors import BadInput
 from bot.recipe.markdown import blocks, without_code_spans
 from bot.recipe.model import Recipe
 from bot.recipe.reader import TRUSTED_FIELDS, Draft
 from bot.recipe.settings import Settings
-from bot.search.task import PullRequest, Task
 from bot.store.posts import Post, Repository
 
 CHECK_NAME = "reprobot"
@@ -72,8 +72,13 @@ def recipes_for(
 def check_tasks(
     context: GitHubContext, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]
 ) -> list[Task]:
-    proposal = PullRequest(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
-    return [context.task(repository, recipe, "check", name=name, proposal=proposal) for name, recipe in recipes.items()]
+    pull_request = PullRequest(
+        base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head"
+    )
+    return [
+        context.task(repository, recipe, "check", name=name, pull_request=pull_request)
+        for name, recipe in recipes.items()
+    ]
 
 
 def _suite_named(label: str, check_label: str) -> str | None:

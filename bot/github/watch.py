@@ -8,11 +8,11 @@ from bot.builds.selection import version_of
 from bot.engine.lookups.answers import Lookups
 from bot.github.client import GitHubError
 from bot.github.context import GitHubContext, repository_of
+from bot.model.finding import Finding
+from bot.model.task import Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.report.wording import title
-from bot.search.finding import Finding
-from bot.search.task import Task
 from bot.store.posts import Post, Repository
 from bot.store.runs import SERVICE
 from bot.store.watches import Watch

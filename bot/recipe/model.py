@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from bot.recipe import values
-from runners.contract import Model
+from bot.reasons import Reason
+from bot.recipe import code, values
+from runners.contract import Device, Model
 
 MAX_SCRIPT_CHARS = 200_000
 MAX_MATRIX = 32  # devices x variants x environments
@@ -153,7 +154,7 @@ class Hints(Model):
     packages: tuple[str, ...] = ()  # named on a `pip install` line, or imported and known
     exception: str | None = None
     message: str = ""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
     opened: values.Day | None = None  # stands in for `reported`
 
 
@@ -174,6 +175,17 @@ class Recipe(Fields):
     @property
     def variant_names(self) -> list[str | None]:
         return [*self.variants] or [None]
+
+    @property
+    def checks_itself(self) -> bool:
+        """False for a script that only prints or measures, and so is not waiting to fail."""
+        return bool(self.command or self.fails_with or self.hints.exception) or not code.only_prints(self.script or "")
+
+    def peers_of(self, device: Device, variant: str | None) -> list[tuple[Device, str | None]]:
+        """The first variant is compared with the others, and an accelerator with the CPU."""
+        first, *others = self.variant_names
+        peers = [(device, other) for other in (others if variant == first else [first])]
+        return [*peers, ("cpu", variant)] if device != "cpu" and "cpu" in self.devices else peers
 
     @property
     def measures_time(self) -> bool:

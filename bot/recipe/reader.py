@@ -8,6 +8,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from bot.reasons import Reason, reason
 from bot.recipe import code, hints, imports, pasted_tests
 from bot.recipe.command import command_line, parse_command
 from bot.recipe.errors import BadInput, validate
@@ -30,7 +31,7 @@ class Draft:
 
     fields: dict[str, Any] = field(default_factory=dict)
     prose: str = ""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
 
     @property
     def runs_something(self) -> bool:
@@ -49,8 +50,8 @@ def read_markdown(text: str) -> Draft:
         script, count = found
         added = imports.missing_customary_imports(script)
         fields["script"] = "".join(f"{statement}\n" for statement in added) + script
-        notes += [f"The script was joined from {count} blocks."] if count > 1 else []
-        notes += [f"Assumed `{statement}`." for statement in added]
+        notes += [reason("joined_blocks", count=count)] if count > 1 else []
+        notes += [reason("assumed_import", statement=statement) for statement in added]
     script_lines = set(str(fields.get("script", "")).splitlines())
     lines = prose_of(text).splitlines()
     return Draft(fields, "\n".join(line for line in lines if line not in script_lines), tuple(notes))
@@ -108,10 +109,10 @@ def assemble(
     notes = list(draft.notes)
     if calls := pasted_tests.missing_calls(script):
         fields["script"] = "\n".join([script.rstrip("\n"), *calls, ""])
-        notes += [f"Assumed `{call}` at the script's end." for call in calls]
+        notes += [reason("assumed_call", call=call) for call in calls]
     if not fields.get("package") and (guess := _guess_package(script, project)):
         fields["package"] = guess
-        notes.append(f"Assumed that the package under test is {guess}.")
+        notes.append(reason("assumed_package", package=guess))
     return validate(Recipe, {**fields, "hints": _hints(draft.prose, script, fields.get("package"), notes, opened)})
 
 
@@ -144,7 +145,7 @@ def _guess_package(script: str, project: str | None) -> str | None:
     return known[0] if len(known) == 1 else None
 
 
-def _hints(prose: str, script: str, package: str | None, notes: list[str], opened: str | None) -> Hints:
+def _hints(prose: str, script: str, package: str | None, notes: list[Reason], opened: str | None) -> Hints:
     name = canonicalize_name(package or "")
     pins = hints.read_pins(prose)
     python = hints.read_python(prose, pins)

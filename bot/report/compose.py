@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from bot.builds.model import short
+from bot.model.finding import Finding
 from bot.report import tables, wording
 from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Strong, Table
-from bot.search.finding import Finding
-from bot.search.verdicts import short
+from bot.report.sentences import say
 
 TRACE_LINES = 40
 OUTPUT_CHARS = 1500
@@ -19,7 +20,7 @@ def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
     if culprit := wording.culprit_line(finding):
         blocks.append(Paragraph(culprit))
     if finding.departure:
-        blocks.append(Paragraph(wording.departure_line(finding.departure)))
+        blocks.append(Paragraph(wording.divergence_line(finding.departure)))
     telling = [c for c in finding.comparisons if c.difference.beyond_rounding or c.difference.mismatched_share]
     blocks += [Paragraph(wording.comparison_line(comparison)) for comparison in telling[:1]]
     blocks += _tables(finding)
@@ -35,7 +36,7 @@ def progress(finding: Finding) -> list[Block]:
     """No verdict yet: one that a repeat may still overturn is not worth a reader's time."""
     done = sum(decision.outcome is not None for decision in finding.trace)
     state = f" {wording.count(done, 'probe')} done." if finding.trace else " Waiting for a runner."
-    absent = [v.reason for v in finding.verdicts if v.reason and v.reason.startswith("no runner")]
+    absent = [say(v.reason) for v in finding.verdicts if v.reason and v.reason.code == "no_runner"]
     opening = Strong("Running." if finding.trace else "Queued.")
     return [Paragraph([opening, state, *(f" {wording.sentence(r)}" for r in dict.fromkeys(absent))]), *_tables(finding)]
 
@@ -65,12 +66,14 @@ def _tables(finding: Finding) -> list[Block]:
 def _folds(finding: Finding, whole: bool) -> list[Block]:
     folds: list[Block] = []
     if finding.failure or finding.symptom:
-        symptom: list[Block] = [Paragraph([f"`{finding.symptom.replace('`', chr(39))}`"])] if finding.symptom else []
+        symptom: list[Block] = (
+            [Paragraph([f"`{say(finding.symptom).replace('`', chr(39))}`"])] if finding.symptom else []
+        )
         folds.append(Fold("Failure", [*symptom, *([Code(finding.failure)] if finding.failure else [])], brief=True))
     builds_by_detail: dict[str, dict[str, None]] = {}
     for row in finding.rows:
         if row.outcome in ("unavailable", "other_failure") and row.detail:
-            builds_by_detail.setdefault(row.detail, {})[" ".join(filter(None, [short(row.build), row.twist]))] = None
+            builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
     if builds_by_detail:
         lines = [f"{', '.join(list(builds)[:8])}: {detail}" for detail, builds in builds_by_detail.items()]
         folds.append(Fold("Builds without evidence", [Bullets(lines[:20])], brief=True))
@@ -78,7 +81,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         rows = [[[change.package], [change.good or "absent"], [change.bad or "absent"]] for change in changes]
         folds.append(Fold("Environment difference", [Table(["package", "good", "bad"], rows if whole else rows[:40])]))
     if finding.notes:
-        folds.append(Fold("What was taken and assumed", [Bullets(finding.notes)], brief=True))
+        folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
     if finding.trace:
         trace = tables.trace_table(finding, None if whole else TRACE_LINES)
         folds.append(Fold(f"How this was decided ({wording.count(len(finding.trace), 'probe')})", [trace]))

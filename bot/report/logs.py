@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.search.task import Record
-from bot.search.verdicts import short
+from bot.model.target import Record
+from bot.report.wording import name_of
 from runners.cache.blobs import Blobs
 
 
 def heading(record: Record) -> str:
-    trial, result = record.trial, record.result
-    name = " ".join(filter(None, [short(trial.build), trial.twist, trial.device, trial.variant]))
+    target, result = record.target, record.result
+    name = name_of(target.build, target.override, target.device, target.variant)
     if not result:
         return f"{name}, run {record.repeat + 1}: no result"
     ending = result.reason or result.signal or f"exit status {result.exit_code}"

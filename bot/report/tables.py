@@ -4,10 +4,11 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from bot.model.finding import Comparison, Decision, Finding, Row, Summary
+from bot.model.target import Override
 from bot.report.document import Cell, Chart, Span, Strong, Table
-from bot.report.wording import count, number, percent
-from bot.search.finding import Comparison, Decision, Finding, Row, Summary
-from bot.search.verdicts import short
+from bot.report.sentences import say
+from bot.report.wording import count, name_of, number, percent
 
 OUTCOMES = {
     "traced": "🔬 traced",
@@ -24,9 +25,9 @@ MAX_LISTED = 4  # builds in a merged row
 
 def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
     """Builds by devices and variants. Neighbouring builds that read the same share a line."""
-    lanes = list(dict.fromkeys((row.device, row.variant) for row in rows))
+    columns = list(dict.fromkeys((row.device, row.variant) for row in rows))
     metrics = list(dict.fromkeys(name for row in rows for name in row.metrics))[:MAX_METRIC_COLUMNS]
-    several_devices = len({device for device, _ in lanes}) > 1
+    several_devices = len({device for device, _ in columns}) > 1
     header = [
         "commit"
         if rows[0].kind == "commit"
@@ -34,15 +35,15 @@ def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
         if rows[0].kind == "environment"
         else finding.package or "build"
     ]
-    for device, variant in lanes:
+    for device, variant in columns:
         name = " ".join(filter(None, [device if several_devices or not variant else None, variant]))
-        header += [name, *(f"{metric} ({name})" if len(lanes) > 1 else metric for metric in metrics)]
-    by_build: dict[tuple[str, str | None], dict[tuple[str, str | None], Row]] = {}
+        header += [name, *(f"{metric} ({name})" if len(columns) > 1 else metric for metric in metrics)]
+    by_build: dict[tuple[str, Override | None], dict[tuple[str, str | None], Row]] = {}
     for row in rows:
         by_build.setdefault((row.build, row.twist), {})[row.device, row.variant] = row
 
-    def cells(build: tuple[str, str | None]) -> list[str]:
-        found = [by_build[build].get(lane) for lane in lanes]
+    def cells(build: tuple[str, Override | None]) -> list[str]:
+        found = [by_build[build].get(column) for column in columns]
         return [text for row in found for text in (_outcome(row), *(_metric(row, name) for name in metrics))]
 
     lines: list[Sequence[Cell]] = []
@@ -63,7 +64,7 @@ def charts(finding: Finding) -> list[Chart]:
         several = len({row.device for row in rows}) > 1
         series = [
             (
-                " ".join(filter(None, [short(row.build), row.twist, row.variant, row.device if several else None])),
+                name_of(row.build, row.twist, row.variant, row.device if several else None),
                 [point for point in row.metrics[metric].curve if abs(point[1]) < LARGEST_PLOTTED],
             )
             for row in rows
@@ -106,9 +107,9 @@ def trace_table(finding: Finding, most: int | None) -> Table:
     several = len({(decision.device, decision.variant) for decision in finding.trace}) > 1
     grouped: dict[tuple[str, str], list[Decision]] = {}
     for decision in finding.trace:
-        lane = [decision.device, decision.variant] if several else []
-        name = " ".join(filter(None, [short(decision.build), decision.twist, *lane]))
-        grouped.setdefault((name, decision.reason), []).append(decision)
+        column = [decision.device, decision.variant] if several else []
+        name = name_of(decision.build, decision.twist, *column)
+        grouped.setdefault((name, say(decision.reason)), []).append(decision)
     rows: list[Sequence[Cell]] = []
     for (name, reason), decisions in grouped.items():
         outcomes = [OUTCOMES[decision.outcome] if decision.outcome else "⏳ running" for decision in decisions]
@@ -157,10 +158,10 @@ def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
     marked = {verdict.first_bad, verdict.first_fixed, finding.culprit and finding.culprit.commit}
     spans: list[Span] = []
     for position, row in enumerate(rows):
-        flags = [row.twist, "(yanked)" * row.yanked, "(nightly)" * (row.kind == "nightly" and row.build != "nightly")]
+        flags = ["(yanked)" * row.yanked, "(nightly)" * (row.kind == "nightly" and row.build != "nightly")]
         if finding.mode == "check":
             flags.append("(before)" if row.build == finding.rows[0].build else "(after)")
-        label = " ".join(filter(None, [short(row.build), *flags]))
+        label = name_of(row.build, row.twist, *flags)
         if len(rows) <= MAX_LISTED or position in (0, len(rows) - 1) or row.build in marked:
             spans += [", " if spans else "", Strong(label) if row.build in marked and not row.twist else label]
         elif position == 1:

@@ -2,10 +2,12 @@
 
 import math
 
+from bot.builds.model import short
+from bot.model.finding import Boundary, Comparison, Finding, Verdict, check_outcome
+from bot.model.lookups import Difference, Divergence
+from bot.model.target import Override
 from bot.report.document import Link, Span, Strong
-from bot.search.finding import Boundary, Comparison, Finding, Verdict, check_outcome
-from bot.search.questions import Difference, Divergence
-from bot.search.verdicts import short
+from bot.report.sentences import say
 
 CHECK_TITLES = {
     "regression": "Breaks it",
@@ -23,6 +25,10 @@ def number(value: float) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount} {noun}{'s' * (amount != 1)}"
+
+
+def name_of(build: str, override: Override | None, *details: str | None) -> str:
+    return " ".join(filter(None, [short(build), say(override), *details]))
 
 
 def sentence(text: str) -> str:
@@ -56,15 +62,15 @@ def title(finding: Finding) -> str:
 def headline(finding: Finding) -> list[Span]:
     verdict = finding.verdict
     details = [] if finding.mode == "check" else _span(finding)
-    details += [sentence(verdict.reason)] if verdict.reason else []
+    details += [sentence(say(verdict.reason))] if verdict.reason else []
     own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
     details += [_metric_step(boundary) for boundary in own[:4]]
     details += [
-        _other_lane(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
+        _other_verdict(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
     ]
-    if verdict.confidence and not finding.culprit and (own or (verdict.reason or "").startswith("flaky")):
+    if verdict.confidence and not finding.culprit and (own or (verdict.reason and verdict.reason.code == "flaky")):
         details.append(f"Confidence {percent(verdict.confidence)}.")
-    return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *verdict.limits))]
+    return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *map(say, verdict.limits)))]
 
 
 def culprit_line(finding: Finding) -> list[Span]:
@@ -89,17 +95,17 @@ def culprit_line(finding: Finding) -> list[Span]:
         )
     if culprit and culprit.confidence:
         spans.append(f" Confidence {percent(culprit.confidence)}.")
-    spans += [f" {remark}" for remark in finding.remarks]
+    spans += [f" {say(remark)}" for remark in finding.remarks]
     return [*spans, " ", Link("Compare the commits.", finding.compare_url)] if finding.compare_url else spans
 
 
-def departure_line(departure: Divergence) -> list[Span]:
-    if not departure.module or not departure.difference:
-        return [f"Given the same weights and inputs, no layer departs ({departure.compared} tensors compared)."]
-    mode = "training" if departure.mode == "train" else "evaluation"
+def divergence_line(divergence: Divergence) -> list[Span]:
+    if not divergence.module or not divergence.difference:
+        return [f"Given the same weights and inputs, no layer departs ({divergence.compared} tensors compared)."]
+    mode = "training" if divergence.mode == "train" else "evaluation"
     return [
-        Strong(f"First layer to depart: `{departure.module}` ({departure.module_type})."),
-        f" Given the same weights and inputs, its {departure.what} in {mode} mode {_how(departure.difference)}.",
+        Strong(f"First layer to depart: `{divergence.module}` ({divergence.module_type})."),
+        f" Given the same weights and inputs, its {divergence.what} in {mode} mode {_how(divergence.difference)}.",
     ]
 
 
@@ -178,7 +184,7 @@ def _other_devices(finding: Finding, kind: str) -> list[str]:
     ]
 
 
-def _other_lane(finding: Finding, other: Verdict) -> str:
+def _other_verdict(finding: Finding, other: Verdict) -> str:
     lead = finding.verdict
     device = f"on {other.device}" if other.device != lead.device else ""
     subject = (
@@ -192,6 +198,6 @@ def _other_lane(finding: Finding, other: Verdict) -> str:
         "changed": f"changes in {short(other.first_bad or '')}",
         "always_fails": "always fails",
         "not_reproduced": "passes",
-        "inconclusive": f"is inconclusive: {(other.reason or '').rstrip('.')}",
+        "inconclusive": f"is inconclusive: {say(other.reason).rstrip('.')}",
     }[other.kind]
     return f"{subject} {outcome}."

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bot.store.migrations import MIGRATIONS
+from bot.store.migrations import MIGRATIONS, SQL_FUNCTIONS
 from runners.cache.locks import lock
 from runners.settings import SettingError
 
@@ -52,5 +52,7 @@ class Database:
         version = self.value("PRAGMA user_version")
         if version > len(MIGRATIONS):
             raise SettingError(f"{self.path} was written by a newer reprobot (format {version}); upgrade reprobot")
+        for name, function in SQL_FUNCTIONS.items():
+            self._connection.create_function(name, 1, function)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")

@@ -1,5 +1,22 @@
 """Each entry takes the store from one format to the next. Released entries never change."""
 
+import json
+from collections.abc import Callable
+
+from bot.store import format_1
+
+
+def _on_json(convert: Callable[[format_1.Json], format_1.Json]) -> Callable[[str], str]:
+    return lambda stored: json.dumps(convert(json.loads(stored)))
+
+
+SQL_FUNCTIONS: dict[str, Callable[[str], str]] = {
+    "task_from_1": _on_json(format_1.task),
+    "finding_from_1": _on_json(format_1.finding),
+    "record_from_1": _on_json(format_1.record),
+    "watch_from_1": _on_json(format_1.watch),
+    "answer_key_from_1": format_1.answer_key,
+}
 MIGRATIONS = (
     """
     CREATE TABLE runs (
@@ -33,5 +50,12 @@ MIGRATIONS = (
     CREATE INDEX posts_due ON posts (due) WHERE due IS NOT NULL;
     CREATE TABLE repositories (name TEXT PRIMARY KEY, repository TEXT NOT NULL);
     CREATE TABLE watches (key TEXT PRIMARY KEY, repo TEXT NOT NULL, watch TEXT NOT NULL);
+    """,
+    """
+    UPDATE tasks SET task = task_from_1(task);
+    UPDATE findings SET finding = finding_from_1(finding);
+    UPDATE probes SET record = record_from_1(record);
+    UPDATE watches SET watch = watch_from_1(watch);
+    UPDATE answers SET key = answer_key_from_1(key);
     """,
 )

@@ -5,9 +5,10 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.search.finding import Finding
-from bot.search.questions import ANSWER_TYPES
-from bot.search.task import Record, Task
+from bot.model.finding import Finding
+from bot.model.lookups import answer_type
+from bot.model.target import Record
+from bot.model.task import Task
 from bot.store.database import Database
 from runners.contract import Model, Probe, Result
 
@@ -114,7 +115,7 @@ class Runs:
 
     def answers(self, run_id: str) -> dict[str, Model]:
         rows = self.database.all("SELECT key, answer FROM answers WHERE run_id = ?", run_id)
-        return {key: ANSWER_TYPES[key.partition(":")[0]].model_validate_json(answer) for key, answer in rows}
+        return {key: answer_type(key).model_validate_json(answer) for key, answer in rows}
 
     def add_answer(self, run_id: str, key: str, answer: Model) -> None:
         stored = answer.model_dump_json(exclude_defaults=True)

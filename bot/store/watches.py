@@ -1,6 +1,6 @@
 """Recipes that run on each new nightly, and the repositories that the bot has heard from."""
 
-from bot.search.task import Task
+from bot.model.task import Task
 from bot.store.database import Database
 from bot.store.posts import Repository
 from runners.contract import Model

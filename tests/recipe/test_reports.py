@@ -9,6 +9,7 @@ from bot.recipe.code import parse
 from bot.recipe.command import command_line
 from bot.recipe.errors import BadInput
 from bot.recipe.reader import assemble, read_markdown
+from bot.report.sentences import say
 from tests.support.processes import SHARED
 
 SCRIPT = "import math\nfor n in (1, 2):\n    total = math.factorial(n)\n\nprint(total)\n"
@@ -98,7 +99,7 @@ def test_a_sentence_about_pip_installs_nothing():
 def test_customary_imports_are_added_and_said():
     read = recipe("```python\nprint(np.ones(2))\n```")
     assert read.script.startswith("import numpy as np\n")
-    assert "Assumed `import numpy as np`." in read.hints.notes
+    assert "Assumed `import numpy as np`." in map(say, read.hints.notes)
 
 
 def test_the_end_of_a_chained_traceback_is_the_symptom():
@@ -184,7 +185,7 @@ def test_a_pasted_test_is_called(test):
     assert (
         "AssertionError" in subprocess.run([sys.executable, "-c", read.script], capture_output=True, text=True).stderr
     )
-    assert "at the script's end" in read.hints.notes[0]
+    assert "at the script's end" in say(read.hints.notes[0])
 
 
 @pytest.mark.parametrize("code", ["def test(n):\n    pass\ntest(1)\n", "@math.jit\ndef test(n):\n    pass\n"])

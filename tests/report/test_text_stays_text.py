@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from bot.model.finding import Culprit, Decision, Finding, Row, Summary, Verdict
+from bot.model.target import Override
+from bot.reasons import quoted, reason
 from bot.report import markdown, terminal
 from bot.report.compose import compose
-from bot.search.finding import Culprit, Decision, Finding, Row, Summary, Verdict
 
 HOSTILE = [
     "@someone",
@@ -49,7 +51,12 @@ def finding_with(text):
         run_id="r",
         package="lib",
         verdict=Verdict(
-            kind="regression", last_good="1", first_bad="2", newest="2", reason=f"a {text}", limits=(text,)
+            kind="regression",
+            last_good="1",
+            first_bad="2",
+            newest="2",
+            reason=quoted(f"a {text}"),
+            limits=(reason("quoted", text=text),),
         ),
         culprit=Culprit(kind="commit", commit="a" * 40, subject=text),
         rows=[
@@ -57,16 +64,25 @@ def finding_with(text):
                 build="2",
                 outcome="other_failure",
                 runs=1,
-                detail=f"d {text}",
-                twist=text,
+                detail=quoted(f"d {text}"),
+                twist=Override(day=text),
                 metrics={f"m{text}": summary},
                 **lane,
             )
         ],
-        symptom=f"E {text}",
+        symptom=quoted(f"E {text}"),
         failure=f"{text}\nfailed",
-        notes=(f"n {text}",),
-        trace=[Decision(build="2", twist=text, reason=text, outcome="fail", seconds=1, **lane)],
+        notes=(quoted(f"n {text}"),),
+        trace=[
+            Decision(
+                build="2",
+                twist=Override(day=text),
+                reason=reason("quoted", text=text),
+                outcome="fail",
+                seconds=1,
+                **lane,
+            )
+        ],
     )
 
 
@@ -96,7 +112,7 @@ def test_rich_markup_is_shown_as_typed():
 
 
 def test_an_over_long_report_keeps_its_verdict():
-    finding = finding_with("x").model_copy(update={"failure": "é" * 100_000, "notes": ("n" * 70_000,)})
+    finding = finding_with("x").model_copy(update={"failure": "é" * 100_000, "notes": (quoted("n" * 70_000),)})
     body = markdown.render(compose(finding))
     assert body.startswith("**Regression in lib 2.**") and "Shortened" in body
     assert len(body.encode()) < 65_000

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from bot.bundle import Bundle
-from bot.search.inquiry import Inquiry
-from bot.search.plan import investigate
+from bot.engine.plan import plan
+from bot.model.evidence import Evidence
 from bot.service.retention import DAY, remove_expired
 from bot.store import database
 from bot.store.database import Database
@@ -42,9 +42,8 @@ def test_the_saved_store_opens_whole_and_its_results_still_give_its_verdict(save
     assert answer(runs.finding(done.id)) == REGRESSION
     records = runs.records(done.id)
     assert all(map(runs.probe, records))
-    inquiry = Inquiry(runs.task(done.id), list(records.values()), runs.answers(done.id))
-    assert answer(investigate(inquiry, done.id)) == REGRESSION
-    assert not inquiry.busy
+    finding = plan(Evidence(runs.task(done.id), list(records.values()), runs.answers(done.id)), done.id).finding
+    assert (answer(finding), finding.done) == (REGRESSION, True)
     assert Posts(store).published(done.post).label == "repro: regression"
     assert len(Posts(store).on_issue("acme/lib", 1)) == 3
     assert [watch.failing for watch in Watches(store).all()] == [True]
@@ -54,7 +53,7 @@ def test_the_saved_store_opens_whole_and_its_results_still_give_its_verdict(save
 def test_the_saved_bundle_opens():
     bundle = Bundle.read(SAVED / "bundle.zip")
     assert answer(bundle.finding) == REGRESSION
-    assert answer(investigate(Inquiry(bundle.task, bundle.records, bundle.typed_answers()), "run")) == REGRESSION
+    assert answer(plan(Evidence(bundle.task, bundle.records, bundle.typed_answers()), "run").finding) == REGRESSION
 
 
 def test_a_migration_runs_once_and_an_older_release_then_refuses_the_store(saved, monkeypatch):

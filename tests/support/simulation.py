@@ -1,15 +1,17 @@
 """The search against a made-up world, with no processes: it is pure, so this is all that it can see."""
 
 import random
+from dataclasses import dataclass, field
 
-from bot.builds.model import Build, Catalog, Wheel
+from bot.builds.model import Build, Catalog, History, Wheel
+from bot.engine.plan import plan
+from bot.model.evidence import Evidence
+from bot.model.lookups import Builds, Commits, Offer, Runners
+from bot.model.task import Task
 from bot.recipe.reader import Draft, assemble
-from bot.search.inquiry import Inquiry
-from bot.search.plan import investigate
-from bot.search.questions import Builds, Offer, Runners
-from bot.search.task import Task
 from runners.contract import Package, Raised, Result
 
+DATE = "2024-01-01T00:00:00Z"
 PASS = {}
 
 
@@ -30,41 +32,105 @@ MARKS = {".": PASS, "x": raises(), "?": raises("ImportError", "no such name"), "
 
 def release(label, size=1000, kind="release"):
     file = Package(name="lib", version=label, url=f"http://index/{label}.whl", size=size)
-    date = "2024-01-01T00:00:00Z"
-    return Build(label=label, kind=kind, date=date, wheels=(Wheel(file=file, pythons=(11,), pure=True, uploaded=date),))
+    return Build(label=label, kind=kind, date=DATE, wheels=(Wheel(file=file, pythons=(11,), pure=True, uploaded=DATE),))
 
 
-def simulate(world, count=None, *, prose="", size=1000, slots=1, seed=0, catalog=None, task=None, **fields):
-    """`world` is a string of MARKS, or takes (position, probe, random) and gives a result's fields."""
+def sha(number):
+    return f"{number:04d}".ljust(40, "c")
+
+
+def installed(probe, name):
+    return next(package.version for package in probe.environment.lock if package.name == name)
+
+
+@dataclass
+class Repository:
+    """Commit n behaves as `marks[n]`, and follows n - 1 unless `parents` says otherwise."""
+
+    marks: str
+    tags: dict = field(default_factory=dict)
+    parents: dict = field(default_factory=dict)
+
+    def history(self, lookup):
+        names = [revision.commit or revision.name for revision in (lookup.old, lookup.new)]
+        old, new = (self.tags[name] if name in self.tags else int(name[:4]) for name in names)
+        line, before = self._descent(new), self._descent(old)
+        base = max(set(line) & set(before))
+        line = [at for at in reversed(line) if at >= base and (at in (base, new) or not lookup.ends_only)]
+        return History(commits=tuple(map(self._commit, line)), old=sha(old), new=sha(new))
+
+    def _parents(self, number):
+        return self.parents.get(number, [number - 1] if number else [])
+
+    def _descent(self, number):
+        line = [number]
+        while parents := self._parents(line[-1]):
+            line.append(parents[0])
+        return line
+
+    def _commit(self, number):
+        parents = tuple(map(sha, self._parents(number)))
+        return Build(label=sha(number), kind="commit", date=DATE, subject=f"Change (#{number})", parents=parents)
+
+
+def resolve(environment, position, dependencies):
+    """`dependencies` has, for each name, the version that each release of `lib` gets on its own day."""
+    if environment.lock:
+        return environment.lock
+    pins = dict(line.split("==") for line in environment.requires if "==" in line)
+    packages = [environment.wheel or Package(name="lib", version="9")]
+    for name, by_release in dependencies.items():
+        usual = by_release[position if environment.as_of == DATE else -1]
+        version = pins.get(name) or environment.prefers.get(name) or str(usual)
+        packages.append(Package(name=name, version=version, url=f"http://index/{name}.whl"))
+    return tuple(packages)
+
+
+def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, seed=0, **options):
+    """`world` is a string of MARKS, or takes (position, probe, random) and gives a result's fields.
+
+    `options` are `catalog` and `task` (fields of those), `repository`, `dependencies`, and the recipe's fields.
+    """
+    catalog, task, dependencies = (options.pop(name, {}) for name in ("catalog", "task", "dependencies"))
+    repository = options.pop("repository", None)
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
     releases = tuple(release(f"1.{minor}", size) for minor in range(count or len(world)))
-    fields = {"package": "lib", "script": "import lib\nassert lib.ok()", "versions": ">=1", **fields}
-    task = Task(recipe=assemble(Draft(fields, prose)), **(task or {}))
+    fields = {"package": "lib", "script": "import lib\nassert lib.ok()", "versions": ">=1", **options}
+    task = Task(recipe=assemble(Draft({"repo": repository and "http://git/lib", **fields}, prose)), **task)
     chance = random.Random(seed)
+
+    def look_up(lookup):
+        match lookup:
+            case Builds() if versions := dependencies.get(lookup.listing.package):
+                return Catalog(releases=tuple(release(str(each)) for each in range(min(versions), max(versions) + 1)))
+            case Builds():
+                return Catalog(releases=releases, **catalog)
+            case Commits():
+                return repository.history(lookup)
+            case Runners():
+                return Offer(offered=lookup.device != "tpu")
+
+    def run(probe):
+        source, wheel = probe.environment.source, probe.environment.wheel
+        position = 0 if source else int(wheel.version.split(".")[1])
+        lock = resolve(probe.environment, position, dependencies)
+        probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
+        outcome = MARKS[repository.marks[int(source.commit[:4])]] if source else behave(position, probe, chance)
+        ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}
+        ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": lock}
+        return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})
+
     records, answers = [], {}
-    while True:
-        inquiry = Inquiry(task, records, answers, slots=slots)
-        finding = investigate(inquiry, "run")
-        if finding.done:
-            return finding
-        assert inquiry.wants or inquiry.questions
-        for key, question in inquiry.questions.items():
-            assert isinstance(question, Builds | Runners)
-            answers[key] = (
-                Catalog(releases=releases, **(catalog or {}))
-                if isinstance(question, Builds)
-                else Offer(offered=question.device != "tpu")
-            )
-        # Some of what is wanted, in any order of builds: a search must be right for any set of results.
-        trials = list(dict.fromkeys(want.record.trial for want in inquiry.wants))
-        chosen = chance.sample(trials, min(slots, len(trials)))
-        for want in (next(want for want in inquiry.wants if want.record.trial == trial) for trial in chosen):
-            probe = want.probe(task, "run", str(len(records)))
-            outcome = behave(int(want.record.trial.build.split(".")[1]), probe, chance)
-            ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": 0.1, "setup_seconds": 1}
-            ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": [probe.environment.wheel]}
-            result = Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})
-            records = [*records, want.record.model_copy(update={"result": result})]
+    while not (planned := plan(Evidence(task, records, answers, slots=slots), "run")).finding.done:
+        assert planned.probes or planned.lookups
+        answers = answers | {lookup.key: look_up(lookup) for lookup in planned.lookups}
+        # Some of what is planned, in any order of builds: a search must be right for any set of results.
+        firsts = {each.record.target: each for each in reversed(planned.probes)}
+        targets = list(dict.fromkeys(each.record.target for each in planned.probes))
+        for each in map(firsts.get, chance.sample(targets, min(slots, len(targets)))):
+            result = run(each.probe(task, "run", str(len(records))))
+            records = [*records, each.record.model_copy(update={"result": result})]
+    return planned.finding
 
 
 def answer(finding):

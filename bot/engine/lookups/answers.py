@@ -1,4 +1,4 @@
-"""Routes each question to what can answer it. A failure to find out is an answer too."""
+"""Routes each lookup to what can answer it. A failure to find out is an answer too."""
 
 import hashlib
 import io
@@ -14,7 +14,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_increme
 from bot.builds.history import list_commits
 from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
-from bot.search.questions import Archive, Builds, Commits, PrivateTree, Question, Recorded, Traced
+from bot.model.lookups import Archive, Builds, Commits, Lookup, PrivateTree, Recorded, Traced
 from runners.activity import Activity
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
@@ -36,24 +36,24 @@ class Lookups:
         self.listings = self.cache.root / "listings"
         self.credentials = credentials
 
-    def answer(self, question: Question[Any], scope: str) -> Model:
-        match question:
+    def answer(self, lookup: Lookup[Any], scope: str) -> Model:
+        match lookup:
             case Builds():
-                return self.catalog(question.listing)
+                return self.catalog(lookup.listing)
             case Commits():
                 try:
-                    return self._history(question, scope)
+                    return self._history(lookup, scope)
                 except Unavailable as error:
                     return History(problem=str(error))
             case PrivateTree():
-                return self._archive(question, scope)
+                return self._archive(lookup, scope)
         from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing
 
-        if isinstance(question, Recorded):
-            first, second = self.blobs.get(question.first), self.blobs.get(question.second)
-            return tensors.compare_recordings(first, second, question.tolerance)
-        assert isinstance(question, Traced)
-        return tensors.first_departure(self.blobs.get(question.reference), self.blobs.get(question.suspect))
+        if isinstance(lookup, Recorded):
+            first, second = self.blobs.get(lookup.first), self.blobs.get(lookup.second)
+            return tensors.compare_recordings(first, second, lookup.tolerance)
+        assert isinstance(lookup, Traced)
+        return tensors.first_departure(self.blobs.get(lookup.reference), self.blobs.get(lookup.suspect))
 
     def catalog(self, listing: Listing) -> Catalog:
         saved = self.listings / hashlib.sha256(listing.model_dump_json().encode()).hexdigest()
@@ -75,25 +75,25 @@ class Lookups:
         wait=wait_incrementing(start=0, increment=1),
         reraise=True,
     )
-    def _history(self, question: Commits, scope: str) -> History:
-        with mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository:
+    def _history(self, lookup: Commits, scope: str) -> History:
+        with mirror(lookup.repo, self.cache, Activity(), self.credentials(scope)) as repository:
             repository.fetch()
-            for revision in (question.old, question.new):
+            for revision in (lookup.old, lookup.new):
                 name = revision.commit or revision.name or ""
                 if len(name) in (40, 64) and name.isalnum():
-                    repository.require(name, question.ref)
-            options: dict[str, Any] = question.model_dump(include={"ends_only", "nightly_subject"})
-            return list_commits(repository, question.old, question.new, **options)
+                    repository.require(name, lookup.ref)
+            options: dict[str, Any] = lookup.model_dump(include={"ends_only", "nightly_subject"})
+            return list_commits(repository, lookup.old, lookup.new, **options)
 
-    def _archive(self, question: PrivateTree, scope: str) -> Archive:
+    def _archive(self, lookup: PrivateTree, scope: str) -> Archive:
         packed = io.BytesIO()
         try:
             with (
-                mirror(question.repo, self.cache, Activity(), self.credentials(scope)) as repository,
+                mirror(lookup.repo, self.cache, Activity(), self.credentials(scope)) as repository,
                 tempfile.TemporaryDirectory(dir=self.cache.root) as folder,
             ):
-                repository.require(question.commit)
-                repository.check_out(question.commit, Path(folder, "tree"), addresses_from=question.base)
+                repository.require(lookup.commit)
+                repository.check_out(lookup.commit, Path(folder, "tree"), addresses_from=lookup.base)
                 with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
                     archive.add(Path(folder, "tree"), ".")
         except Unavailable as error:

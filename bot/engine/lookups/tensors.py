@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy
 
-from bot.search.questions import Difference, Differences, Divergence
+from bot.model.lookups import Difference, Differences, Divergence
 
 Array = numpy.ndarray[Any, numpy.dtype[numpy.float64]]
 EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}

@@ -1,0 +1,110 @@
+"""From the evidence to a plan: the finding so far, and what the stages need next, within the run's budget."""
+
+import json
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from bot.model.evidence import Evidence
+from bot.model.finding import Finding
+from bot.model.lookups import Lookup
+from bot.model.need import Done, Need
+from bot.model.target import Candidate, Override, Record, Target
+from bot.model.task import Task
+from bot.reasons import reason
+from bot.stages.investigate import investigate
+from bot.targets.environments import environment_of
+from bot.verdict.finding import finding_of
+from runners.contract import Dataset, EarlyStopBounds, Environment, Probe
+
+
+@dataclass(frozen=True)
+class PlannedProbe:
+    record: Record
+    bounds: EarlyStopBounds | None = None
+    reference: str | None = None
+
+    def probe(self, task: Task, run_id: str, probe_id: str) -> Probe:
+        recipe, target = task.recipe, self.record.target
+        return Probe(
+            id=probe_id,
+            run_id=run_id,
+            environment=self.record.environment,
+            device=target.device,
+            script=target.script or recipe.script,
+            command=recipe.command,
+            env=recipe.variants[target.variant].env if target.variant else {},
+            seed=_seed(task, target, self.record.repeat),
+            timeout=recipe.timeout,
+            fails_with=recipe.fails_with,
+            patterns={name: metric.pattern for name, metric in recipe.metrics.items() if metric.pattern},
+            data={
+                name: Dataset(folder=data.folder, url=data.url, sha256=data.sha256 and data.sha256.lower())
+                for name, data in recipe.data.items()
+            },
+            commit_file=task.profile.commit_file,
+            timed=recipe.measures_time,
+            band=self.bounds,
+            watch=bool(target.override and target.override.traced),
+            reference=self.reference,
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    finding: Finding
+    probes: list[PlannedProbe]
+    lookups: list[Lookup[Any]]
+
+
+def plan(evidence: Evidence, run_id: str) -> Plan:
+    """Valid for any set of results, so nothing is kept from one call to the next."""
+    task, step = evidence.task, investigate(evidence)
+    need = step if isinstance(step, Need) else Need(None)
+    probes: list[PlannedProbe] = []
+    lookups = list(need.lookups)
+    planned: Counter[Target] = Counter()
+    room = 0 if evidence.expired else task.max_probes - len(evidence.records)
+    cut_short = False
+    for request in need.probes:
+        target = request.candidate.target
+        repeats = range(len(evidence.records_of(target)) + planned[target], request.runs)
+        cut_short |= len(repeats) > room - len(probes)
+        repeats = repeats[: max(0, room - len(probes))]
+        environment = _environment(evidence, request.candidate) if repeats else Need(None)
+        if isinstance(environment, Need):
+            lookups += environment.lookups
+            continue
+        planned[target] += len(repeats)
+        for repeat in repeats:
+            record = Record(target=target, repeat=repeat, purpose=request.purpose, environment=environment.value)
+            # The second run always goes to its end, so a boundary never rests on stopped runs alone.
+            probes.append(PlannedProbe(record, None if repeat == 1 else request.bounds, request.reference))
+    running = any(record.result is None for record in evidence.records)
+    done = evidence.expired or not (probes or lookups or running)
+    spent = None
+    if evidence.expired and isinstance(step, Need):
+        spent = reason("time_limit", hours=task.max_hours)
+    elif done and cut_short:
+        spent = reason("probe_limit", probes=task.max_probes)
+    finding = finding_of(evidence, step.value, run_id, done=done, spent=spent)
+    return Plan(finding, probes, [] if done else list({lookup.key: lookup for lookup in lookups}.values()))
+
+
+def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[Environment]:
+    """Repeats get the exact packages of the first result."""
+    for record in evidence.records_of(candidate.target):
+        if record.result and record.result.python and not record.environment.conda:
+            return Done(record.locked)
+    replayed = dict(evidence.task.replays).get(candidate.target)
+    return Done(replayed) if replayed else environment_of(evidence, candidate)
+
+
+def _seed(task: Task, target: Target, repeat: int) -> int:
+    """Tensors are compared run by run, so their seeds pair up. Statistics want every seed to differ."""
+    override = target.override or Override()
+    own = [target.build, target.device, target.variant, override.day, override.swapped, override.pinned]
+    paired = task.recipe.records_tensors or override.traced
+    offset = 0 if paired else zlib.crc32(json.dumps(own).encode())
+    return (task.seed + offset + (0 if override.same_seed else repeat)) % 2**31

@@ -1,0 +1,150 @@
+"""What a run ends in. With its reasons put into words this is the `--json` output, so fields are only ever added."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from bot.model.lookups import Difference, Divergence
+from bot.model.target import Override, Target
+from bot.reasons import Reason
+from bot.recipe.settings import VerdictKind
+from runners.contract import Curve, Device, Model
+
+Outcome = Literal["pass", "fail", "other_failure", "unavailable"]
+PRECEDENCE: tuple[VerdictKind, ...] = (
+    "regression",
+    "always_fails",
+    "fixed",
+    "changed",
+    "inconclusive",
+    "not_reproduced",
+)
+
+
+class Verdict(Model):
+    kind: VerdictKind
+    last_good: str | None = None
+    first_bad: str | None = None
+    first_fixed: str | None = None
+    reason: Reason | None = None
+    device: Device = "cpu"
+    variant: str | None = None
+    confidence: float | None = None
+    oldest: str | None = None  # of the builds that gave evidence
+    newest: str | None = None
+    limits: tuple[Reason, ...] = ()  # what the verdict does not cover
+
+
+class Culprit(Model):
+    kind: Literal["commit", "range", "dependency"]
+    commit: str | None = None
+    subject: str | None = None
+    pull_request: int | None = None
+    commits: tuple[str, ...] | None = None
+    package: str | None = None
+    good: str | None = None
+    bad: str | None = None
+    together_with: tuple[str, ...] = ()  # other dependencies that must move too
+    confidence: float | None = None
+    fixes: bool = False  # it ends the symptom
+
+
+class Summary(Model):
+    """One metric over the repeats of one row."""
+
+    mean: float
+    spread: float | None = None
+    runs: int
+    reference: str | None = None
+    change: float | None = None
+    beyond_noise: bool | None = None  # None: too few runs to say
+    curve: Curve = Field(default_factory=list)
+
+
+class Row(Model):
+    build: str
+    device: Device
+    variant: str | None
+    outcome: Outcome
+    runs: int
+    metrics: dict[str, Summary] = Field(default_factory=dict)
+    failures: int = 0
+    kind: str = "release"
+    yanked: bool = False
+    twist: Override | None = None
+    detail: Reason | None = None
+    python: str | None = None
+    device_seen: str | None = None
+    stopped_early: int = 0
+
+    @property
+    def target(self) -> Target:
+        return Target(self.build, self.device, self.variant, self.twist)
+
+
+class Boundary(Model):
+    device: Device
+    variant: str | None
+    kind: Literal["broke", "fixed", "worse", "better", "changed"]
+    before: str
+    after: str
+    confidence: float
+    settled: bool = True
+    metric: str | None = None
+    levels: tuple[float, float] | None = None  # a metric's means, or a flaky symptom's rates
+
+
+class Comparison(Model):
+    first: str
+    second: str
+    difference: Difference
+
+
+class PackageChange(Model):
+    package: str
+    good: str | None
+    bad: str | None
+
+
+class Decision(Model):
+    build: str
+    device: Device
+    variant: str | None
+    twist: Override | None
+    reason: Reason
+    outcome: Outcome | Literal["traced"] | None  # None while it runs
+    seconds: float
+
+
+class Finding(Model):
+    model_config = ConfigDict(serialize_by_alias=True, populate_by_name=True)
+
+    schema_version: int = Field(1, alias="schema")
+    run_id: str
+    verdict: Verdict
+    culprit: Culprit | None = None
+    rows: tuple[Row, ...] = ()
+    boundaries: tuple[Boundary, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()  # for every device and variant
+    done: bool = True
+    mode: str = "run"
+    name: str | None = None
+    package: str | None = None
+    symptom: Reason | None = None
+    failure: str | None = None  # a failing probe's output
+    outputs: tuple[str, str] | None = None  # for `changed`: the old and the new
+    environment_difference: tuple[PackageChange, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    departure: Divergence | None = None
+    compare_url: str | None = None
+    web_url: str | None = None
+    remarks: tuple[Reason, ...] = ()  # what the bisect or the swaps found short of a culprit
+    notes: tuple[Reason, ...] = ()  # what was taken from the report, assumed or relaxed
+    trace: tuple[Decision, ...] = ()
+
+
+def check_outcome(finding: Finding) -> VerdictKind:
+    """For a proposed change, a break in any variant counts, and a device that could not run is never green."""
+    kinds = [verdict.kind for verdict in (finding.verdict, *finding.verdicts)]
+    grave: tuple[VerdictKind, ...] = ("regression", "inconclusive")
+    return next((kind for kind in grave if kind in kinds), finding.verdict.kind)

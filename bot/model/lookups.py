@@ -1,0 +1,121 @@
+"""What a search needs to know besides results. The engine looks it up, once, and the answer is stored."""
+
+import hashlib
+from typing import ClassVar, Generic, Literal, TypeVar
+
+from bot.builds.listing import Listing
+from bot.builds.model import Catalog, History, Revision
+from runners.contract import Device, Model
+
+Answer = TypeVar("Answer", bound=Model)
+
+
+class Lookup(Model, Generic[Answer]):
+    kind: ClassVar[str]  # stored, in the key of each answer
+
+    @property
+    def key(self) -> str:
+        asked = self.model_dump_json(exclude_defaults=True)  # so a field added later leaves old keys valid
+        return f"{self.kind}:{hashlib.sha256(asked.encode()).hexdigest()[:16]}"
+
+
+class Builds(Lookup[Catalog]):
+    kind = "builds"
+    listing: Listing
+
+
+class Commits(Lookup[History]):
+    kind = "commits"
+    repo: str
+    old: Revision
+    new: Revision
+    ref: str | None = None
+    ends_only: bool = False
+    nightly_subject: str | None = None
+
+
+class Archive(Model):
+    blob: str | None = None
+    problem: str | None = None
+
+
+class PrivateTree(Lookup[Archive]):
+    kind = "tree"
+    repo: str
+    commit: str
+    base: str | None = None
+
+
+class Offer(Model):
+    offered: bool
+    cuda_driver: str | None = None
+
+
+class Runners(Lookup[Offer]):
+    kind = "runners"
+    device: Device
+
+
+class Difference(Model):
+    """Between two tensors of one name."""
+
+    name: str
+    kind: Literal["equal", "rounding", "bug", "nan", "inf", "shape", "dtype"]
+    detail: str = ""
+    elements: int = 0
+    mismatched_share: float = 0
+    max_absolute: float = 0
+    max_relative: float = 0
+    rtol: float = 0  # the tolerance that was applied
+    atol: float = 0
+    passing_rtol: float = 0  # the smallest that passes with `atol` as it is
+    passing_atol: float = 0  # the smallest that passes with `rtol` as it is
+    distances: tuple[float, float] | None = None  # each side's largest error against float64
+    culpable: Literal["first", "second"] | None = None  # the side that float64 shows to be wrong
+
+    @property
+    def beyond_rounding(self) -> bool:
+        return self.kind not in ("equal", "rounding")
+
+
+class Differences(Model):
+    tensors: tuple[Difference, ...] = ()
+    problem: str | None = None
+
+
+class Recorded(Lookup[Differences]):
+    kind = "tensors"
+    first: str
+    second: str
+    tolerance: tuple[float, float] | None = None
+
+
+class Divergence(Model):
+    """The first module that `repro.watch` saw leave the reference."""
+
+    module: str | None = None
+    module_type: str | None = None
+    what: str | None = None  # output, buffer NAME, or gradient of NAME
+    mode: str | None = None
+    difference: Difference | None = None
+    compared: int = 0
+
+
+class Traced(Lookup[Divergence]):
+    kind = "layers"
+    reference: str
+    suspect: str
+
+
+ANSWER_TYPES: dict[str, type[Model]] = {
+    Builds.kind: Catalog,
+    Commits.kind: History,
+    PrivateTree.kind: Archive,
+    Runners.kind: Offer,
+    Recorded.kind: Differences,
+    Traced.kind: Divergence,
+}
+
+
+def answer_type(key: str) -> type[Model]:
+    return ANSWER_TYPES[key.partition(":")[0]]

@@ -1,0 +1,74 @@
+"""What a probe runs on, and the record of one that was handed out."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bot.builds.model import Build
+from bot.reasons import Reason, Worded
+from bot.recipe.model import NamedEnvironment
+from runners.contract import Device, Environment, Model, Result
+
+TODAY = "today"
+Versions = tuple[tuple[str, str], ...]  # (package, version)
+
+
+class Override(Worded):
+    """How a target departs from the usual way to run its build."""
+
+    day: str | None = None  # dependencies are those of this day, or of TODAY
+    swapped: Versions | None = None  # these come from the other side of a boundary
+    pinned: Versions = ()  # these are set exactly; all else is as on the good side
+    same_seed: bool = False
+    traced: bool = False  # `repro.watch` records each layer
+
+
+@dataclass(frozen=True)
+class Target:
+    """One way to run a script. Its repeats differ only in their seed."""
+
+    build: str
+    device: Device = "cpu"
+    variant: str | None = None
+    override: Override | None = None
+    script: str | None = None  # None: the recipe's own
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A target that a search may probe, with all that is needed to install it."""
+
+    target: Target
+    build: Build
+    python: str | None = None
+    reported: bool = False  # the reporter had this build, so the report's pins apply as they are
+    base: str | None = None  # for a stranger's commit: the trusted one that it is proposed against
+    named: NamedEnvironment | None = None
+    exact: Environment | None = None  # leaves nothing to choose
+    changes: dict[str, Any] = field(default_factory=dict)  # the environment's fields that the override sets
+
+    @property
+    def kind(self) -> str:
+        return "environment" if self.named else self.build.kind
+
+    def on(self, device: Device, variant: str | None) -> "Candidate":
+        return replace(self, target=replace(self.target, device=device, variant=variant))
+
+    def overridden(self, override: Override, **changes: Any) -> "Candidate":
+        return replace(self, target=replace(self.target, override=override), changes={**self.changes, **changes})
+
+
+class Record(Model):
+    """A probe that was handed to a runner."""
+
+    target: Target
+    repeat: int
+    purpose: Reason
+    environment: Environment
+    result: Result | None = None
+
+    @property
+    def locked(self) -> Environment:
+        """Exactly what it ran on, whatever the index says by now."""
+        if not self.result or self.environment.interpreter:
+            return self.environment
+        return self.environment.model_copy(update={"lock": self.result.packages})

@@ -1,0 +1,38 @@
+"""What a run is asked to do. With the answers and results, this is all that its finding depends on."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bot.builds.listing import PYPI
+from bot.builds.profiles import Profile
+from bot.model.target import Target
+from bot.recipe.model import Recipe
+from runners.contract import Environment, Model
+
+DEFAULT_MAX_PROBES = 1000
+DEFAULT_MAX_HOURS = 24
+
+
+class PullRequest(Model):
+    """A change to check against its merge base."""
+
+    base: str
+    head: str
+    ref: str | None = None
+
+
+class Task(Model):
+    mode: Literal["run", "bisect", "check"] = "run"
+    recipe: Recipe
+    name: str | None = None
+    profile: Profile = Profile()
+    default_index: str = PYPI
+    seed: int = 0
+    pull_request: PullRequest | None = None
+    auto_bisect: bool = False
+    private: bool = False  # runners may not fetch the repository themselves
+    web_url: str | None = None  # of the repository, for links
+    max_probes: int = DEFAULT_MAX_PROBES
+    max_hours: float = DEFAULT_MAX_HOURS
+    replays: list[tuple[Target, Environment]] = Field(default_factory=list)  # exact environments of an earlier run

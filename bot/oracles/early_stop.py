@@ -1,0 +1,42 @@
+"""When a training run can be stopped early."""
+
+from collections.abc import Sequence
+
+from bot.recipe.model import Recipe
+from runners.contract import EarlyStopBounds, Result
+from runners.readings import left_band
+
+MIN_CURVE_POINTS = 8
+SPREADS = 4  # the margin is at least this many times the widest gap between good runs at that step
+SHARE_OF_GAP = 0.5  # and at least this share of the final gap between good and bad
+NOT_BEFORE = 0.1  # of the curve: early steps are the least predictable
+
+
+def is_curve(result: Result, metric: str) -> bool:
+    return len(result.metrics.get(metric, ())) >= MIN_CURVE_POINTS
+
+
+def early_stop_bounds(recipe: Recipe, passed: Sequence[Result], failed: Sequence[Result]) -> EarlyStopBounds | None:
+    """Only once whole runs have shown that leaving the bounds means failing, and that passing runs stay within them."""
+    failed = [result for result in failed if result.status != "stopped"]
+    for metric in passed[0].metrics if passed and failed else ():
+        higher = recipe.higher_is_better(metric)
+        if higher is None or not all(is_curve(result, metric) for result in (*passed, *failed)):
+            continue
+        sign = 1 if higher else -1
+        good = [{step: sign * value for step, value in result.metrics[metric]} for result in passed]
+        final_gap = min(sign * r.metrics[metric][-1][1] for r in passed) - max(
+            sign * r.metrics[metric][-1][1] for r in failed
+        )
+        if not final_gap > 0:
+            continue
+        steps = [step for step in good[0] if all(step in curve for curve in good)]
+        limits = []
+        for step in steps[int(len(steps) * NOT_BEFORE) :]:
+            values = [curve[step] for curve in good]
+            margin = max(SPREADS * (max(values) - min(values)), SHARE_OF_GAP * final_gap)
+            limits.append((step, sign * (min(values) - margin)))
+        bounds = EarlyStopBounds(metric=metric, higher_is_better=higher, limits=limits)
+        if all(left_band(result.metrics[metric], bounds) is not None for result in failed):
+            return bounds
+    return None

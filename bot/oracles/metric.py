@@ -1,0 +1,52 @@
+"""A metric gets worse, beyond the noise."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+
+from bot.bisect.noise import Values
+from bot.bisect.policy import SMALLEST_CHANGE, metric_tolerance
+from bot.model.target import Candidate, Target
+from bot.oracles.oracle import Oracle
+
+LOG_SCALE_FROM = 4  # timings and errors: the noise grows with the level
+
+
+class MetricOracle(Oracle):
+    scale = "level"
+    first_runs = 2  # one run cannot tell noise from none
+    marks_builds = True
+    metric: str
+
+    def __init__(self, base: Oracle, metric: str) -> None:
+        super().__init__(base.evidence, base)
+        self.metric = metric
+
+    @classmethod
+    def seen(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:
+        """One for each metric that has a known direction."""
+        names = dict.fromkeys([*base.recipe.metrics, *(name for r in base.results(ran) for name in r.metrics)])
+        return [cls(base, name) for name in names if base.recipe.higher_is_better(name) is not None]
+
+    @classmethod
+    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:
+        """Where the recipe gives a bound, the bound is the test."""
+        bounded = [name for name, each in base.recipe.metrics.items() if (each.min, each.max) != (None, None)]
+        return [oracle for oracle in cls.seen(base, ran) if oracle.metric not in bounded]
+
+    def measures(self, target: Target) -> list[float]:
+        whole = (result for result in self.usable(target) if result.status != "stopped")
+        values = (result.metrics[self.metric][-1][1] for result in whole if self.metric in result.metrics)
+        return [value for value in values if math.isfinite(value)]
+
+    def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
+        sign = -1 if self.recipe.higher_is_better(self.metric) else 1
+        raw = {position: self.measures(candidate.target) for position, candidate in tried.items()}
+        everything = [value for values in raw.values() for value in values]
+        medians = [statistics.median(values) for values in raw.values() if values]
+        if everything and min(everything) > 0 and max(medians) > LOG_SCALE_FROM * min(medians) > SMALLEST_CHANGE:
+            return {position: [sign * math.log(value) for value in values] for position, values in raw.items()}
+        return {position: [sign * value for value in values] for position, values in raw.items()}
+
+    def tolerance(self, values: Values) -> float:
+        return metric_tolerance(values)

@@ -1,0 +1,85 @@
+"""The one interface of oracles. An oracle says what a result shows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bot.bisect.noise import Values
+from bot.model.evidence import Evidence
+from bot.model.finding import Outcome
+from bot.model.lookups import Lookup
+from bot.model.target import Candidate, Target
+from bot.reasons import Reason
+from runners.contract import EarlyStopBounds, Result
+
+# failure: 1 where a run shows the symptom, else 0. level: a measure, where higher is worse.
+# identity: equal numbers mean equal behaviour, and none is known to be the better.
+Scale = Literal["failure", "level", "identity"]
+
+
+@dataclass(frozen=True)
+class Observation:
+    outcome: Outcome
+    detail: Reason | None = None
+
+
+class Oracle:
+    """Most oracles define only `find` and `observe`. One that compares builds with each other defines `values`."""
+
+    scale: Scale = "failure"
+    first_runs = 1  # of each end, before the two are compared
+    marks_builds = False  # it fails whole builds, whose runs `observe` passes one by one
+    metric: str | None = None
+
+    def __init__(self, evidence: Evidence, base: "Oracle | None" = None) -> None:
+        """`base` is the oracle that has already said which runs worked."""
+        self.evidence = evidence
+        self.recipe = evidence.recipe
+        self.base = base or self
+
+    @classmethod
+    def find(cls, base: "Oracle", ran: Sequence[Candidate]) -> Sequence["Oracle"]:
+        """The oracles of this kind that have something to judge in these builds, all of which `base` passes."""
+        return []
+
+    def observe(self, result: Result) -> Observation:
+        return self.base.observe(result)
+
+    def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
+        """For each position, a number on the oracle's scale for each run that is evidence."""
+        return {
+            position: [float(self.outcome(result) == "fail") for result in self.usable(candidate.target)]
+            for position, candidate in tried.items()
+        }
+
+    def tolerance(self, values: Values) -> float:
+        """Values that are closer are equal."""
+        return 0
+
+    def measures(self, target: Target) -> list[float]:
+        """For a level: the runs' values, in the units that people know."""
+        return []
+
+    def shown(self, result: Result) -> str | None:
+        """What to show of each side where behaviour changes."""
+        return None
+
+    def peers(self, candidate: Candidate) -> list[Candidate]:
+        """What must run beside a candidate before it can be judged."""
+        return []
+
+    def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
+        """What must still be looked up before it can be judged."""
+        return []
+
+    def early_stop(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
+        return None
+
+    def outcome(self, result: Result) -> Outcome:
+        return self.observe(result).outcome
+
+    def usable(self, target: Target) -> list[Result]:
+        return [result for result in self.evidence.results(target) if self.outcome(result) in ("pass", "fail")]
+
+    def results(self, candidates: Iterable[Candidate]) -> list[Result]:
+        return [result for candidate in candidates for result in self.evidence.results(candidate.target)]

@@ -1,0 +1,68 @@
+"""Why something was done or concluded, as a code and its facts. `report.sentences` has the words for each code.
+
+Codes are stored, so none is ever renamed or removed.
+"""
+
+from typing import Any, Literal
+
+from pydantic import Field, SerializationInfo, SerializerFunctionWrapHandler, model_serializer
+
+from bot.bisect.samples import Purpose as SearchPurpose
+from runners.contract import Model
+
+# fmt: off
+Purpose = Literal[  # why a probe runs
+    SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
+    "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
+    "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed",
+]
+Skip = Literal[  # why a build or a result is no evidence
+    "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
+    "needs_arguments", "needs_gpu", "needs_network", "no_wheel", "no_wheel_for_python", "no_wheel_for_gpu",
+    "no_value", "no_metric",
+]
+Symptom = Literal["raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above"]
+Ground = Literal[  # what a verdict rests on, or why there is none
+    "no_runner", "no_release", "no_release_between", "not_listed", "same_build", "same_commit", "no_repository",
+    "no_new_commit", "conflicting_failures", "unfinished", "nothing_run", "no_build_gave_evidence", "unconfirmed",
+    "repeats_disagree", "within_noise", "flaky", "unseeded_tensors", "worse_than_device", "worse_than_variant",
+    "passes_another_day", "fails_another_day", "one_environment", "absent_environments", "end_without_evidence",
+    "both_fail", "both_pass", "ends_swapped", "search_error", "lookup_error",
+]
+Limit = Literal[  # what a verdict does not cover
+    "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
+    "probe_limit", "time_limit",
+]
+Remark = Literal[  # what was found short of a culprit
+    "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
+    "commits_unbuildable", "merge_base_differs", "wheels_differ", "same_versions", "build_itself",
+    "dependencies_unexplained", "releases_skipped",
+]
+Note = Literal[  # what was taken from the report, assumed or relaxed
+    "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
+    "joined_blocks", "assumed_import", "assumed_call", "assumed_package",
+]
+# fmt: on
+Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]
+
+
+class Worded(Model):
+    """Stored as it is. A dump that has a function as its context gets that function's words in its place."""
+
+    @model_serializer(mode="wrap")
+    def _dump(self, handler: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        return info.context(self) if callable(info.context) else handler(self)
+
+
+class Reason(Worded):
+    code: Code
+    facts: dict[str, "str | int | float | Reason | tuple[str | Reason, ...]"] = Field(default_factory=dict)
+
+
+def reason(code: Code, **facts: Any) -> Reason:
+    return Reason(code=code, facts=facts)
+
+
+def quoted(text: str | None) -> Reason | None:
+    """What a script, a tool, an index or a runner said. It is shown, and never read."""
+    return reason("quoted", text=text) if text else None

@@ -1,0 +1,180 @@
+"""The words for each reason and override."""
+
+import string
+from typing import Any
+
+from bot.builds.model import short
+from bot.model.finding import Finding
+from bot.model.target import TODAY, Override, Versions
+from bot.reasons import Code, Reason
+
+MAX_NAMED = 4
+RATE = "the symptom shows in {failures} of {runs} runs ({share:.0%})"
+# A fact is shown as `format` would, or by one of the names in `_Facts.format_field`.
+SENTENCES: dict[Code, str] = {
+    "quoted": "{text}",
+    # Why a probe runs. Each follows the build's name.
+    "splits": "splits the {figure} candidates",
+    "confirms": "confirms the boundary",
+    "reported": "is said to fail; the symptom may not show on every run",
+    "own_level": "may stand at a level of its own",
+    "ends_differ": "tests whether the two ends differ",
+    "new_build": "is {figure:.0%} likely past the step",
+    "rerun": "is {figure:.0%} likely past the step; a rerun tells more than a new build",
+    "sharpens": "sharpens the level that its neighbour is compared with",
+    "asked_for": "was asked for",
+    "end_of_range": "is an end of the range",
+    "small_range": "is in a range small enough to run whole",
+    "idle_runner": "uses a runner that the ends leave idle",
+    "confirms_failure": "confirms that it fails",
+    "further_back": "looks further back",
+    "between_ends": "looks between ends that agree",
+    "first_repeats": "shows how much two runs differ",
+    "any_evidence": "looks for a build that gives evidence",
+    "oldest_evidence": "looks for the oldest build that gives evidence",
+    "newest_evidence": "looks for the newest build that gives evidence",
+    "other_day": "may behave differently with other dependencies",
+    "peer": "is compared with its peer",
+    "same_seed": "checks that the script's tensors follow from its seed",
+    "swap": "swaps dependencies between the good and the bad side",
+    "dependency_end": "is an end of the search through {package}",
+    "saves_reference": "saves weights and inputs",
+    "on_reference": "runs on the reference's weights",
+    "replayed": "was in the original run",
+    # Why a build or a result is no evidence.
+    "unavailable": "unavailable",
+    "asked_to_skip": "skipped (exit status {status})",
+    "no_main_guard": 'it starts processes outside `if __name__ == "__main__":`',
+    "out_of_memory": "it ran out of memory",
+    "killed": "it ran out of memory, or was killed",
+    "disk_full": "the runner's disk was full",
+    "read_only": "it tried to write outside its own folder",
+    "needs_arguments": "it needs command-line arguments",
+    "needs_gpu": "it needs a GPU: add `cuda` to `devices`",
+    "needs_network": "it tried to download, and probes have no network: declare the files under `data`",
+    "no_wheel": "it has no wheel for this platform",
+    "no_wheel_for_python": "it has no wheel for Python {python}",
+    "no_wheel_for_gpu": "it has no wheel for Python {python} and this GPU",
+    "no_value": "it gave no value",
+    "no_metric": "it printed no value for {metric}",
+    # Symptoms.
+    "raised": "{type}: {message}",
+    "raised_at": "{type} at line {line}",
+    "signal": "killed by {name}",
+    "exit_status": "exit status {status}",
+    "not_finite": "{metric} is {value}",
+    "below": "{metric} is below {bound:g}",
+    "above": "{metric} is above {bound:g}",
+    # What a verdict rests on, or why there is none.
+    "no_runner": "no runner offers {device}",
+    "no_release": "no release of {package} matches `versions`",
+    "no_release_between": "no release of {package} matches `versions`; its releases run from {oldest} to {newest}",
+    "not_listed": "the index does not list {package} {version}",
+    "same_build": "`good` and `bad` are the same build",
+    "same_commit": "`good` and `bad` are the same commit",
+    "no_repository": "`{good}` and `{bad}` are not both versions, and no `repo` is given to look them up in",
+    "no_new_commit": "the head has no commit that the base lacks",
+    "conflicting_failures": "the builds fail in different ways, {failures:code}; say which is the bug with `fails_with`",
+    "unfinished": "the search did not finish",
+    "nothing_run": "no build was run",
+    "no_build_gave_evidence": "no build gave evidence; on {build:build}, {why:clause}",
+    "unconfirmed": "{builds:and} differ, but that could not be confirmed by repeats",
+    "repeats_disagree": f"repeats disagree, and no build differs clearly from another: {RATE}",
+    "within_noise": "the builds may differ, but the runs made do not show it beyond the noise",
+    "flaky": f"flaky: {RATE}",
+    "unseeded_tensors": "the recorded tensors differ between two runs with the same REPRO_SEED; seed the script with it",
+    "worse_than_device": "{metric} is worse than on {device}, beyond the noise",
+    "worse_than_variant": "{metric} is worse than in the variant `{variant}`, beyond the noise",
+    "passes_another_day": "{build} passes {day:day}, and fails with those of its own day",
+    "fails_another_day": "{build} fails {day:day}, and passes with those of its own day",
+    "one_environment": "fewer than two environments gave evidence",
+    "absent_environments": "the others agree, but {builds:and} gave no evidence",
+    "end_without_evidence": "{build:build} gave no evidence: {why:clause}",
+    "both_fail": "there is nothing to bisect: the two ends both fail",
+    "both_pass": "there is nothing to bisect: the two ends both pass, and nothing differs beyond the noise",
+    "ends_swapped": "the end named `good` is the worse one; swap `good` and `bad`",
+    "search_error": "the search hit an error in reprobot; its log has the details",
+    "lookup_error": "a look-up hit an error in reprobot; its log has the details",
+    # What a verdict does not cover.
+    "no_evidence": "No evidence from {builds:last}: {why:clause}.",
+    "no_evidence_at_boundary": "No evidence from {builds:last}, at the boundary: {why:clause}.",
+    "name_the_error": "If that error is the bug, name it in `fails_with`.",
+    "releases_only": "This covers releases only; the nightly gave no evidence: {why:clause}.",
+    "range_reached": "The search ran out of budget between {builds:and}; this is the range that it reached.",
+    "not_run": "{count} builds in between were not run.",
+    "probe_limit": "The run reached its limit of {probes} probes.",
+    "time_limit": "The run reached its limit of {hours:g} hours.",
+    # What was found short of a culprit.
+    "name_the_repository": "To go on to the commit, name the repository with `repo`.",
+    "no_history": "The commits cannot be searched: {problem}.",
+    "no_commits": "The commits cannot be searched: none lies between the two.",
+    "needs_build_line": "To search these commits, give the repository's settings a `build` line.",
+    "suspects_skipped": "The other suspects gave no evidence: {why:clause}.",
+    "merge_unbuildable": "A merge brought the change in, and the branch that it merged cannot be built.",
+    "commits_unbuildable": "The commits cannot be built or run: {why:clause}.",
+    "merge_base_differs": "The merge base, {build:build}, behaves like the newer build: the older one's branch differs.",
+    "wheels_differ": "Built from source, the two ends do not differ: the cause may be how the wheels were made.",
+    "same_versions": "No package's version differs: the cause is how they were built or installed.",
+    "build_itself": "Swapping versions does not move the symptom: the cause is the build itself.",
+    "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",
+    "releases_skipped": "{package} {versions:list} in between gave no evidence.",
+    # What was taken from the report, assumed or relaxed.
+    "taken": "Taken from the report: {items:list}.",
+    "symptom": "the symptom {type}",
+    "on_builds": "On {builds:list}: {note}.",
+    "pin_relaxed": "the report's {package} {version} was relaxed to suit the build",
+    "other_python": "Python {python} was used, not the report's",
+    "unjudged_metric": "{metric} is shown but not judged: set its `higher_is_better`.",
+    "identical_repeats": "Repeats gave identical values. If the script fixes its seed, use REPRO_SEED to rule out luck.",
+    "joined_blocks": "The script was joined from {count} blocks.",
+    "assumed_import": "Assumed `{statement}`.",
+    "assumed_call": "Assumed `{call}` at the script's end.",
+    "assumed_package": "Assumed that the package under test is {package}.",
+}
+
+
+def say(what: Reason | Override | None) -> str:
+    if isinstance(what, Override):
+        return _override(what)
+    return _Facts().format(SENTENCES[what.code], **what.facts) if what else ""
+
+
+def published(finding: Finding, indent: int | None = 2) -> str:
+    """The JSON that `--json` prints."""
+    return finding.model_dump_json(indent=indent, context=say)
+
+
+class _Facts(string.Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        items = value if isinstance(value, tuple) else (value,)
+        words = [say(item) if isinstance(item, Reason) else short(str(item)) for item in items]
+        match format_spec:
+            case "list" | "build":
+                return ", ".join(words)
+            case "and":
+                return " and ".join(words)
+            case "code":
+                return " and ".join(f"`{word}`" for word in words)
+            case "last":
+                more = f" and {len(words) - MAX_NAMED} more" if len(words) > MAX_NAMED else ""
+                return ", ".join(words[-MAX_NAMED:]) + more
+            case "clause":
+                return words[0].rstrip(".")
+            case "day":
+                return _override(Override(day=value))
+        return say(value) if isinstance(value, Reason) else format(value, format_spec)
+
+
+def _override(override: Override) -> str:
+    def listed(versions: Versions) -> str:
+        return ", ".join(f"{name} {version}" for name, version in versions)
+
+    parts = [
+        override.day == TODAY and "with today's dependencies",
+        override.day not in (TODAY, None) and f"with the dependencies of {override.day}",
+        override.swapped is not None and f"with {listed(override.swapped) or 'its own dependencies'} swapped in",
+        override.pinned and f"with {listed(override.pinned)}",
+        override.same_seed and "the same seed again",
+        override.traced and "layer by layer",
+    ]
+    return " ".join(part for part in parts if isinstance(part, str))

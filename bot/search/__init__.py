@@ -1,1 +1,0 @@
-"""Pure: the results so far give the next probes, or a finding. No I/O and no clock."""

@@ -1,0 +1,138 @@
+"""What all stages share: reading a line of candidates with an oracle, and asking for the runs that it lacks."""
+
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from bot.bisect.change_points import find_change_points
+from bot.bisect.noise import Level, Rate
+from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, policy_for
+from bot.bisect.samples import Samples
+from bot.model.evidence import Evidence
+from bot.model.need import Need, gather, look_up
+from bot.model.target import Candidate
+from bot.oracles.oracle import Oracle
+from bot.reasons import Reason, reason
+from bot.targets.environments import request, why_unbuildable
+from bot.verdict.facts import Bisection
+
+MAX_RUNS_WITHOUT_EVIDENCE = 3  # of a build that gives evidence on other runs
+
+
+def read(
+    oracle: Oracle,
+    candidates: Sequence[Candidate],
+    *,
+    reported: int | None = None,
+    said_to_differ: bool = False,
+    confirm: int | None = None,
+) -> Bisection:
+    """`reported` is the position that is said to fail."""
+    evidence = oracle.evidence
+    tried = {at: each for at, each in enumerate(candidates) if evidence.records_of(each.target)}
+    samples = _samples(oracle, candidates, tried, reported)
+    costs = _costs(evidence, candidates, tried)
+    built_here = candidates[0].kind == "commit"
+    policy = policy_for(
+        costs,
+        said_to_differ=said_to_differ,
+        width=evidence.machines if costs.costly or built_here else evidence.slots,
+        tolerance=oracle.tolerance(samples.values) if samples.values else 0,
+    )
+    policy = replace(policy, confirm=confirm or policy.confirm)
+    bisection = Bisection(oracle, candidates, tried, samples, costs, policy)
+    if not bisection.seen or _first_repeats(bisection):
+        return bisection
+    if any(map(any, samples.values.values())):  # the symptom is there; that others lack it needs less proof
+        policy = replace(policy, min_runs=policy.confirm)
+    return replace(bisection, estimate=find_change_points(samples, Level if oracle.scale == "level" else Rate, policy))
+
+
+def require(bisection: Bisection, positions: Iterable[int], purpose: Reason, runs: int = 1) -> Need[None] | None:
+    """Until each of them has that many values, or has proved to give none."""
+    samples = bisection.samples
+    lacking = [at for at in positions if at not in samples.broken and len(samples.values.get(at, ())) < runs]
+    return gather(*(_more_runs(bisection, at, runs, purpose) for at in lacking))
+
+
+def narrow(bisection: Bisection) -> Need[None] | None:
+    """Until the change points between the outermost builds with evidence are settled."""
+    if not bisection.seen:
+        return None
+    return _first_repeats(bisection) or gather(
+        *(
+            _more_runs(bisection, each.position, each.runs, reason(each.purpose, figure=each.figure))
+            for each in bisection.estimate.requests
+        )
+    )
+
+
+def reach(bisection: Bisection, end: int) -> Need[None] | None:
+    """Until the evidence comes as close to this end of the line as builds that work allow."""
+    broken, pending, count = bisection.samples.broken, bisection.samples.pending, len(bisection.candidates)
+    if not bisection.seen:
+        untried = [at for at in range(count) if at not in broken]
+        if not untried or len(bisection.tried) - len(pending) >= MAX_BROKEN_COSTLY:
+            return None
+        return require(bisection, pending or [untried[len(untried) // 2]], reason("any_evidence"))
+    untried = []
+    for at in range(bisection.seen[0] - 1, -1, -1) if end == 0 else range(bisection.seen[-1] + 1, count):
+        if at in broken and at in bisection.tried:
+            break
+        untried += [] if at in broken else [at]
+    else:
+        untried = untried[-1:]
+    chosen = [at for at in untried if at in pending] or untried[len(untried) // 2 :][:1]
+    return require(bisection, chosen, reason("oldest_evidence" if end == 0 else "newest_evidence"))
+
+
+def _samples(
+    oracle: Oracle, candidates: Sequence[Candidate], tried: Mapping[int, Candidate], reported: int | None
+) -> Samples:
+    evidence = oracle.evidence
+    values = {at: found for at, found in oracle.values(tried).items() if found}
+    pending = {at for at, each in tried.items() if at not in values and _is_pending(oracle, each)}
+    broken = tried.keys() - values.keys() - pending
+    broken |= {at for at, each in enumerate(candidates) if why_unbuildable(evidence, each)}
+    cached = {
+        at
+        for at, each in enumerate(candidates if evidence.cached else ())
+        if any(wheel.file.url in evidence.cached for wheel in each.build.wheels)
+    }
+    if reported in broken and values:
+        reported = max(values)
+    return Samples(values, broken, pending, cached, reported if oracle.scale == "failure" else None)
+
+
+def _costs(evidence: Evidence, candidates: Sequence[Candidate], tried: Mapping[int, Candidate]) -> Costs:
+    results = [found for each in tried.values() if (found := evidence.results(each.target))]
+    return Costs(
+        run_seconds=statistics.median([each.run_seconds for found in results for each in found if each.python] or [0]),
+        setup_seconds=statistics.fmean([found[0].setup_seconds for found in results] or [0]),
+        wheel_bytes=max((wheel.file.size for wheel in candidates[-1].build.wheels), default=0),
+    )
+
+
+def _first_repeats(bisection: Bisection) -> Need[None] | None:
+    ends = bisection.seen[0], bisection.seen[-1]
+    return require(bisection, ends, reason("first_repeats"), bisection.oracle.first_runs)
+
+
+def _is_pending(oracle: Oracle, candidate: Candidate) -> bool:
+    evidence, peers = oracle.evidence, oracle.peers(candidate)
+    unstarted = any(not evidence.records_of(peer.target) and not why_unbuildable(evidence, peer) for peer in peers)
+    running = any(evidence.is_running(each.target) for each in (candidate, *peers))
+    return unstarted or running or bool(oracle.lookups(candidate))
+
+
+def _more_runs(bisection: Bisection, position: int, runs: int, purpose: Reason) -> Need[None] | None:
+    """A run that gave no value is made up for, unless that keeps happening."""
+    oracle, candidate = bisection.oracle, bisection.candidates[position]
+    results, pending = oracle.results([candidate]), _is_pending(oracle, candidate)
+    counted = oracle.usable(candidate.target) if pending else bisection.samples.values.get(position, ())
+    spoilt = len(results) - len(counted)
+    if spoilt - sum(result.status == "stopped" for result in results) >= MAX_RUNS_WITHOUT_EVIDENCE and not pending:
+        return None
+    bounds, group = oracle.early_stop(list(bisection.tried.values())), (candidate, *oracle.peers(candidate))
+    probes = [request(oracle.evidence, each, runs + spoilt, purpose, bounds) for each in group]
+    return gather(*probes, look_up(*oracle.lookups(candidate)))

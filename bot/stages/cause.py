@@ -1,0 +1,53 @@
+"""Goes on from a boundary to what caused it: a dependency, else a nightly and a commit."""
+
+from dataclasses import replace
+
+from bot.model.need import Done, Need, Step, once
+from bot.model.target import Candidate
+from bot.stages.commits import Search, name_culprit, search_commits
+from bot.stages.dependencies import search_dependencies
+from bot.stages.nightlies import search_nightlies
+from bot.targets.candidates import Candidates
+from bot.verdict.builder import deciding_point, kind_of, sides_of
+from bot.verdict.facts import Cause, DeviceResult
+
+
+def find_cause(result: DeviceResult) -> Step[Cause]:
+    found, oracle, sides, point = result.bisection, result.oracle, sides_of(result), deciding_point(result)
+    if not found or not oracle or not sides or oracle.evidence.task.pull_request:
+        return Done(Cause())
+    task = oracle.evidence.task
+    candidates = Candidates(oracle.evidence, result.device, result.variant, sides[0].target.script)
+    search = Search(candidates, oracle, point.rising if point and oracle.scale != "identity" else None)
+    swaps: Step[Cause] = Done(Cause())
+    deeper: Step[Cause] = Done(Cause())
+    if point and found.candidates[0].kind == "commit":
+        deeper = name_culprit(search, Cause(), found, point)
+    else:
+        swaps = search_dependencies(oracle, *sides)
+        wanted = task.mode == "bisect" or (task.auto_bisect and kind_of(result) == "regression")
+        listed = result.range and result.range.catalog
+        if point and listed and wanted and isinstance(swaps, Done) and not swaps.value.culprit:
+            deeper = _below_releases(search, found.candidates[point.before], found.candidates[point.after])
+    if isinstance(deeper, Done) and (commits := deeper.value.commits):  # dependencies move with the commits' dates
+        between = search_dependencies(oracle, *(commits[::-1] if search.rising is False else commits))
+        swaps = once(between.value if between.value.culprit or not swaps.value.changes else swaps.value, between)
+    culprit = swaps.value.culprit or deeper.value.culprit
+    cause = replace(
+        deeper.value,
+        culprit=culprit and culprit.model_copy(update={"fixes": search.rising is False}),
+        remarks=(*swaps.value.remarks, *deeper.value.remarks),
+        changes=swaps.value.changes,
+        dependency_sides=swaps.value.dependency_sides,
+    )
+    return once(cause, swaps, deeper)
+
+
+def _below_releases(search: Search, old: Candidate, new: Candidate) -> Step[Cause]:
+    nightlies = search_nightlies(search, old, new)
+    cause, before, after = nightlies.value
+    if isinstance(nightlies, Need):
+        return once(cause, nightlies)
+    if search.oracle.evidence.task.mode == "bisect":
+        cause = replace(cause, nightlies={old.target.build: before.target.build, new.target.build: after.target.build})
+    return search_commits(search, cause, before, after)

@@ -1,0 +1,71 @@
+"""The stages, in their order."""
+
+from dataclasses import replace
+
+from bot.builds.model import Build
+from bot.model.evidence import Evidence
+from bot.model.finding import PRECEDENCE
+from bot.model.lookups import Runners
+from bot.model.need import Done, Need, Step, gather, once
+from bot.model.target import Candidate
+from bot.reasons import Reason, reason
+from bot.stages.cause import find_cause
+from bot.stages.dates import try_other_days
+from bot.stages.environments import compare_environments
+from bot.stages.layers import find_divergence
+from bot.stages.ranges import choose_range
+from bot.stages.tensors import compare_tensors
+from bot.stages.versions import search_versions
+from bot.targets.candidates import Candidates
+from bot.targets.environments import request
+from bot.verdict.builder import kind_of
+from bot.verdict.facts import DeviceResult, Investigation
+from runners.contract import Device
+
+
+def investigate(evidence: Evidence) -> Step[Investigation]:
+    """Each device and variant gets a verdict. The gravest of the first variant's is then explained."""
+    recipe = evidence.recipe
+    steps = [_examine(evidence, device, variant) for device in recipe.devices for variant in recipe.variant_names]
+    results = [step.value for step in steps]
+    firsts = [at for at, result in enumerate(results) if result.variant == recipe.variant_names[0]]
+    lead = min(firsts, key=lambda at: PRECEDENCE.index(kind_of(results[at])))
+    unfinished = gather(*(steps[at] for at in firsts if results[at].bisection))
+    if unfinished and not evidence.exhausted:
+        return once(Investigation(tuple(results), lead), *steps)
+    dated = Done(results[lead]) if unfinished else try_other_days(results[lead])
+    cause, tensors, layers = (
+        find_cause(dated.value),
+        compare_tensors(dated.value),
+        find_divergence(evidence, dated.value),
+    )
+    results[lead] = replace(dated.value, cause=cause.value)
+    found = Investigation(tuple(results), lead, tensors.value, layers.value)
+    return once(found, *steps, dated, cause, tensors, layers)
+
+
+def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[DeviceResult]:
+    nothing = DeviceResult(device, variant)
+    offers = {str(each): evidence.ask(Runners(device=each)) for each in evidence.recipe.devices if each != "cpu"}
+    offer, replay = offers.get(device), _replay(evidence)
+    # The GPU's driver decides which wheels are listed, for every device.
+    if need := gather(offer, offers.get("cuda")):
+        return once(nothing, replay, need)
+    if offer and offer.value and not offer.value.offered:
+        return Done(replace(nothing, objection=reason("no_runner", device=device)))
+    chosen = choose_range(Candidates(evidence, device, variant))
+    if isinstance(chosen.value, Reason):
+        return once(replace(nothing, objection=chosen.value), replay)
+    if isinstance(chosen, Need) or replay:
+        return once(nothing, replay, chosen)
+    named = evidence.recipe.environments and not evidence.task.pull_request
+    return (compare_environments if named else search_versions)(evidence, chosen.value)
+
+
+def _replay(evidence: Evidence) -> Need[None] | None:
+    """A replay first runs all that the original run showed, on exactly the same packages."""
+    candidates = [
+        Candidate(target, Build(label=target.build, kind="release"), exact=environment)
+        for target, environment in evidence.task.replays
+    ]
+    return gather(*(request(evidence, candidate, 1, reason("replayed")) for candidate in candidates))

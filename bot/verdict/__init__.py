@@ -1,0 +1,1 @@
+"""From what the stages established to a verdict and a finding. No other code makes either."""

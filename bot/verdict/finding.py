@@ -1,0 +1,90 @@
+"""Puts a finding together: the verdicts, and the evidence that is shown beside them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from bot.model.evidence import Evidence
+from bot.model.finding import Decision, Finding, Outcome
+from bot.model.target import Record
+from bot.oracles.exception import ExceptionOracle
+from bot.reasons import Reason, quoted
+from bot.verdict.builder import kind_of, sides_of, verdict_of
+from bot.verdict.facts import DeviceResult, Investigation
+from bot.verdict.notes import notes_on
+from bot.verdict.pattern import boundaries_of
+from bot.verdict.rows import rows_of
+
+FAILURE_CHARS = 3000
+
+
+def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: bool, spent: Reason | None) -> Finding:
+    task, results = evidence.task, list(found.results)
+    lead = results[found.lead] = replace(results[found.lead], spent=spent)
+    verdicts = [verdict_of(result) for result in results]
+    bisections = [each for result in results for each in (*result.listed, *result.cause.bisections)]
+    return Finding.model_validate(
+        {
+            "run_id": run_id,
+            "done": done,
+            "mode": task.mode,
+            "name": task.name,
+            "package": task.recipe.package,
+            "web_url": task.web_url or task.profile.source,
+            "verdict": verdicts[found.lead],
+            "verdicts": verdicts,
+            "culprit": lead.cause.culprit,
+            "compare_url": lead.cause.compare_url,
+            "environment_difference": lead.cause.changes,
+            "remarks": lead.cause.remarks,
+            "comparisons": found.comparisons,
+            "departure": found.divergence,
+            "rows": [row for result in results for row in rows_of(result, lead)],
+            "boundaries": [boundary for bisection in bisections for boundary in boundaries_of(bisection)],
+            "notes": notes_on(evidence, lead),
+            "trace": _trace(evidence, results),
+            **_shown_output(lead),
+        }
+    )
+
+
+def _shown_output(lead: DeviceResult) -> dict[str, object]:
+    """The symptom, and output that shows it."""
+    oracle, sides = lead.oracle, sides_of(lead) or ()
+    if not oracle or not lead.bisection:
+        return {}
+    outputs = [oracle.shown(result) for side in sides for result in oracle.usable(side.target)[:1]]
+    if outputs and None not in outputs:
+        return {"outputs": outputs}
+    results = oracle.results([*sides[::-1], *list(lead.bisection.tried.values())[::-1]])
+    for wanted in ("fail", "other_failure", "unavailable") if kind_of(lead) == "inconclusive" else ("fail",):
+        matching = [result for result in results if oracle.outcome(result) == wanted]
+        if result := min(matching, key=lambda result: result.status == "stopped", default=None):
+            symptom = oracle.observe(result).detail or quoted(oracle.recipe.fails_with)
+            output = (result.stdout[-FAILURE_CHARS // 3 :] + result.stderr)[-FAILURE_CHARS:]
+            return {"symptom": symptom if wanted == "fail" else None, "failure": output.strip() or None}
+    return {}
+
+
+def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision]:
+    oracles = {(result.device, result.variant): result.oracle for result in results}
+    unknowing = ExceptionOracle(evidence, [], [], asked_for=False)
+
+    def outcome(record: Record) -> Outcome | Literal["traced"] | None:
+        target, result = record.target, record.result
+        if result and result.tensors and target.override and target.override.traced:
+            return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
+        return (oracles.get((target.device, target.variant)) or unknowing).outcome(result) if result else None
+
+    return [
+        Decision(
+            build=record.target.build,
+            device=record.target.device,
+            variant=record.target.variant,
+            twist=record.target.override,
+            reason=record.purpose,
+            outcome=outcome(record),
+            seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
+        )
+        for record in evidence.records
+    ]

@@ -1,0 +1,110 @@
+"""The rows of a finding: one for each build, device and variant that was run or could not be."""
+
+import math
+import statistics
+
+from bot.bisect.change_points import ENDS_DIFFER, NO_DIFFERENCE
+from bot.bisect.noise import Level, either_way
+from bot.bisect.policy import metric_tolerance
+from bot.builds.model import short
+from bot.model.finding import Outcome, Row, Summary
+from bot.model.target import Candidate, Target
+from bot.oracles.metric import MetricOracle
+from bot.oracles.oracle import Oracle
+from bot.targets.environments import why_unbuildable
+from bot.verdict.builder import contrast
+from bot.verdict.facts import DeviceResult
+from bot.verdict.pattern import marked_failing
+
+OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "pass", "other_failure", "unavailable")
+MAX_CURVE_POINTS = 60
+MAX_UNTRIED_SHOWN = 12
+
+
+def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
+    oracle, cause = result.oracle, result.cause
+    if not oracle:  # nothing could run here, which shows against each of the lead's builds
+        builds = [each.target.build for each in _shown(lead) if result.objection and not each.target.override]
+        absent = {"device": result.device, "variant": result.variant, "outcome": "unavailable", "runs": 0}
+        return [Row.model_validate({"build": build, "detail": result.objection, **absent}) for build in builds]
+    reference = next((each.target for each in contrast(lead) or (lead.bisection.ran if lead.bisection else ())), None)
+    failing = result.failing.union(*(marked_failing(each, None) for each in cause.bisections if each.points))
+    failing |= {side.target for side in cause.dependency_sides[1:2] if oracle.marks_builds}
+    rows = (_row(oracle, each, each.target in failing, reference) for each in _shown(result))
+    return [row for row in rows if row]
+
+
+def _shown(result: DeviceResult) -> list[Candidate]:
+    builds, bisection, cause = result.range, result.bisection, result.cause
+    if not builds or not bisection:
+        return []
+    whole = not builds.open_ended and len(builds.candidates) <= 2 * len(bisection.tried) + MAX_UNTRIED_SHOWN
+    own = [
+        candidate
+        for at, candidate in enumerate(builds.candidates)
+        if whole or at in builds.named or bisection.oracle.evidence.records_of(candidate.target)
+    ]
+    deeper = [candidate for each in cause.bisections for candidate in each.tried.values()]
+    return list({each.target: each for each in (*own, *result.also_shown, *deeper, *cause.dependency_sides)}.values())
+
+
+def _row(oracle: Oracle, candidate: Candidate, failing: bool, reference: Target | None) -> Row | None:
+    target = candidate.target
+    results = oracle.evidence.results(target)
+    outcomes = [oracle.outcome(result) for result in results]
+    outcome: Outcome = min(outcomes, key=OUTCOME_ORDER.index, default="unavailable")
+    telling = results[outcomes.index(outcome)] if results else None
+    detail = oracle.observe(telling).detail if telling else why_unbuildable(oracle.evidence, candidate)
+    if not telling and not detail:
+        return None
+    runs = len(oracle.usable(target)) or len(outcomes)
+    return Row(
+        build=target.build,
+        device=target.device,
+        variant=target.variant,
+        outcome="fail" if failing else outcome,
+        runs=runs,
+        failures=runs if failing else outcomes.count("fail"),
+        metrics=_summaries(oracle, target, reference),
+        kind=candidate.kind,
+        yanked=candidate.build.yanked,
+        twist=target.override,
+        detail=detail,
+        python=telling and telling.python,
+        device_seen=telling and telling.device_seen,
+        stopped_early=sum(result.status == "stopped" for result in results),
+    )
+
+
+def _summaries(oracle: Oracle, target: Target, reference: Target | None) -> dict[str, Summary]:
+    results = oracle.usable(target)
+    summaries = {}
+    for name in dict.fromkeys(name for result in results for name in result.metrics):
+        metric = MetricOracle(oracle.base, name)
+        curve = max((result.metrics.get(name, []) for result in results), key=len)
+        values = metric.measures(target)
+        fields: dict[str, object] = {
+            "mean": statistics.fmean(values) if values else curve[-1][1],
+            "spread": statistics.stdev(values) if len(values) > 1 else None,
+            "runs": len(values),
+            "curve": curve[::-1][:: math.ceil(len(curve) / MAX_CURVE_POINTS)][::-1] if len(curve) > 1 else [],
+        }
+        if reference and reference != target and values and (base := metric.measures(reference)):
+            fields |= {
+                "reference": " ".join(filter(None, [short(reference.build), reference.variant])),
+                "change": statistics.fmean(values) - statistics.fmean(base),
+                "beyond_noise": _beyond_noise(base, values),
+            }
+        summaries[name] = Summary.model_validate(fields)
+    return summaries
+
+
+def _beyond_noise(base: list[float], values: list[float]) -> bool | None:
+    if min(len(base), len(values)) < 2:
+        return None
+    samples = {0: base, 1: values}
+    if len(set(base)) == len(set(values)) == 1:
+        return abs(base[0] - values[0]) > metric_tolerance(samples)
+    noise = Level(samples)
+    evidence = either_way(noise, noise.tallies[0], noise.tallies[1])
+    return True if evidence >= ENDS_DIFFER else False if evidence <= NO_DIFFERENCE + 1 else None

@@ -1,0 +1,45 @@
+import pytest
+
+from tests.support.simulation import MARKS, installed, simulate
+
+
+def breaks_from(**versions):
+    def world(position, probe, _):
+        broken = all(int(installed(probe, name)) >= version for name, version in versions.items())
+        return MARKS["x" if broken else "."]
+
+    return world
+
+
+@pytest.mark.parametrize("seconds", [0.1, 60])
+def test_the_one_dependency_that_matters_is_narrowed_to_two_releases(seconds):
+    finding = simulate(breaks_from(b=5), 2, seconds=seconds, dependencies={"a": [1, 2], "b": [1, 9], "c": [3, 4]})
+    culprit = finding.culprit
+    assert (culprit.kind, culprit.package, culprit.good, culprit.bad) == ("dependency", "b", "4", "5")
+    assert [change.package for change in finding.environment_difference] == ["a", "b", "c", "lib"]
+
+
+def test_two_dependencies_that_must_both_move_are_named_together():
+    culprit = simulate(breaks_from(a=2, c=4), 2, dependencies={"a": [1, 2], "b": [1, 9], "c": [3, 4]}).culprit
+    assert (culprit.package, culprit.together_with) == ("a", ("c 4",))
+
+
+def test_dependencies_are_not_blamed_for_the_packages_own_change():
+    finding = simulate(".x", dependencies={"a": [1, 2]})
+    assert (finding.verdict.kind, finding.culprit) == ("regression", None)
+
+
+def test_todays_dependencies_are_tried_before_not_reproduced():
+    finding = simulate(breaks_from(a=3), 2, dependencies={"a": [1, 1, 4]})
+    assert (finding.verdict.kind, finding.verdict.reason.code) == ("regression", "fails_another_day")
+    assert (finding.culprit.good, finding.culprit.bad) == ("2", "3")
+
+
+def test_environments_are_compared_with_the_better_one_as_the_good_one():
+    verdict = simulate("x.", environments={"old": {"version": "1.0"}, "new": {"version": "1.1"}}).verdict
+    assert (verdict.kind, verdict.last_good, verdict.first_bad) == ("regression", "new", "old")
+
+
+def test_environments_that_agree_are_no_answer_while_one_gives_no_evidence():
+    verdict = simulate("..-", environments={f"e{at}": {"version": f"1.{at}"} for at in range(3)}).verdict
+    assert (verdict.kind, verdict.reason.code) == ("inconclusive", "absent_environments")

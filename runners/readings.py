@@ -35,12 +35,14 @@ def read_events(path: Path) -> list[Event]:
 
 
 def find_all(pattern: str, text: str) -> list[str]:
-    """Each match's first group, or the whole match where there is none."""
+    """Each match's first group, or the whole match where there is none. A pasted message also matches as plain text."""
+    text = COLOURS.sub("", text)
     try:
-        matches = regex.finditer(pattern, COLOURS.sub("", text), regex.MULTILINE, timeout=PATTERN_SECONDS)
-        return [(match[1] or "") if match.groups() else match[0] for match in matches]
+        matches = regex.finditer(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS)
+        found = [(match[1] or "") if match.groups() else match[0] for match in matches]
     except TimeoutError:
         raise Unavailable(f"the pattern `{pattern}` ran for more than {PATTERN_SECONDS} s") from None
+    return found or [pattern] * text.count(pattern)
 
 
 def read_curves(patterns: Mapping[str, str], texts: Sequence[str], events: Sequence[Event]) -> dict[str, Curve]:

@@ -9,9 +9,12 @@ from bot.recipe.markdown import blocks, without_code_spans
 
 SUBCOMMANDS = ("run", "bisect", "watch", "unwatch", "cancel", "rerun", "retract", "help")
 COMMAND_LINE = re.compile(r"^ {0,3}/repro(?:[ \t]+(.*))?[.!]?$", re.MULTILINE | re.IGNORECASE)
-PAIR = re.compile(r"""([\w-]+) ?=(?!=) ?("[^"]*"|'[^']*'|(?:[,<>=] +(?![\w-]+=(?!=))|\S)*)""")
+MAX_COMMAND_CHARS = 4000
+PAIR = re.compile(r"""(?<![\w-])([\w-]+) ?=(?!=) ?("[^"]*"|'[^']*'|(?:[,<>=] +(?![\w-]+=(?!=))|\S)*)""")
 SINGULARS = {"version": "versions", "device": "devices", "require": "requires"}
 REPEATABLE = ("requires", "devices")
+LISTS = (*REPEATABLE, "versions")
+END = re.compile(r".*\d.*|main|master|head|latest|nightly", re.IGNORECASE)
 POLITE = {"please", "pls", "thanks", "this", "it"}
 
 
@@ -19,6 +22,17 @@ POLITE = {"please", "pls", "thanks", "this", "it"}
 class Command:
     name: str
     fields: dict[str, Any] = field(default_factory=dict)
+
+
+def may_hold_command(comment: str) -> bool:
+    """True wherever `command_line` finds one. It parses nothing, so it is safe on anybody's text."""
+    return "/repro" in comment.lower()
+
+
+def looks_like_command(comment: str) -> bool:
+    """A guess as cheap as `may_hold_command`, for telling a stranger why nothing runs."""
+    outside_fences = "\n".join(comment.replace("\r", "\n").replace("\xa0", " ").split("```")[::2])
+    return bool(COMMAND_LINE.search(outside_fences))
 
 
 def command_line(comment: str) -> str | None:
@@ -33,21 +47,32 @@ def command_line(comment: str) -> str | None:
 
 
 def parse_command(line: str) -> Command:
-    line = line.replace("`", "").translate(str.maketrans("“”‘’", "\"\"''"))
+    if len(line) > MAX_COMMAND_CHARS:
+        raise BadInput(
+            f"The command is longer than {MAX_COMMAND_CHARS:,} characters. Put its fields in a `yaml` block."
+        )
+    line = line.replace("`", "").translate(str.maketrans("“”‘’\t\xa0", "\"\"''  "))
     fields: dict[str, Any] = {}
     for key, text in PAIR.findall(line):
         name = key.lower().replace("-", "_").lstrip("_")
         name = SINGULARS.get(name, name)
-        value = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text.strip("[]")
+        value = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+        if value == text and name in LISTS and value.startswith("["):
+            value = re.sub(r"""['"]""", "", value[1:].removesuffix("]"))
         if name in fields and name not in REPEATABLE:
             raise BadInput(f"`{name}` is given twice. Keep one.")
         fields[name] = f"{fields[name]},{value}" if name in fields else value
-    words = [word.lower().strip(".,!") for word in PAIR.sub(" ", line).split()]
-    words = [word for word in words if word and word not in POLITE]
-    name = words.pop(0) if words and words[0] in SUBCOMMANDS else "run"
+    words = [word.strip(".,!") for word in PAIR.sub(" ", line).split()]
+    words = [word for word in words if word and word.lower() not in POLITE]
+    name = words.pop(0).lower() if words and words[0].lower() in SUBCOMMANDS else "run"
+    ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
+    if name == "bisect" and len(ends) == 2 and all(map(END.fullmatch, ends)) and not {"good", "bad"} & set(fields):
+        return Command(name, {**fields, "good": ends[0], "bad": ends[1]})
+    if name == "bisect" and words:
+        raise BadInput("A bisect takes two ends, the good one first, or none.", "/repro bisect good=1.5.1 bad=1.6.0")
     if words and name != "retract":  # what follows `retract` is a reason, for people
         hint = (
             suggestion(words[0], SUBCOMMANDS) or " Fields are written `name=value`; `/repro help` lists the commands."
         )
-        raise BadInput(f"`{words[0][:50]}` is not a command.{hint}", "/repro package=torch versions=>=1.4,<1.9")
+        raise BadInput(f"`{words[0][:50]}` is not a command.{hint}", "/repro versions=>=1.4,<1.9")
     return Command(name, fields)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+MAX_MESSAGE_CHARS = 1000  # a message may quote a value of any length
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -13,12 +14,13 @@ class BadInput(Exception):
     """What the user wrote cannot be run. `example` is YAML or a command that would work."""
 
     def __init__(self, message: str, example: str | None = None) -> None:
-        super().__init__(message)
-        self.example = example
+        half = MAX_MESSAGE_CHARS // 2
+        super().__init__(message if len(message) <= MAX_MESSAGE_CHARS else f"{message[:half]}…{message[-half:]}")
+        self.example = example and example[:MAX_MESSAGE_CHARS]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), list(known), n=1)
+    close = difflib.get_close_matches(word[:100].lower(), list(known), n=1)
     return f" Did you mean `{close[0]}`?" if close else ""
 
 

@@ -16,7 +16,9 @@ Paths = Annotated[tuple[Annotated[str, Field(pattern=r"^[\w.][\w./ -]*$")], ...]
 class Settings(Fields):
     """A repository's settings for reprobot."""
 
-    min_role: Role = described("triage", "The least role that may start runs.", "min_role: write")
+    min_role: Annotated[Role, BeforeValidator(lambda role: str(role).lower())] = described(
+        "triage", "The least role that may start runs.", "min_role: write"
+    )
     labels: dict[VerdictKind, Annotated[str, Field(max_length=50)] | None] = described(
         {}, "The label for a verdict; empty for none.", 'labels:\n  regression: "module: regression"'
     )

@@ -18,6 +18,10 @@ DEVICE_NAMES = {"cpu": "cpu", "cuda": "cuda", "gpu": "cuda", "xla-cpu": "xla-cpu
 OPERATORS = ("<", ">", "=", "!", "~")
 OLDEST_PYTHON = 6
 MAX_REPETITION = 100_000  # the regex engine unrolls counted repeats when it compiles
+RELEASE = r"v?\d++(?:\.\d++)*+"
+RANGE = re.compile(
+    rf"(?<![^\s,;])({RELEASE})(?:\s*+(?:\.\.\.?|…|–|to)\s*+| - |-(?=v?\d+\.))({RELEASE}|latest)(?![^\s,;])"
+)
 SECONDS_PER = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -29,10 +33,22 @@ def words(value: Any) -> Any:
     return [word for item in items for word in re.split(r"[,;\s]+", re.sub(r"([<>=])\s+", r"\1", item)) if word]
 
 
+def version_words(value: Any) -> Any:
+    """`1.4..1.9` is both of them and all between."""
+
+    def specifiers(found: re.Match[str]) -> str:
+        if found[2] == "latest":
+            return f">={found[1]}"
+        return ">={},<={}".format(*sorted(found.groups(), key=Version))
+
+    items = value if isinstance(value, list | tuple) else [value]
+    return words([RANGE.sub(specifiers, item) if isinstance(item, str) else item for item in items])
+
+
 def listed(value: Any) -> Any:
     """A list, or text with commas between packages; the comma in `a>1,<2` is no separator."""
     return (
-        [part for part in re.split(r",\s*(?=[A-Za-z])|\n", value) if part.strip()] if isinstance(value, str) else value
+        [part for part in re.split(r",\s*+(?=[A-Za-z])|\n", value) if part.strip()] if isinstance(value, str) else value
     )
 
 
@@ -137,7 +153,7 @@ def day(value: Any) -> Any:
 
 
 def seconds(value: Any) -> Any:
-    found = re.fullmatch(r"([\d.]+)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(value).strip().lower())
+    found = re.fullmatch(r"([\d.]++)\s*+(s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(value).strip().lower())
     return float(found[1]) * SECONDS_PER[found[2][0]] if found else value
 
 
@@ -147,7 +163,7 @@ def unique(items: tuple[Any, ...]) -> tuple[Any, ...]:
 
 Name = Annotated[str, Field(pattern=r"^\w[\w .+=/@%()-]{0,59}$")]
 PackageName = Annotated[str, Field(max_length=100), AfterValidator(package_name)]
-Versions = Annotated[tuple[Annotated[str, AfterValidator(version_token)], ...], BeforeValidator(words)]
+Versions = Annotated[tuple[Annotated[str, AfterValidator(version_token)], ...], BeforeValidator(version_words)]
 Python = Annotated[str, AfterValidator(python_version)]
 Devices = Annotated[
     tuple[Annotated[Device, BeforeValidator(device)], ...], BeforeValidator(words), AfterValidator(unique)

@@ -5,24 +5,28 @@ from typing import Any
 import yaml
 
 from bot.recipe.errors import BadInput
+from bot.recipe.yaml_typing import as_meant, field_name
 
 MAX_YAML_CHARS = 256_000
 MAX_DEPTH = 10
 MAX_NODES = 10_000  # counted with aliases expanded
+MAX_EXPANDED_CHARS = 2 * MAX_YAML_CHARS
+NAMED_BY_USERS = ("metrics", "variants", "environments", "data", "suites", "env")  # their keys are no fields
 NULLS = {"", "~", "null", "Null", "NULL"}
 
 
 def load_mapping(text: str, what: str = "The recipe") -> dict[str, Any]:
     if len(text) > MAX_YAML_CHARS:
         raise BadInput(f"{what} has {len(text):,} characters; the limit is {MAX_YAML_CHARS:,}.")
+    text = as_meant(text)
     try:
         _check_shape(text, what)
         root = yaml.compose(text, Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two for an escape beyond Unicode
         raise _explain(error, text, what) from None
     loaded = _Converter(what).convert(root, 0) if root else None
     if not isinstance(loaded, dict | None):
-        raise BadInput(f"{what} must be lines of `field: value`.", "package: torch\nscript: |\n  import torch")
+        raise BadInput(f"{what} must be lines of `field: value`.", "package: my-library")
     return loaded or {}
 
 
@@ -44,26 +48,39 @@ def _check_bounds(what: str, depth: int, nodes: int) -> None:
 class _Converter:
     def __init__(self, what: str) -> None:
         self.what = what
-        self.nodes = 0
+        self.nodes = self.characters = 0
 
-    def convert(self, node: yaml.Node, depth: int) -> Any:
+    def convert(self, node: yaml.Node, depth: int, *, of_fields: bool = True) -> Any:
         self.nodes += 1
         _check_bounds(self.what, depth, self.nodes)
         if isinstance(node, yaml.ScalarNode):
-            return None if node.style is None and node.value in NULLS else node.value
+            return self._scalar(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.convert(item, depth + 1) for item in node.value]
         mapping: dict[str, Any] = {}
         for key, value in node.value:
-            name = str(self.convert(key, depth + 1))
+            name, line = str(self.convert(key, depth + 1)), key.start_mark.line + 1
+            if of_fields and getattr(node, "flow_style", False) and value.end_mark.index == key.end_mark.index:
+                raise BadInput(
+                    f"{self.what} has `{name[:50]}` with no `:` after it (line {line}). "
+                    "Put a value that holds a comma in quotes."
+                )
+            name = field_name(name) if of_fields else name
             if name in mapping:
-                raise BadInput(f"{self.what} sets `{name}` twice (line {key.start_mark.line + 1}). Keep one.")
-            mapping[name] = self.convert(value, depth + 1)
+                raise BadInput(f"{self.what} sets `{name[:50]}` twice (line {line}). Keep one.")
+            holds_fields = of_fields if name == "<<" else not (of_fields and name in NAMED_BY_USERS)
+            mapping[name] = self.convert(value, depth + 1, of_fields=holds_fields)
         merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
         return {**merged, **mapping}
 
+    def _scalar(self, node: yaml.ScalarNode) -> str | None:
+        self.characters += len(node.value)
+        if self.characters > MAX_EXPANDED_CHARS:
+            raise BadInput(f"{self.what} holds more than {MAX_EXPANDED_CHARS:,} characters, aliases expanded.")
+        return None if node.style is None and node.value in NULLS else str(node.value)
 
-def _explain(error: yaml.YAMLError, text: str, what: str) -> BadInput:
+
+def _explain(error: Exception, text: str, what: str) -> BadInput:
     mark = getattr(error, "problem_mark", None)
     if not mark:
         return BadInput(f"{what} is not valid YAML: {' '.join(str(error).split())[:200]}.")
@@ -72,7 +89,7 @@ def _explain(error: yaml.YAMLError, text: str, what: str) -> BadInput:
     field, _, value = line.partition(":")
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return BadInput(f"{problem} Indent with spaces, not tabs.")
-    if value.strip().startswith((">", "*", "!", "@", "%")):
+    if value.strip().startswith((">", "*", "!", "@", "%", "`")):
         return BadInput(f"{problem} Put the value in quotes.", f'{field.strip()}: "{value.strip()}"')
     if "\\" in value and '"' in value:
         return BadInput(f"{problem} Put a pattern that has a backslash in single quotes.", line.replace('"', "'"))

@@ -36,7 +36,7 @@ def test_values_mean_what_they_say(text, field, value):
     ("text", "message"),
     [
         ("pakage: torch", "Did you mean `package`?"),
-        ("versions: >=1.4", "Put the value in quotes"),
+        ("requires: @numpy", "Put the value in quotes"),
         ("versions: nighty", "Did you mean `nightly`?"),
         ("devices: [cdua]", "Did you mean `cuda`?"),
         ("python: 2.7", "`python`"),

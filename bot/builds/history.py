@@ -1,6 +1,7 @@
 """Lists the commits between two builds, from a mirror."""
 
 import re
+from collections import Counter
 from datetime import UTC, datetime
 
 from bot.builds.model import Build, History, Revision
@@ -8,6 +9,12 @@ from bot.builds.selection import version_of
 from runners.install.git import Mirror
 
 FORMAT = "--format=%H%x00%P%x00%ct%x00%s"
+# Where projects write their own version down.
+VERSION_FILES = (
+    *(f":(glob,icase){name}" for name in ("pyproject.toml", "setup.*", "meson.build", "CMakeLists.txt", "version*")),
+    *(f":(glob){folder}/{name}.py" for folder in ("*", "*/*") for name in ("*version*", "release", "__about__")),
+    *(f":(glob){folder}/__init__.py" for folder in ("*", "src/*")),
+)
 
 
 def list_commits(
@@ -30,6 +37,31 @@ def list_commits(
     else:
         line = [_describe(repository, base), *_descent(repository, base, ends[1])]
     return History(commits=tuple(line), old=ends[0], new=ends[1])
+
+
+def release_tag(repository: Mirror, name: str) -> str | None:
+    """The tag that a version was released from. Several may spell it: stray ones, and those of sister packages."""
+    if not (wanted := version_of(name)):
+        return None
+    prefixes = {tag: re.split(r"\d", tag)[0] for tag in (repository.git("tag", "--list") or "").split()}
+    matching = [tag for tag, prefix in prefixes.items() if version_of(tag.removeprefix(prefix)) == wanted]
+    if not any(tag.removeprefix(prefixes[tag]) == name for tag in matching) and repository.resolve(name):
+        return None  # a branch, a hash, or a tag by its whole name
+    own = ("", "v", repository.url.rstrip("/").removesuffix(".git").rpartition("/")[2].lower())
+    usage = Counter(prefixes.values())
+
+    def rank(tag: str) -> tuple[bool, bool, int, int]:
+        prefix = prefixes[tag]
+        is_ours = re.sub(r"[-_/@]v?$", "", prefix.lower()) in own
+        return _declares(repository, tag, tag.removeprefix(prefix)), is_ours, usage[prefix], -len(tag)
+
+    return max(matching, key=rank, default=None)
+
+
+def _declares(repository: Mirror, tag: str, version: str) -> bool:
+    """Whether the tagged source calls itself this version."""
+    line = rf"""(^|version[_a-z]*["']?[ :=(]+)["']?{version.replace(".", "[.]")}(["' )]|$)"""
+    return repository.git("grep", "-qiE", line, f"refs/tags/{tag}", "--", *VERSION_FILES) is not None
 
 
 def _descent(repository: Mirror, base: str, tip: str) -> list[Build]:
@@ -59,14 +91,12 @@ def _parse(line: str) -> Build:
 def _resolve(repository: Mirror, revision: Revision) -> str | None:
     name = revision.name or ""
     described = re.search(r"\+(?:.*\.)?g(?:it)?\.?([0-9a-f]{7,40})\b", name)  # 1.2.dev3+g1a2b3c4
-    for candidate in (revision.commit, name, described and described[1]):
+    tag = None if revision.commit else release_tag(repository, name)
+    for candidate in (revision.commit, tag and f"refs/tags/{tag}", name, described and described[1]):
         if candidate and (commit := repository.resolve(candidate)):
             return commit
-    if wanted := version_of(name):
-        tags = (repository.git("tag", "--list") or "").split()
-        matching = [tag for tag in tags if version_of(re.sub(r"^\D*", "", tag)) == wanted]
-        if matching:
-            return repository.resolve(f"refs/tags/{min(matching, key=len)}")
+    if revision.commit and (tag := release_tag(repository, name)):
+        return repository.resolve(f"refs/tags/{tag}")
     if revision.date:  # only a guess, but both ends are built and tested before anything rests on it
         found = repository.git("rev-list", "-1", "--first-parent", f"--before={revision.date}", "refs/remote-head")
         return (found or "").strip() or None

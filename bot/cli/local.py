@@ -71,7 +71,14 @@ def conclude(finding: Finding, as_json: bool) -> None:
         run_id = finding.run_id[:8]
         footer = Paragraph([f"Details: `reprobot show {run_id}`. Again: `reprobot replay {run_id}`."])
         show([*compose.compose(finding), footer])
-    raise typer.Exit(INCONCLUSIVE if finding.verdict.kind == "inconclusive" else ANSWERED)
+    raise typer.Exit(ANSWERED if _answers(finding) else INCONCLUSIVE)
+
+
+def _answers(finding: Finding) -> bool:
+    """A bisect owes a culprit. With no repository to look in, the pair of builds is all that it was asked for."""
+    if finding.mode == "bisect" and not finding.culprit:
+        return any(remark.code == "name_the_repository" for remark in finding.remarks)
+    return finding.verdict.kind != "inconclusive"
 
 
 def _drive(coordinator: Coordinator, runs: Runs, owner: str) -> None:

@@ -5,6 +5,10 @@ import sys
 
 import pytest
 
+from bot.builds.history import release_tag
+from runners.activity import Activity
+from runners.cache.entries import Cache
+from runners.install.git import mirror
 from tests.support.history import CODE, PROJECT, Repository
 from tests.support.index import DOUBLES
 from tests.support.processes import ROOT, answer, finding_of
@@ -102,7 +106,38 @@ def test_a_build_line_can_install_into_its_own_environment(repository, bisect):
 def test_ends_that_do_not_differ_name_no_culprit(repository, bisect):
     commits = repository.commits("xxx")
     finding = bisect(commits[0], "main", build="true")
-    assert (finding["verdict"]["kind"], finding["culprit"]) == ("always_fails", None)
+    assert (finding["verdict"]["kind"], finding["culprit"], finding["exit"]) == ("always_fails", None, 3)
+
+
+def test_stray_tags_with_the_releases_names_are_passed_over(index, repository, bisect):
+    index.add_releases("lib", ".x")
+    commits = repository.commits("..xx")
+    for version, released in (("1.0", commits[0]), ("1.1", commits[3])):
+        repository.git("tag", version, commits[2])
+        repository.git("checkout", "--detach", released)
+        repository.git(
+            "tag", f"lib-{version}", repository.commit("Release", {"a/release.py": f"version = '{version}'"})
+        )
+    repository.git("checkout", "main")
+    finding = bisect("1.0", "1.1", "--package", "lib")
+    assert (finding["culprit"]["commit"], finding["exit"]) == (commits[2], 0)
+
+
+@pytest.mark.parametrize(
+    ("tags", "name", "chosen"),
+    [
+        (["1.1", "v1.0", "v1.1"], "1.1", "v1.1"),
+        (["1.1", "v1.0", "v1.1"], "refs/tags/1.1", None),
+        (["a-1.0", "a-1.1", "repository-1.1.0"], "1.1", "repository-1.1.0"),
+        (["v1.10"], "1.1", None),
+    ],
+)
+def test_where_the_source_names_no_version_the_projects_custom_picks_the_tag(repository, home, tags, name, chosen):
+    for tag in tags:
+        repository.git("tag", tag, repository.commit(tag))
+    with mirror(str(repository.path), Cache(home, 10**9), Activity()) as fetched:
+        fetched.fetch()
+        assert release_tag(fetched, name) == chosen
 
 
 def test_an_unknown_ref_is_named(repository, bisect):

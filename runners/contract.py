@@ -26,6 +26,11 @@ class Package(Model):
     sha256: Sha256 | None = None
     size: int = 0
     conda: bool = False
+    mended: bool = False  # uv refuses its metadata, so a copy is installed
+
+    @property
+    def is_sdist(self) -> bool:
+        return (self.url or "").partition("#")[0].endswith((".tar.gz", ".tar.bz2", ".zip"))
 
 
 class Source(Model):
@@ -48,6 +53,9 @@ class Environment(Model):
     source: Source | None = None
     requires: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # dropped when they cannot be had
+    assumed: tuple[str, ...] = ()  # those of `optional` that nobody asked for: the result's notes name them
+    symptom: str = ""  # the reported error: a package that it asks for is not added
+    variables: dict[str, str] = Field(default_factory=dict)  # for the script, such as the name of a back end
     prefers: dict[str, str] = Field(default_factory=dict)  # versions to keep where the build allows them
     as_of: str | None = None
     spared: tuple[str, ...] = ()  # names that `as_of` does not apply to

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import re
 import shutil
 import threading
 import time
@@ -19,10 +18,11 @@ from runners.cache.entries import Cache
 from runners.cache.locks import fair_lock
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
-from runners.install import bytecode
+from runners.install import bytecode, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.sources import CHECKOUT, SourceBuild
+from runners.install.uv import requirement_name
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.devices import Hardware
 from runners.sandbox.supervisor import Execution, supervise, sweep_scratch
@@ -31,10 +31,7 @@ from runners.settings import RunnerSettings
 log = logging.getLogger(__name__)
 
 HARNESS = Path(__file__).with_name("harness")
-# Old wheels import these without declaring them. No other name is ever installed because something imported it.
-UNDECLARED = {"pkg_resources": "setuptools<81", "setuptools": "setuptools", "distutils": "setuptools"} | {
-    name: name for name in ("packaging", "numpy", "scipy", "six", "typing_extensions")
-}
+MAX_MENDS = 6
 COSTLY_INSTALL_SECONDS = 5
 LIVE_READ_SECONDS = 0.25
 LIVE_READ_BYTES = 1000**2
@@ -77,25 +74,28 @@ class Runner:
                 return sandbox.start(["sh", "-i"], interactive=True).wait()
 
     def _run_mending_imports(self, probe: Probe, activity: Activity) -> dict[str, Any]:
+        """Runs it again, with the packages that its errors ask for, until they ask for none."""
         wanted = probe.environment
-        added: list[str] = []
-        while True:
+        fixed = wanted.lock is not None or wanted.conda or wanted.interpreter
+        fields: dict[str, Any] = {}
+        for _ in range(MAX_MENDS + 1):
             with ExitStack() as held:
                 started = time.monotonic()
                 installed = self._install(probe, wanted, activity, held)
                 costly = time.monotonic() - started > COSTLY_INSTALL_SECONDS
-                notes = (*installed.notes, *(f"{line} was added: it is imported but not declared" for line in added))
+                if installed.packages == fields.get("packages"):  # the index has none of them
+                    break
+                notes = (*installed.notes, *_assumptions(wanted, installed))
                 fields = self._execute(probe, dataclasses.replace(installed, notes=notes), activity, held)
+                errors = fields.pop("errors")
+                lacking = [] if fixed or fields.get("matched") else missing.asked_for(errors, wanted, installed)
                 if costly:
                     threading.Thread(target=self._compile_meanwhile, args=(installed, held.pop_all())).start()
-            raised = fields.get("raised")
-            missing = re.fullmatch(r"No module named '(\w+)'", raised.message) if raised else None
-            mend = UNDECLARED.get(missing[1]) if missing else None
-            fixed = wanted.lock is not None or wanted.conda or wanted.interpreter
-            if not mend or mend in wanted.optional or fixed or fields.get("matched"):
-                return fields
-            added.append(mend)
-            wanted = wanted.model_copy(update={"optional": (*wanted.optional, mend)})
+            if not lacking:
+                break
+            more = {"optional": (*wanted.optional, *lacking), "assumed": (*wanted.assumed, *lacking)}
+            wanted = wanted.model_copy(update=more)
+        return fields
 
     def _compile_meanwhile(self, installed: Installed, held: ExitStack) -> None:
         """Costly builds are installed one at a time, which leaves a core free."""
@@ -151,7 +151,7 @@ class Runner:
             if installed.runs_in_place:  # or a release that some other requirement brought in would be tested
                 tree_seen = sandbox.env.get("REPRO_CHECKOUT", sandbox.directory)
                 sandbox.env["PYTHONPATH"] += f":{tree_seen}:{tree_seen}/src"
-            sandbox.env |= probe.env
+            sandbox.env |= probe.environment.variables | probe.env
             with self.hardware.attach(probe.device, sandbox, activity):
                 yield sandbox, [str(installed.executable), f"{harness}/repro_launch.py", probe.device, script]
 
@@ -187,8 +187,15 @@ class Runner:
             "packages": installed.packages,
             "commit": installed.commit_named_in(probe.commit_file) if probe.commit_file else None,
             "notes": installed.notes,
+            "errors": execution.texts[1][-outcome.LOG_CHARS :],
             "device_seen": seen,
         }
+
+
+def _assumptions(wanted: Environment, installed: Installed) -> list[str]:
+    names = set(map(requirement_name, wanted.assumed))
+    added = [f"{each.name} was added: the script needs it" for each in installed.packages if each.name in names]
+    return [*added, *(f"{name}={value} was set" for name, value in wanted.variables.items())]
 
 
 class _Follower:

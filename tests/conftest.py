@@ -87,7 +87,7 @@ def run_probe(index):
     """Runs a script with the real runner, on a wheel that `index.add` returned or on a bare Python."""
 
     def run_probe(script=None, wheel=None, *, on=0, settings=None, hardware=None, environment=None, **fields):
-        name, version = wheel["filename"].split("-")[:2] if wheel else (None, None)
+        name, version = wheel["filename"].removesuffix(".tar.gz").split("-")[:2] if wheel else (None, None)
         file = wheel and Package(name=name, version=version, url=wheel["url"], sha256=wheel["hashes"]["sha256"])
         wanted = {"package": name, "wheel": file, "as_of": f"{day(on)}T23:00:00Z", "indexes": (index.url,)}
         probe = Probe(

@@ -1,5 +1,6 @@
 """Lists releases and nightlies from any PEP 503 or PEP 691 index."""
 
+import bisect
 import functools
 import re
 from collections import defaultdict
@@ -19,8 +20,10 @@ from bot.builds.listing import Listing
 from bot.builds.model import Build, Catalog, Wheel
 from bot.builds.pythons import MINORS
 from runners.contract import Package
+from runners.install.tags import tag_ranks
 
 TIMEOUT_SECONDS = 30
+ONE_SITTING = timedelta(hours=12)  # in which a project uploads the packages that it releases in step
 RETRIES = Retry(total=4, connect=1, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
 
 
@@ -101,14 +104,17 @@ def _builds(files: Sequence[File], *, nightly: bool) -> list[Build]:
     by_version: dict[Version, list[File]] = defaultdict(list)
     for file in files:
         by_version[Version(file.version.public)].append(file)
+    starts = sorted(min(times) for group in by_version.values() if (times := _uploads(group)))
     builds = []
     for version, group in sorted(by_version.items()):
         spellings = {file.entry.version or str(file.version) for file in group}
-        uploads = [file.entry.upload_time for file in group if file.entry.upload_time]
+        uploads = _uploads(group)
         date = _cut_off(min(uploads)) if uploads else _date_in(version)
         flavours = dict.fromkeys(file.version.local for file in group)
         wheels = [
-            wheel for flavour in flavours for wheel in _wheels([f for f in group if f.version.local == flavour], date)
+            wheel
+            for flavour in flavours
+            for wheel in _wheels([file for file in group if file.version.local == flavour], date, starts)
         ]
         builds.append(
             Build(
@@ -122,11 +128,21 @@ def _builds(files: Sequence[File], *, nightly: bool) -> list[Build]:
     return builds
 
 
-def _wheels(files: Sequence[File], build_date: str | None) -> list[Wheel]:
+def _uploads(files: Sequence[File]) -> list[datetime]:
+    return [file.entry.upload_time for file in files if file.entry.upload_time]
+
+
+def _settled(uploaded: datetime, starts: Sequence[datetime]) -> str:
+    """At most half way to the next release, whose own companions may come out just before it."""
+    later = starts[bisect.bisect_right(starts, uploaded) :][:1]
+    return _cut_off(uploaded + min([ONE_SITTING, *((start - uploaded) / 2 for start in later)]))
+
+
+def _wheels(files: Sequence[File], build_date: str | None, starts: Sequence[datetime]) -> list[Wheel]:
     """For each Python, the file that an installer would choose on this platform."""
     pythons: dict[int, list[int]] = defaultdict(list)
     for minor in MINORS:
-        ranks = _tag_ranks(minor)
+        ranks = tag_ranks(minor)
         fitting = [
             (file.entry.is_yanked, ranks[tag], number)
             for number, file in enumerate(files)
@@ -135,6 +151,11 @@ def _wheels(files: Sequence[File], build_date: str | None) -> list[Wheel]:
         ]
         if fitting:
             pythons[min(fitting)[2]].append(minor)
+    # Wheels for other platforms show that it has compiled parts, which could take hours to build.
+    if not pythons and all(tag.platform == "any" for file in files for tag in file.tags):
+        for number in [number for number, file in enumerate(files) if not file.tags][:1]:
+            if minors := [minor for minor in MINORS if _admits(files[number].entry.requires_python, minor)]:
+                pythons[number] = minors
     wheels = []
     for number, minors in pythons.items():
         file = files[number]
@@ -152,19 +173,12 @@ def _wheels(files: Sequence[File], build_date: str | None) -> list[Wheel]:
                 pythons=tuple(minors),
                 pure=all(tag.abi in ("none", "abi3") for tag in file.tags),
                 uploaded=_cut_off(entry.upload_time) if entry.upload_time else build_date,
+                settled=entry.upload_time and _settled(entry.upload_time, starts),
                 flavour=file.version.local,
                 index=file.index,
             )
         )
     return wheels
-
-
-@functools.cache
-def _tag_ranks(minor: int) -> dict[tags.Tag, int]:
-    platforms = list(tags.platform_tags())
-    abi = f"cp3{minor}{'m' if minor < 8 else ''}"
-    ordered = [*tags.cpython_tags((3, minor), [abi], platforms), *tags.compatible_tags((3, minor), abi, platforms)]
-    return {tag: rank for rank, tag in reversed(list(enumerate(ordered)))}
 
 
 @functools.lru_cache(maxsize=4096)

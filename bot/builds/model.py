@@ -6,10 +6,13 @@ from runners.contract import Model, Package
 
 
 class Wheel(Model):
+    """Or the sdist of a release that has no wheel, which a runner then builds."""
+
     file: Package
     pythons: tuple[int, ...]  # the minor versions of Python 3 for which this is the best file
     pure: bool = False
     uploaded: str | None = None
+    settled: str | None = None  # by then, all that was released together with it is out too
     flavour: str | None = None  # the local version: cpu, cu126
     index: str | None = None  # where its dependencies are looked for first
 

@@ -9,6 +9,20 @@ from pydantic import Field
 from runners.contract import Device, Model
 
 
+class Needs(Model):
+    """What some scripts need, and no error would name exactly."""
+
+    script: str  # a pattern
+    versions: str = ""
+    requires: tuple[str, ...]
+
+
+class Backends(Model):
+    variable: str
+    versions: str = ""
+    choices: dict[str, tuple[str, ...]]  # with what each requires; the first is the default
+
+
 class Profile(Model):
     source: str | None = None  # for compare links
     needs_build_line: bool = False  # a plain wheel build of a commit is not worth trying
@@ -18,8 +32,10 @@ class Profile(Model):
     nightly_indexes: dict[str, str] = Field(default_factory=dict)
     undeclared: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
-    paired: tuple[str, ...] = ()  # with {major} and {minor} filled in from the build's version
+    paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
+    needs: tuple[Needs, ...] = ()
+    backends: Backends | None = None
 
 
 def load_profile(package: str | None) -> Profile:

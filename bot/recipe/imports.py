@@ -1,27 +1,11 @@
 """The only imports that are ever turned into installs. Anyone can register any other name on PyPI."""
 
 import ast
+import re
 
 from bot.recipe.code import parse, undefined_names
+from runners.known import DISTRIBUTIONS as DISTRIBUTIONS
 
-RENAMED = {
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "PIL": "pillow",
-    "cv2": "opencv-python-headless",
-    "yaml": "pyyaml",
-    "dateutil": "python-dateutil",
-    "attr": "attrs",
-    "bs4": "beautifulsoup4",
-}
-SAME_NAME = """
-    accelerate attrs click dask datasets diffusers einops expecttest flask flax h5py hypothesis jax jinja2 joblib
-    keras lightgbm lightning lxml matplotlib mpmath networkx numba numpy onnx onnxruntime onnxscript openpyxl optax
-    packaging pandas polars psutil pyarrow pydantic pyparsing pytest pytorch_lightning pytz requests rich
-    safetensors scipy seaborn shapely sqlalchemy statsmodels sympy tensorflow timm tokenizers torch torch_xla
-    torchaudio torchmetrics torchvision tqdm transformers triton typing_extensions xarray xgboost
-"""
-DISTRIBUTIONS = RENAMED | {name: name.replace("_", "-") for name in SAME_NAME.split()}
 # Snippets in reports leave these out as understood.
 CUSTOMARY = {
     "np": "import numpy as np",
@@ -51,6 +35,15 @@ def imported_modules(script: str) -> list[str]:
 
 def known_distributions(script: str) -> list[str]:
     return [DISTRIBUTIONS[module] for module in imported_modules(script) if module in DISTRIBUTIONS]
+
+
+def backends_named(prose: str) -> list[str]:
+    """The frameworks that a report about Keras calls its back end."""
+    name, backend = r"\b(?:py)?(jax|torch|tensorflow)\b", r"back[ -]?end"
+    found = re.findall(
+        rf"{name}\W{{1,4}}(?:as (?:the|my|a) )?{backend}|{backend}\W{{1,6}}(?:is |to )?{name}", prose.lower()
+    )
+    return ["".join(names) for names in found[:1] if "keras" in prose.lower()]
 
 
 def missing_customary_imports(script: str) -> list[str]:

@@ -46,12 +46,12 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
     task, recipe, target, build = evidence.task, evidence.recipe, candidate.target, candidate.build
     if candidate.exact:
         return Done(candidate.exact.model_copy(update=candidate.changes))
-    extra = recipe.variants[target.variant].requires if target.variant else ()
-    environment = surroundings(recipe, task.profile, build, target.device, extra, reported=candidate.reported)
+    variant = recipe.variants[target.variant] if target.variant else None
+    environment = surroundings(recipe, task.profile, build, target.device, variant, reported=candidate.reported)
     wheel = _wheel(evidence, candidate)
     own: dict[str, object]
     if wheel:
-        own = {"wheel": wheel.file, "as_of": wheel.uploaded, "package": wheel.file.name}
+        own = {"wheel": wheel.file, "as_of": wheel.settled or wheel.uploaded, "package": wheel.file.name}
     else:
         tree = evidence.ask(_tree(evidence, candidate)) if task.private else None
         if isinstance(tree, Need):

@@ -1,6 +1,5 @@
 """Data sets and weights: fetched once, outside the sandbox, and mounted read-only."""
 
-import hashlib
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 from runners.activity import Activity
 from runners.cache.entries import Cache
 from runners.contract import Dataset
+from runners.download import download
 from runners.errors import Unavailable
 
 
@@ -18,25 +18,8 @@ def provide(name: str, dataset: Dataset, cache: Cache, activity: Activity, held:
             raise Unavailable(f"the data set `{name}` is not on this runner")
         return Path(dataset.folder)
 
-    def download(folder: Path) -> None:
-        import requests  # most probes never need it
+    def fetch(folder: Path) -> None:
+        target = folder / (Path(urlsplit(dataset.url or "").path).name or "data")
+        download(str(dataset.url), str(dataset.sha256), target, f"the data set `{name}`", cache.budget, activity)
 
-        url = str(dataset.url)
-        checksum = hashlib.sha256()
-        target = folder / (Path(urlsplit(url).path).name or "data")
-        try:
-            with requests.get(url, stream=True, timeout=60) as response, target.open("wb") as file:
-                response.raise_for_status()
-                for chunk in response.iter_content(1 << 20):
-                    activity.check()
-                    checksum.update(chunk)
-                    file.write(chunk)
-                    activity.report(f"fetching {name}, {file.tell() // 1000**2} MB")
-                    if file.tell() > cache.budget:
-                        raise Unavailable(f"the data set `{name}` is larger than the cache's budget")
-        except requests.RequestException as error:
-            raise Unavailable(f"the data set `{name}` cannot be fetched", log=str(error), transient=True) from error
-        if checksum.hexdigest() != dataset.sha256:
-            raise Unavailable(f"the data set `{name}` has sha256 {checksum.hexdigest()}, not the declared one")
-
-    return held.enter_context(cache.use(f"data-{dataset.sha256}", download, activity))
+    return held.enter_context(cache.use(f"data-{dataset.sha256}", fetch, activity))

@@ -6,13 +6,16 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import lock, try_lock
 
 DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the disk with less
+
+_installing = ContextVar("installing", default=False)
 
 
 def digest(*parts: object) -> str:
@@ -75,9 +78,15 @@ class Cache:
             (self._stamps / name).touch()
             yield folder
 
-    def installing(self, activity: Activity) -> AbstractContextManager[None]:
+    @contextmanager
+    def installing(self, activity: Activity) -> Iterator[None]:
         """Keeps wheels that are downloaded, and not yet linked, from being taken for unused."""
-        return lock(self._lock("uv"), activity, shared=True)
+        with lock(self._lock("uv"), activity, shared=True):
+            outer = _installing.set(True)
+            try:
+                yield
+            finally:
+                _installing.reset(outer)
 
     def measure(self, folder: Path) -> None:
         """Records the size of an entry that has grown."""
@@ -109,7 +118,7 @@ class Cache:
         def fits() -> bool:
             return self.size() + room <= limit and shutil.disk_usage(self.root).free >= room + DISK_RESERVE
 
-        if fits():
+        if _installing.get() or fits():  # an install within another would wait for itself
             return
         # Wheels can only go while nothing installs; evicting environments without them would free nothing.
         with lock(self._lock("uv")):

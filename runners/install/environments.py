@@ -1,7 +1,7 @@
 """Turns a description of an environment into an installed, cached one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +16,7 @@ from runners.errors import Unavailable
 from runners.install import interpreters
 from runners.install.installed import Installed, read_packages, write_packages
 from runners.install.interpreters import Interpreter
+from runners.install.remade import Remade
 from runners.install.uv import Uv
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import new_sandbox, supervise
@@ -23,6 +24,7 @@ from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
 PYPI = "https://pypi.org/simple"
+NOT_RESOLVED = {"assumed", "symptom", "variables", "models"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 
@@ -46,6 +48,9 @@ class Environments:
     def python(self, wanted: Environment) -> Interpreter:
         return self.held.enter_context(interpreters.interpreter(wanted.python, self.cache, self.activity))
 
+    def keep(self, name: str, create: Callable[[Path], None]) -> Path:
+        return self.held.enter_context(self.cache.use(name, create, self.activity))
+
     @contextmanager
     def sandbox(self, installed: Installed) -> Iterator[Sandbox]:
         with new_sandbox(self.settings) as sandbox:
@@ -54,8 +59,10 @@ class Environments:
 
     def _from_wheels(self, wanted: Environment) -> Installed:
         python = self.python(wanted)
-        uv = Uv(self.cache, python, self.activity)
-        resolution = f"resolution-{digest(wanted.model_dump_json(), python.version, self._valid_for(wanted))}"
+        remade = Remade(wanted, python, self.install, self.keep, self.settings, self.cache, self.activity)
+        uv = Uv(self.cache, python, remade, self.activity)
+        asked = wanted.model_dump_json(exclude=NOT_RESOLVED, exclude_defaults=True)
+        resolution = f"resolution-{digest(asked, python.version, self._valid_for(wanted))}"
         if wanted.wheel and wanted.lock is None and not self.cache.has(resolution):
             self.cache.trim(room=int(wanted.wheel.size * UNPACKED_PER_BYTE))
 
@@ -75,7 +82,7 @@ class Environments:
                     packages, notes = read_packages(folder / "packages.json")
             name = f"env-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
             fresh = not self.cache.has(name)
-            venv = self.held.enter_context(self.cache.use(name, install, self.activity))
+            venv = self.keep(name, install)
         if fresh:
             self.cache.trim()
         return Installed(venv / "bin" / "python", python.version, (python.prefix, venv), packages, notes, venv)
@@ -96,7 +103,7 @@ class Environments:
             self.activity.report("installing from conda-forge")
             write_packages(prefix / "packages.json", conda.install(specs, prefix))
 
-        prefix = self.held.enter_context(self.cache.use(f"conda-{digest(specs)}", create, self.activity))
+        prefix = self.keep(f"conda-{digest(specs)}", create)
         self.cache.trim()
         python = interpreters.in_prefix(prefix)
         linked, _ = read_packages(prefix / "packages.json")

@@ -42,13 +42,19 @@ class Installed:
         _, found, relative = file.rpartition("/site-packages/")
         if not found or not name:
             return False
+        return any(f"\n{relative}," in "\n" + record for record in self._dist_info(name, "RECORD"))
+
+    def requirements_of(self, name: str) -> list[str]:
+        texts = self._dist_info(name, "METADATA")
+        return [line for text in texts for line in re.findall(r"^Requires-Dist: (.+)", text, re.MULTILINE)]
+
+    def _dist_info(self, name: str, file: str) -> list[str]:
         wanted = name.lower().replace("-", "_").replace(".", "_")
-        records = self.executable.parent.parent.glob("lib/python*/site-packages/*.dist-info/RECORD")
-        return any(
-            f"\n{relative}," in "\n" + record.read_text(errors="replace")
-            for record in records
-            if record.parent.name.lower().split("-")[0].replace(".", "_") == wanted
-        )
+        return [
+            path.read_text(errors="replace")
+            for path in self.executable.parent.parent.glob(f"lib/python*/site-packages/*.dist-info/{file}")
+            if path.parent.name.lower().split("-")[0].replace(".", "_") == wanted
+        ]
 
 
 def write_packages(path: Path, packages: Sequence[Package], notes: tuple[str, ...] = ()) -> None:

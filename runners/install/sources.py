@@ -1,22 +1,19 @@
 """Builds a commit in the sandbox: a wheel by default, else whatever the repository's `build` line does."""
 
 import dataclasses
-import email
-import json
 import re
 import shutil
-import tomllib
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import parse_wheel_filename
 
 from runners.cache.blobs import Blobs
 from runners.cache.entries import digest, remove_tree
 from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source
 from runners.errors import Unavailable
+from runners.install import building
 from runners.install.environments import Environments
 from runners.install.git import mirror
 from runners.install.installed import Installed
@@ -25,8 +22,6 @@ from runners.sandbox.supervisor import supervise
 from runners.tools import run_tool
 
 CHECKOUT = "/checkout"  # the same path for every build and probe: binaries embed it, and ccache keys on it
-BUILD_WHEEL = Path(__file__).parents[1] / "harness" / "build_wheel.py"
-DEFAULT_BUILD_SYSTEM = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
 PYTHON_BUILD_TOOLS = ("pip", "setuptools", "wheel")
 
 
@@ -63,24 +58,16 @@ class SourceBuild:
         work = folder / "work"
         self._check_out(folder / "tree")
         shutil.copytree(folder / "tree", work, symlinks=True)
-        system = _build_system(work)
-        requires = _plain_requirements(system.get("requires", []))
-        output = folder / "output"
-        output.mkdir()
-        for step in ("requires", "wheel"):
+
+        @contextmanager
+        def with_tools(requires: Sequence[str]) -> Iterator[tuple[Installed, Sandbox]]:
             tools = self.wanted.model_copy(update={"requires": tuple(requires), "optional": (), "lock": None})
             builder = self.environments.install(tools)
             with self.environments.sandbox(builder) as sandbox:
-                script = sandbox.mount(BUILD_WHEEL, "/repro/build_wheel.py")
-                out = sandbox.mount(output, "/output", writable=True)
-                said = self._execute(sandbox, work, [str(builder.executable), script, step, json.dumps(system), out])
-            if step == "requires":
-                requires += _plain_requirements(re.findall(r"^reprobot-requires: (.+)$", said, re.MULTILINE))
-        wheel = next(output.glob("*.whl"), None)
-        if not wheel or wheel.is_symlink() or not wheel.is_file():
-            raise Unavailable("the build made no wheel")
-        _plain_requirements(_dependencies(wheel))
-        wheel.rename(folder / wheel.name)
+                yield builder, sandbox
+
+        output = folder / "output"
+        building.repack(building.build_wheel(work, output, with_tools, self._execute), folder)
         remove_tree(work)
         remove_tree(output)
 
@@ -163,36 +150,3 @@ class SourceBuild:
         sandbox.env["PATH"] = f"{sandbox.mount(compilers, '/repro/compilers')}:{sandbox.env['PATH']}"
         sandbox.env["CCACHE_DIR"] = sandbox.mount(folder, "/ccache", writable=True)
         return folder
-
-
-def _build_system(tree: Path) -> dict[str, list[str] | str]:
-    file = tree / "pyproject.toml"
-    if not file.exists() and not (tree / "setup.py").exists():
-        raise Unavailable("the commit has no pyproject.toml or setup.py: give the recipe a `build` line")
-    try:
-        declared = tomllib.loads(file.read_text()) if file.is_file() and not file.is_symlink() else {}
-    except ValueError as error:
-        raise Unavailable(f"the commit's pyproject.toml cannot be read: {error}") from error
-    return {**DEFAULT_BUILD_SYSTEM, **declared.get("build-system", {})}
-
-
-def _dependencies(wheel: Path) -> list[str]:
-    try:
-        parse_wheel_filename(wheel.name)
-        with zipfile.ZipFile(wheel) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
-            headers = [email.message_from_bytes(archive.open(name).read(1 << 22)) for name in names]
-    except (ValueError, zipfile.BadZipFile) as error:
-        raise Unavailable(f"the built wheel cannot be read: {error}") from error
-    return [line for header in headers for line in header.get_all("Requires-Dist", []) if "extra ==" not in line]
-
-
-def _plain_requirements(lines: Sequence[str]) -> list[str]:
-    """uv would fetch an address, outside the sandbox, from wherever a commit says."""
-    for line in lines:
-        try:
-            if Requirement(line).url:
-                raise Unavailable(f"the commit requires an address, not a package on the index: {line[:100]}")
-        except (InvalidRequirement, TypeError) as error:
-            raise Unavailable(f"the commit has a malformed requirement: {str(line)[:100]}") from error
-    return list(lines)

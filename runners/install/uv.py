@@ -7,14 +7,17 @@ import sys
 import tempfile
 import textwrap
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import psutil
 from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
@@ -25,12 +28,18 @@ from runners.errors import Unavailable
 from runners.install.interpreters import Interpreter
 from runners.tools import run_tool
 
-MAX_RELAXATIONS = 40
+MAX_RELAXATIONS = 80
 # How uv names a package that the cut-off, or the cut-off and "wheels only" together, left without a file.
 BLOCKED_BY_DATE = re.compile(
-    r"`([\w.-]+)` was filtered by `exclude-newer`|Wheels are required for `([\w.-]+)`"
+    r"`([\w.-]+)` was filtered by `exclude-newer|Wheels are required for `([\w.-]+)`"
     r"|Wheels are available for `([\w.-]+)`|warning: ([\w.]+)-\S+ is missing an upload date"
 )
+# Such a package first gets these many days more, so that it stays close to the build; then any date.
+LATER_DAYS = (7, 400)
+UNDATED = re.compile(r"warning: ([\w.]+)-\S+ is missing an upload date")
+NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
+MALFORMED = re.compile(r"Metadata for `([\w.-]+)` \(v(\S+)\) (?:could not|was incon)")
+REFUSED = re.compile(r"(?:parse|read) metadata|Metadata field|does not match|invalid package format", re.IGNORECASE)
 TRANSIENT = re.compile(
     r"No space left|Disk quota|error sending request|HTTP status server error|429 Too Many|timed out|"
     r"Request failed after|error decoding response|connection (?:reset|closed)",
@@ -48,33 +57,68 @@ def requirement_name(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
+class Remaker(Protocol):
+    def installable(self, package: Package) -> Package: ...
+
+    def find(self, name: str, bounds: SpecifierSet) -> Package | None: ...
+
+
 class Uv:
-    def __init__(self, cache: Cache, python: Interpreter, activity: Activity) -> None:
+    def __init__(self, cache: Cache, python: Interpreter, remade: Remaker, activity: Activity) -> None:
         self.cache = cache
         self.python = python
+        self.remade = remade
         self.activity = activity
 
     def resolve(self, wanted: Environment) -> Resolution:
         """Dependencies as of `wanted.as_of`. The cut-off spares only what cannot be had without that."""
         optional = list(wanted.optional)
-        spared: set[str] = set()
         pinned = {*wanted.spared, *(requirement_name(line) for line in wanted.requires if "==" in line.split(";")[0])}
+        relaxed: Counter[str] = Counter()
+        own = canonicalize_name(wanted.wheel.name) if wanted.wheel else ""
+        files: dict[str, Package] = {own: wanted.wheel} if wanted.wheel else {}
         for _ in range(MAX_RELAXATIONS):
-            answer, locked = self._compile(wanted, optional, spared | pinned)
+            cut_offs = {name: _later(wanted.as_of, steps) for name, steps in relaxed.items()}
+            answer, locked = self._compile(wanted, optional, files, cut_offs | dict.fromkeys(pinned, "false"))
             if answer.returncode == 0:
-                return self._resolution(wanted, locked, spared)
+                return _resolution(locked, files, set(relaxed))
             complaint = " ".join(answer.stderr.split())
             if TRANSIENT.search(complaint):
                 break
-            blocked = {canonicalize_name("".join(names)) for names in BLOCKED_BY_DATE.findall(complaint)}
+            blocked = _named(BLOCKED_BY_DATE, complaint) - pinned
+            blocked = {name for name in blocked if wanted.as_of and relaxed[name] <= len(LATER_DAYS)}
             blamed = [line for line in optional if requirement_name(line) in complaint]
-            if wanted.as_of and blocked - spared - pinned:
-                spared |= blocked - pinned
+            if own and REFUSED.search(complaint) and f"`{own} @" in complaint and not files[own].mended:
+                files[own] = files[own].model_copy(update={"mended": True})
+            elif found := self._stand_ins({name: f"=={v}" for name, v in MALFORMED.findall(complaint)}, files):
+                files |= found
+            elif blocked:
+                relaxed.update(blocked)
+                relaxed.update(dict.fromkeys(blocked & _named(UNDATED, complaint), len(LATER_DAYS)))
+            elif found := self._stand_ins(
+                {name: _bounds(name, complaint) for name in NO_WHEEL.findall(complaint)}, files
+            ):
+                files |= found
             elif optional:
                 optional = [line for line in optional if line not in (blamed or optional)]
+                files = {name: file for name, file in files.items() if name == own}
             else:
                 break
         raise _failure("its dependencies cannot be resolved", answer)
+
+    def _stand_ins(self, wishes: dict[str, str], had: dict[str, Package]) -> dict[str, Package]:
+        found = {}
+        for name in sorted(wishes.keys() - had.keys()):
+            try:
+                if package := self.remade.find(name, SpecifierSet(wishes[name])):
+                    self.remade.installable(package)
+                    found[name] = package
+            except InvalidSpecifier:
+                continue
+            except Unavailable as error:
+                if error.transient:
+                    raise
+        return found
 
     def install(self, packages: Iterable[Package], venv: Path) -> None:
         """Makes `venv` and fills it in one step: uv starts its Python, which must hold no `.pth` file yet."""
@@ -83,7 +127,7 @@ class Uv:
             raise _failure("its environment cannot be made", created)
         lines = [
             f"{package.name} @ {package.url}" + (f" --hash=sha256:{package.sha256}" if package.sha256 else "")
-            for package in packages
+            for package in map(self.remade.installable, packages)
         ]
         if not lines:
             return
@@ -93,20 +137,19 @@ class Uv:
             raise _failure("it cannot be installed", answer)
 
     def _compile(
-        self, wanted: Environment, optional: Sequence[str], spared: set[str]
+        self, wanted: Environment, optional: Sequence[str], files: dict[str, Package], cut_offs: dict[str, str]
     ) -> tuple[subprocess.CompletedProcess[str], list[dict[str, Any]]]:
         lines = [*wanted.requires, *optional]
-        if wanted.wheel:
+        for file in map(self.remade.installable, files.values()):
             # Told the hash, uv reads only the metadata; otherwise it downloads the wheel just to compute one.
-            checksum = f"#sha256={wanted.wheel.sha256}" if wanted.wheel.sha256 else ""
-            lines.append(f"{wanted.wheel.name} @ {wanted.wheel.url}{checksum}")
+            lines.append(f"{file.name} @ {file.url}" + (f"#sha256={file.sha256}" if file.sha256 else ""))
         if not lines:
             return subprocess.CompletedProcess([], 0, "", ""), []
         options = [f"--index={index}" for index in wanted.indexes[:-1]]
         options += [f"--default-index={index}" for index in wanted.indexes[-1:]]
         if wanted.as_of:
             options.append(f"--exclude-newer={wanted.as_of}")
-            options += [f"--exclude-newer-package={name}=false" for name in sorted(spared)]
+            options += [f"--exclude-newer-package={name}={cut_off}" for name, cut_off in sorted(cut_offs.items())]
         with tempfile.TemporaryDirectory() as folder:
             # uv takes the versions in an existing output file as preferences.
             output = Path(folder, "pylock.toml")
@@ -122,27 +165,6 @@ class Uv:
             )
             return answer, tomllib.loads(output.read_text()).get("packages", [])
 
-    def _resolution(self, wanted: Environment, locked: list[dict[str, Any]], spared: set[str]) -> Resolution:
-        packages = []
-        for entry in locked:
-            file = entry.get("archive") or _best_wheel(entry)
-            package = Package(
-                name=entry["name"],
-                version=entry["version"],
-                url=file.get("url") or Path(file["path"]).resolve().as_uri(),
-                sha256=file.get("hashes", {}).get("sha256"),
-                size=file.get("size", 0),
-            )
-            if wanted.wheel and package.name == canonicalize_name(wanted.wheel.name):
-                package = wanted.wheel.model_copy(update={"sha256": wanted.wheel.sha256 or package.sha256})
-            packages.append(package)
-        notes = [
-            f"{package.name} has no usable wheel of the build's date; {package.version} was used"
-            for package in packages
-            if package.name in spared
-        ]
-        return Resolution(tuple(packages), tuple(notes))
-
     def _run(self, *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
         common = ("--no-config", "--no-python-downloads", "--color=never", "--cache-dir", self.cache.uv)
         return run_tool([find_uv_bin(), *arguments, *common], self.activity, stdin=stdin, on_tick=self._show)
@@ -157,6 +179,45 @@ class Uv:
                 with suppress(psutil.Error):
                     stage += f", {psutil.Process(pid).io_counters().write_chars // 1000**2} MB unpacked"
             self.activity.report(stage)
+
+
+def _named(pattern: re.Pattern[str], complaint: str) -> set[str]:
+    return {canonicalize_name("".join(names)) for names in pattern.findall(complaint)}
+
+
+def _bounds(name: str, complaint: str) -> str:
+    said = re.search(rf"(?:depends? on|require|and) {re.escape(name)}((?:,?[<>=!]=?[\w.*+]*[\w*])+)", complaint)
+    return said[1] if said else ""
+
+
+def _later(as_of: str | None, steps: int) -> str:
+    if not as_of or steps > len(LATER_DAYS):
+        return "false"
+    return (datetime.fromisoformat(as_of) + timedelta(days=LATER_DAYS[steps - 1])).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _resolution(locked: list[dict[str, Any]], files: dict[str, Package], relaxed: set[str]) -> Resolution:
+    packages, notes = [], []
+    for entry in locked:
+        file = entry.get("archive") or _best_wheel(entry)
+        package = Package(
+            name=entry["name"],
+            version=entry["version"],
+            url=file.get("url") or Path(file["path"]).resolve().as_uri(),
+            sha256=file.get("hashes", {}).get("sha256"),
+            size=file.get("size", 0),
+        )
+        given = files.get(package.name)
+        if given and given.is_sdist:
+            notes.append(f"{package.name} has no wheel, so its sdist was built")
+        elif given and given.mended:
+            notes.append(f"the metadata of {package.name} is malformed, and was mended")
+        elif given:
+            given = given.model_copy(update={"sha256": given.sha256 or package.sha256})
+        elif package.name in relaxed:
+            notes.append(f"{package.name} has no usable wheel of the build's date; {package.version} was used")
+        packages.append(given or package)
+    return Resolution(tuple(packages), tuple(notes))
 
 
 def _best_wheel(entry: dict[str, Any]) -> dict[str, Any]:

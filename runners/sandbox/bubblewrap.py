@@ -16,7 +16,7 @@ from runners.settings import RunnerSettings
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 SYSTEM_FILES = (
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/os-release"),
-    *("/sys/devices/system/cpu", "/sys/devices/system/node"),
+    *("/etc/fonts", "/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
 THREADS_PER_PROCESS = 16  # RLIMIT_NPROC counts threads
 

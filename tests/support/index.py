@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import sys
+import tarfile
 import zipfile
 from collections import defaultdict
 from datetime import timedelta
@@ -51,13 +52,32 @@ class Index(Loopback):
     def add(self, name, version, code="", *, on=0, requires=(), yanked=False, module=None, files=None, **options):
         files = {f"{module or name.replace('-', '_')}.py": code, **(files or {})}
         filename, content = build_wheel(name, version, files, requires, **options)
+        return self._list(name, filename, content, on, yanked)
+
+    def add_sdist(self, name, version, code="", *, on=0, requires=(), while_building=""):
+        """It brings its own back end, so that no build tool has to be on the index."""
+        wheel, built = build_wheel(name, version, {f"{name}.py": code}, requires)
+        files = {
+            "pyproject.toml": b'[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+            "backend.py": f"import shutil\n{while_building}\nbuild_wheel = lambda to: shutil.copy('built', to + '/{wheel}')".encode(),
+            "built": built,
+        }
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+            for path, content in files.items():
+                member = tarfile.TarInfo(f"{name}-{version}/{path}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        return self._list(name, f"{name}-{version}.tar.gz", packed.getvalue(), on, False)
+
+    def _list(self, name, filename, content, on, yanked):
         self.files[filename] = content
         self.projects[canonicalize_name(name)][filename] = {
             "filename": filename,
             "url": f"{self.address}/files/{filename}",
             "hashes": {"sha256": hashlib.sha256(content).hexdigest()},
             "size": len(content),
-            "upload-time": f"{day(on)}T12:00:00Z",
+            "upload-time": f"{day(int(on))}T{12 + round(on % 1 * 24)}:00:00Z",
             "yanked": yanked,
         }
         return self.projects[canonicalize_name(name)][filename]

@@ -1,0 +1,7 @@
+source: https://github.com/jax-ml/jax
+companions: [jaxlib]
+# Before 0.4.30 jax does not declare jaxlib. Some releases came without a new one.
+paired: ["jaxlib<={version}"]
+device_requires:
+  cuda: ["jax[cuda12]"]
+  tpu: ["jax[tpu]"]

@@ -1,0 +1,8 @@
+source: https://github.com/huggingface/transformers
+# Configurations and tokenizers need no framework, and torch is gigabytes.
+needs:
+  - script: '\b(?!TF|Flax)[A-Z]\w{0,60}(Model|For[A-Z]\w{0,40})(\.from_|\()|\bpipeline\(|\bTrainer\(|tensors ?= ?.pt'
+    requires: [torch]
+  - script: '\b(Trainer|TrainingArguments)\(|device_map'
+    versions: ">=4.29"
+    requires: [accelerate]

@@ -18,12 +18,17 @@ def _read_key(path: str) -> str:
         raise SettingError(f"REPROBOT_GITHUB_PRIVATE_KEY must be the path of a file: {error.strerror}.") from None
 
 
-class Config(Variables):
-    webhook_secret: str = Field(default="", repr=False)
+class GitHubAccess(Variables):
+    """All that the command line needs to read from GitHub."""
+
     github_api_url: Address = "https://api.github.com"
+    github_token: str | None = Field(default=None, repr=False)
+
+
+class Config(GitHubAccess):
+    webhook_secret: str = Field(default="", repr=False)
     github_app_id: str | None = None
     github_private_key: Annotated[str, AfterValidator(_read_key)] | None = Field(default=None, repr=False)
-    github_token: str | None = Field(default=None, repr=False)
     github_timeout: Count = 15
     public_url: Address | None = None
     data_root: Resolved = Field(default_factory=lambda fields: fields["home"] / "data")

@@ -28,10 +28,11 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "repeats_disagree", "within_noise", "flaky", "unseeded_tensors", "worse_than_device", "worse_than_variant",
     "passes_another_day", "fails_another_day", "one_environment", "absent_environments", "end_without_evidence",
     "both_fail", "both_pass", "ends_swapped", "search_error", "lookup_error",
+    "lookup_timeout", "unreadable_run",
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
-    "probe_limit", "time_limit",
+    "probe_limit", "time_limit", "cut_short",
 ]
 Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",

@@ -41,13 +41,29 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from bot.recipe.errors import BadInput
         from bot.report.document import printable
-        from runners.settings import SettingError
 
-        if not isinstance(error, BadInput | SettingError):
+        if not (message := _explain(error)):
             raise
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {printable(message)}", file=sys.stderr)
         if example := getattr(error, "example", None):
             print("\nFor example:\n", *printable(example).split("\n"), sep="\n    ", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _explain(error: Exception) -> str | None:
+    """None for a bug of ours, whose traceback is wanted."""
+    import errno
+    import sqlite3
+
+    from bot.recipe.errors import BadInput
+    from bot.store.database import explain
+    from runners.settings import SettingError
+
+    if isinstance(error, sqlite3.DatabaseError):
+        return explain(error)
+    of_the_disk = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.ENOTDIR, errno.EEXIST)
+    if isinstance(error, OSError) and error.errno in of_the_disk:
+        place = f" (`{error.filename}`)" if error.filename else ""
+        return f"{error.strerror}{place}. REPROBOT_HOME must be a writable folder, on a disk that has room."
+    return str(error) if isinstance(error, BadInput | SettingError) else None

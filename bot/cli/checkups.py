@@ -2,6 +2,7 @@
 
 import os.path
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +11,14 @@ from jwt import PyJWTError
 from redis import RedisError
 
 from bot.cli import local
+from bot.cli.sandboxed import try_writing
 from bot.config import Config
 from bot.engine.tasks import make_task
 from bot.github.client import Client, GitHubError
 from bot.recipe.reader import Draft, assemble
 from bot.report.sentences import say
+from bot.store.database import DAMAGED, Database, explain
+from bot.store.watches import Watches
 from runners import channel
 from runners.activity import Activity
 from runners.contract import Environment, Probe
@@ -46,8 +50,14 @@ class Checkup:
     mend: str | None = None
 
 
-def run_all(devices: Sequence[str], interpreter: Path | None) -> Iterator[Checkup]:
-    settings = RunnerSettings.from_environment()
+def run_all(devices: Sequence[str], interpreter: Path | None, repositories: Sequence[str]) -> Iterator[Checkup]:
+    try:
+        settings = RunnerSettings.from_environment()
+        try_writing(settings.home)
+    except OSError as error:  # all else would fail for this one reason
+        yield Checkup("home", str(error), "Make REPROBOT_HOME a writable folder, on a disk that has room.")
+        return
+    yield (store := _store(settings.home))
     yield _sandbox(settings)
     git = shutil.which("git")
     yield Checkup("git", git or "not found", None if git else "Install git; bisects and checks need it.")
@@ -59,7 +69,10 @@ def run_all(devices: Sequence[str], interpreter: Path | None) -> Iterator[Checku
     try:
         config = Config.from_environment()
         yield _redis(config)
-        yield _credentials(config)
+        yield (credentials := _credentials(config))
+        if config.github_token and not config.github_app_id and not credentials.mend:
+            known = [] if store.mend else Watches(Database(config.home)).repositories()
+            yield from _token_rights(Client(config), repositories or [each.name for each in known])
     except SettingError as error:
         yield Checkup("credentials", "cannot be read", str(error))
     offers = Hardware.detect().offers()
@@ -68,6 +81,19 @@ def run_all(devices: Sequence[str], interpreter: Path | None) -> Iterator[Checku
     )
     for device in devices:
         yield _device(settings, device, interpreter)
+
+
+def _store(home: Path) -> Checkup:
+    try:
+        database = Database(home)
+        if (damage := database.value("PRAGMA quick_check(1)")) != "ok":
+            return Checkup("store", " ".join(damage.split()), DAMAGED)
+        database.try_writing()
+    except sqlite3.DatabaseError as error:
+        return Checkup("store", str(error), explain(error))
+    except SettingError as error:
+        return Checkup("store", "cannot be opened", str(error))
+    return Checkup("store", f"{database.path} is whole, and can be written")
 
 
 def _sandbox(settings: RunnerSettings) -> Checkup:
@@ -103,6 +129,20 @@ def _credentials(config: Config) -> Checkup:
         return Checkup(
             "credentials", str(error), "Check the App's id and key, or the token, and REPROBOT_GITHUB_API_URL."
         )
+
+
+def _token_rights(client: Client, names: Sequence[str]) -> Iterator[Checkup]:
+    """GitHub tells who has rights on a repository only to those who can push to it."""
+    mend = "Give the token's user the role `write`, or use an App. Without that no command can be checked."
+    for name in names or [""]:
+        where = name or "any repository"
+        try:
+            can = client.can_push(name)
+        except GitHubError as error:
+            yield Checkup("rights", f"{where}: {error}", mend)
+        else:
+            found = f"the token can push to {name or 'some repositories; check yours with --repo'}"
+            yield Checkup("rights", found) if can else Checkup("rights", f"the token cannot push to {where}", mend)
 
 
 def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Checkup:

@@ -9,13 +9,16 @@ def doctor(
     interpreter: Annotated[
         Path | None, Option(help="For --device: a Python that has torch, to save the download.")
     ] = None,
+    repositories: Annotated[
+        list[str] | None, Option("--repo", help="With a token: check its rights on this owner/name. Repeatable.")
+    ] = None,
 ) -> None:
-    """Check the sandbox, Redis, credentials, disk and devices, and give the mend for each."""
+    """Check the store, the sandbox, Redis, credentials, disk and devices, and give the mend for each."""
     from bot.cli import checkups
     from bot.report.document import printable
 
     healthy = True
-    for checkup in checkups.run_all(devices or [], interpreter):
+    for checkup in checkups.run_all(devices or [], interpreter, repositories or []):
         print(printable(f"{'FAIL' if checkup.mend else 'ok  '}  {checkup.name}: {checkup.found}"), flush=True)
         if checkup.mend:
             healthy = False

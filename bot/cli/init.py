@@ -41,7 +41,7 @@ def init(
         raise BadInput("`--url` must start with https:// or http://.")
     files = {
         folder / "reprobot.env": ENVIRONMENT.format(url=url, secret=secrets.token_hex(32)),
-        folder / SETTINGS_PATH: SETTINGS.format(package=f"package: {package}" if package else "# package: torch"),
+        folder / SETTINGS_PATH: SETTINGS.format(package=f"package: {package}" if package else "# package: my-library"),
     }
     for path, text in files.items():
         print(f"Kept {path}." if path.exists() else f"Wrote {path}.")

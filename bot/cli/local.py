@@ -5,6 +5,7 @@ import secrets
 import signal
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 
 import typer
 from rich.console import Console, Group
@@ -25,6 +26,7 @@ from bot.report.sentences import published
 from bot.report.wording import name_of, number
 from bot.store.database import Database
 from bot.store.runs import Runs
+from runners.cache.locks import lock
 from runners.contract import Model
 from runners.runner import Runner
 
@@ -38,21 +40,21 @@ def carry_out(
     settings = runner_settings(no_sandbox)
     runs = Runs(Database(settings.home))
     owner = f"cli-{secrets.token_hex(4)}"
-    run_ids = [runs.create(task, owner) for task in tasks]
-    for key, answer in (answers or {}).items():
-        runs.add_answer(run_ids[0], key, answer)
     count = runners or min(MAX_DEFAULT_RUNNERS, os.cpu_count() or 1)
-    fleet = LocalFleet(Runner(settings), count, as_machines=runners is not None)
-    coordinator = Coordinator(runs, Dispatcher(fleet), Lookups(settings), owner, gather_seconds=0)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        _drive(coordinator, runs, owner)
-    except KeyboardInterrupt:
-        pass
-    finally:
+    with ExitStack() as stack:
+        stack.enter_context(lock(runs.lock_of(owner)))
+        stack.callback(runs.lock_of(owner).unlink)
+        run_ids = [runs.create(task, owner) for task in tasks]
+        for key, answer in (answers or {}).items():
+            runs.add_answer(run_ids[0], key, answer)
+        fleet = LocalFleet(Runner(settings), count, as_machines=runners is not None)
+        coordinator = Coordinator(runs, Dispatcher(fleet), Lookups(settings), owner, gather_seconds=0)
+        stack.callback(coordinator.close)
         for run_id in run_ids:
-            runs.close(run_id, "cancelled")
-        coordinator.close()
+            stack.callback(runs.close, run_id, "cancelled")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            _drive(coordinator, runs, owner)
     findings = [finding for run_id in run_ids if (finding := runs.finding(run_id)) and finding.done]
     if len(findings) < len(run_ids):
         print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)

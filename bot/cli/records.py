@@ -16,7 +16,9 @@ def open_runs() -> "Runs":
     from bot.store.runs import Runs
     from runners.settings import home
 
-    return Runs(Database(home()))
+    runs = Runs(Database(home()))
+    runs.cancel_abandoned()
+    return runs
 
 
 def find_run(runs: "Runs", prefix: str) -> "Run":

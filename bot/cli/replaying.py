@@ -1,7 +1,6 @@
 """Gets hold of an earlier run, and repeats it."""
 
 import json
-import os
 import re
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from bot.builds.selection import version_of
 from bot.bundle import MAX_MANIFEST_BYTES, Bundle
 from bot.cli import local, options, records
 from bot.cli.sandboxed import runner_settings
+from bot.config import GitHubAccess
 from bot.engine.plan import PlannedProbe
 from bot.engine.tasks import make_task
 from bot.github.marker import read_marker
@@ -40,10 +40,10 @@ def obtain(name: str, *, trusted: bool) -> Bundle:
     """A run from this store is the user's own. Any other is a stranger's."""
     runs = records.open_runs()
     if comment := COMMENT_ADDRESS.fullmatch(name):
-        api = os.environ.get("REPROBOT_GITHUB_API_URL") or "https://api.github.com"
-        token = os.environ.get("REPROBOT_GITHUB_TOKEN")
-        address = f"{api.rstrip('/')}/repos/{comment[1]}/issues/comments/{comment[2]}"
-        body = json.loads(_download(address, {"Authorization": f"Bearer {token}"} if token else {})).get("body", "")
+        github = GitHubAccess.from_environment()
+        address = f"{github.github_api_url}/repos/{comment[1]}/issues/comments/{comment[2]}"
+        headers = {"Authorization": f"Bearer {github.github_token}"} if github.github_token else {}
+        body = json.loads(_download(address, headers)).get("body", "")
         run_id, page = read_marker(body)
         if not run_id:
             raise BadInput("That comment is not one of reprobot's reports.")
@@ -84,7 +84,9 @@ def repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None)
     if as_json:
         print(json.dumps({**json.loads(published(now)), "agrees": status == options.ANSWERED}, indent=2))
     else:
-        local.show([*blocks, *compose.compose(now)[: 0 if status == options.ANSWERED else None]])
+        local.show(
+            [*blocks, *compose.compose(now)[: 0 if status == options.ANSWERED and bundle.finding.done else None]]
+        )
     raise typer.Exit(status)
 
 
@@ -163,7 +165,7 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
         name = name_of(row.build, row.twist, row.device, row.variant)
         if again := current.get(row.target):
             rows.append([[name], [OUTCOMES[row.outcome]], [OUTCOMES[again.outcome]]])
-            flaky = 0 < row.failures < row.runs or any(boundary.levels for boundary in then.boundaries)
+            flaky = 0 < row.failures < row.runs or any(each.levels for each in (then if then.done else now).boundaries)
             flipped |= again.outcome not in (row.outcome, "unavailable") and not flaky
             if again.outcome == "unavailable":
                 gone = f"The {row.kind} {short(row.build)} has vanished or changed since"
@@ -175,11 +177,12 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
         culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence"})
         return finding.verdict.model_dump(include={"kind", "last_good", "first_bad", "first_fixed"}), culprit
 
-    if flipped or (answer(then) != answer(now) and not lost and now.verdict.kind != "inconclusive"):
+    if flipped or (then.done and answer(then) != answer(now) and not lost and now.verdict.kind != "inconclusive"):
         opening, status = "The replay disagrees.", options.DISAGREES
     elif lost or now.verdict.kind == "inconclusive":
         opening, status = "The replay is incomplete.", options.INCONCLUSIVE
     else:
         opening, status = "The replay agrees.", options.ANSWERED
-    summary = Paragraph([Strong(opening), f" Then: {title(then)}. Now: {title(now)}."])
+    earlier = title(then) if then.done else "no verdict, since the run did not finish"
+    summary = Paragraph([Strong(opening), f" Then: {earlier}. Now: {title(now)}."])
     return [summary, *(Paragraph([line]) for line in lost), Table(["build", "then", "now"], rows)], status

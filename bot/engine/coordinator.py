@@ -6,19 +6,20 @@ import secrets
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 from bot.engine.dispatcher import Dispatcher
+from bot.engine.errands import Errand, Errands
 from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import PlannedProbe, plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
-from bot.model.lookups import Lookup, Offer, Runners
+from bot.model.lookups import Lookup, Runners, answer_type
 from bot.model.target import Record
 from bot.model.task import Task
-from bot.reasons import Ground, reason
+from bot.reasons import Reason, reason
+from bot.report.sentences import say
 from bot.store.runs import Run, Runs
 from bot.verdict.builder import no_verdict
 from runners.contract import Device, Model, Result
@@ -27,8 +28,7 @@ log = logging.getLogger(__name__)
 
 RUNS_IN_MEMORY = 32  # the rest are read again when their turn comes
 REVIEW_SECONDS = 5  # between looks at every open run's deadline and unanswered look-ups
-LOOKUP_ATTEMPTS = 3
-RUNNERS_GATHER_SECONDS = 3  # after the first is heard, before a device counts as absent
+RUNNERS_GATHER_SECONDS = 3  # after the first is heard, so that all have said what they offer
 
 
 @dataclass
@@ -64,10 +64,8 @@ class Coordinator:
         self._loaded: OrderedDict[str, _Loaded] = OrderedDict()
         self._stale = dict.fromkeys(self.runs.open_ids(self.owner))
         self._deadlines: dict[str, float] = {}
-        self._awaiting_runners: set[str] = set()
-        self._runners_since: float | None = None
-        self._asked: set[tuple[str, str]] = set()
-        self._lookup_threads = ThreadPoolExecutor(4)
+        self._awaiting_runners: dict[tuple[str, Device], Runners] = {}
+        self._errands = Errands(self.lookups, self.wake)
         self._next_review = 0.0
         self.dispatcher.fleet.start(lambda result: self._events.put(lambda: self._receive(result)))
 
@@ -82,6 +80,8 @@ class Coordinator:
             pass
         for result in self.dispatcher.review():
             self._receive(result)
+        for errand in self._errands.take_ended():
+            self._conclude(errand)
         for run_id in self.runs.take_notices(self.owner):
             self._loaded.pop(run_id, None)
             self._stale[run_id] = None
@@ -91,19 +91,19 @@ class Coordinator:
             self._stale.pop(run_id, None)
         for device in list(self.dispatcher.turns):
             self._hand_out(device)
+        self._errands.start_waiting()
 
     def start_over(self) -> None:
         """After a write to the store has failed, only the store can say where things stand."""
         self._loaded.clear()
-        self._asked.clear()
-        self._stale = dict.fromkeys(self.runs.open_ids(self.owner))
+        self._stale = dict.fromkeys([*self._deadlines, *self.runs.open_ids(self.owner)])
 
     def wake(self) -> None:
         self._events.put(lambda: None)
 
     def close(self) -> None:
+        self._errands.close()
         self.dispatcher.fleet.close()
-        self._lookup_threads.shutdown(wait=False, cancel_futures=True)
 
     def finding(self, run_id: str) -> Finding | None:
         loaded = self._loaded.get(run_id)
@@ -126,10 +126,20 @@ class Coordinator:
                 loaded.records[result.probe_id] = loaded.records[result.probe_id].model_copy(update={"result": result})
 
     def _answered(self, run_id: str, key: str, answer: Model) -> None:
-        self._asked.discard((run_id, key))
         self.runs.add_answer(run_id, key, answer)
         if loaded := self._touch(run_id):
             loaded.answers.setdefault(key, answer)
+
+    def _conclude(self, errand: Errand) -> None:
+        """A failure is an answer where the search can take it as one, and so keeps what it has found."""
+        run_id, key, outcome = errand.run.id, errand.lookup.key, errand.outcome
+        if not isinstance(outcome, Reason):
+            assert outcome
+            self._answered(run_id, key, outcome)
+        elif "problem" in answer_type(key).model_fields:
+            self._answered(run_id, key, answer_type(key).model_validate({"problem": say(outcome)}))
+        else:  # the search for a layer, which starts only once the verdict stands
+            self._end(run_id, outcome, verdict_stands=True)
 
     def _touch(self, run_id: str) -> _Loaded | None:
         self._stale[run_id] = None
@@ -139,17 +149,14 @@ class Coordinator:
 
     def _review(self) -> None:
         now = time.monotonic()
-        self._runners_since = (self._runners_since or now) if self.dispatcher.heartbeats else None
-        if self._knows_runners():
-            while self._awaiting_runners:
-                self._touch(self._awaiting_runners.pop())
+        for (run_id, device), lookup in list(self._awaiting_runners.items()):
+            if offer := self.dispatcher.offer(device, self.gather_seconds):
+                self._answered(run_id, lookup.key, offer)
+                del self._awaiting_runners[run_id, device]
         if now >= self._next_review:
             self._next_review = now + REVIEW_SECONDS
             for run_id in [run_id for run_id, deadline in self._deadlines.items() if deadline < time.time()]:
                 self._touch(run_id)
-
-    def _knows_runners(self) -> bool:
-        return self._runners_since is not None and time.monotonic() - self._runners_since >= self.gather_seconds
 
     def _load(self, run_id: str) -> _Loaded | None:
         if run_id in self._loaded:
@@ -172,10 +179,17 @@ class Coordinator:
     def _forget(self, run_id: str) -> None:
         self._loaded.pop(run_id, None)
         self._deadlines.pop(run_id, None)
+        self._awaiting_runners = {key: each for key, each in self._awaiting_runners.items() if key[0] != run_id}
+        self._errands.cancel(run_id)
         self.dispatcher.cancel(run_id)
 
     def _planned(self, run_id: str) -> _Loaded | None:
-        loaded = self._load(run_id)
+        try:
+            loaded = self._load(run_id)
+        except (ValueError, KeyError):
+            log.exception("a stored run cannot be read", extra={"run_id": run_id})
+            self._end(run_id, reason("unreadable_run"))
+            return None
         if not loaded or loaded.probes is not None:
             return loaded
         runners = self.dispatcher.serving(loaded.task.recipe.devices[0])
@@ -191,7 +205,8 @@ class Coordinator:
         try:
             planned = plan(evidence, run_id)
         except Exception:
-            self._fail(run_id, "search_error")
+            log.exception("the search failed", extra={"run_id": run_id})
+            self._end(run_id, reason("search_error"))
             return None
         finding = planned.finding
         if finding != loaded.finding and (run_id in self._stale or finding.done):
@@ -207,37 +222,24 @@ class Coordinator:
             self.dispatcher.turns[each.record.target.device].join(loaded.run.scope, run_id)
         return loaded
 
-    def _fail(self, run_id: str, part: Ground) -> None:
-        """A bug of ours must end one run without a verdict, and leave the others alone."""
-        log.exception("the run has ended: %s", part, extra={"run_id": run_id})
-        self.runs.save_finding(Finding(run_id=run_id, verdict=no_verdict(reason(part))))
+    def _end(self, run_id: str, why: Reason, *, verdict_stands: bool = False) -> None:
+        """A fault of ours ends one run, with the evidence that it has, and leaves the others alone."""
+        run = self.runs.get(run_id)
+        if run and run.state == "open":
+            finding = self.finding(run_id) or Finding(run_id=run_id, verdict=no_verdict(why))
+            limits = (*finding.verdict.limits, reason("cut_short", why=why))
+            kept = finding.verdict.model_copy(update={"limits": limits})
+            verdict = kept if verdict_stands else no_verdict(why)
+            verdicts = tuple(kept if each == finding.verdict else each for each in finding.verdicts)
+            changes = {"verdicts": verdicts} if verdict_stands else {"verdicts": (), "boundaries": (), "culprit": None}
+            self.runs.save_finding(finding.model_copy(update={"verdict": verdict, "done": True, **changes}))
         self._forget(run_id)
 
     def _look_up(self, run: Run, lookup: Lookup[Any]) -> None:
-        key = lookup.key
         if isinstance(lookup, Runners):
-            if not self._knows_runners():
-                self._awaiting_runners.add(run.id)
-                return
-            serving = self.dispatcher.serving(lookup.device)
-            drivers = [heartbeat.cuda_driver for heartbeat in serving if heartbeat.cuda_driver]
-            offer = Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
-            self._events.put(lambda: self._answered(run.id, key, offer))
-        elif (run.id, key) not in self._asked:
-            self._asked.add((run.id, key))
-            self._lookup_threads.submit(self._answer, run, lookup)
-
-    def _answer(self, run: Run, lookup: Lookup[Any]) -> None:
-        for attempt in range(LOOKUP_ATTEMPTS):
-            time.sleep(attempt)
-            try:
-                answer = self.lookups.answer(lookup, run.scope)
-            except Exception:
-                log.exception("a look-up failed", extra={"run_id": run.id})
-            else:
-                self._events.put(lambda found=answer: self._answered(run.id, lookup.key, found))  # type: ignore[misc]
-                return
-        self._events.put(lambda: self._fail(run.id, "lookup_error"))
+            self._awaiting_runners[run.id, lookup.device] = lookup
+        else:
+            self._errands.add(run, lookup)
 
     def _hand_out(self, device: Device) -> None:
         turns = self.dispatcher.turns[device]
@@ -248,7 +250,12 @@ class Coordinator:
             if not loaded or not loaded.probes or not probes:
                 continue
             loaded.probes.remove(probes[0])
-            probe = probes[0].probe(loaded.task, run_id, secrets.token_hex(8))
+            try:
+                probe = probes[0].probe(loaded.task, run_id, secrets.token_hex(8))
+            except ValueError:
+                log.exception("a probe cannot be made", extra={"run_id": run_id})
+                self._end(run_id, reason("search_error"))
+                continue
             self.runs.add_probe(probe, probes[0].record)
             loaded.records[probe.id] = probes[0].record
             self.dispatcher.send(probe)

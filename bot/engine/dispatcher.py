@@ -6,10 +6,12 @@ from collections import OrderedDict, defaultdict
 from dataclasses import dataclass
 
 from bot.engine.fleet import Fleet
+from bot.model.lookups import Offer
 from runners.contract import Device, Heartbeat, Probe, Progress, Result
 
 MAX_LOSSES = 8  # a probe that outlives this many runners may be what kills them
-RETRY_DELAYS = (1.0, 4.0, 15.0)  # after a full disk or a failing index
+RETRY_DELAYS = (1.0, 4.0, 15.0, 30.0)  # after a full disk or a failing index
+RETURN_LEASES = 20  # how long a device that was offered is waited for: 5 minutes, at the default lease
 REMEMBERED_BUILDS = 64  # per host
 
 
@@ -56,6 +58,8 @@ class Dispatcher:
         self.leases: dict[str, Lease] = {}
         self.turns: dict[Device, FairQueue] = defaultdict(FairQueue)
         self.heartbeats: list[Heartbeat] = []
+        self._heard_since: float | None = None
+        self._last_offered: dict[Device, float] = {}
         self._installed: dict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
         self._just_finished: dict[str, str] = {}  # a heartbeat can be older than the result
 
@@ -65,6 +69,18 @@ class Dispatcher:
 
     def serving(self, device: Device) -> list[Heartbeat]:
         return [heartbeat for heartbeat in self.heartbeats if device in heartbeat.devices]
+
+    def offer(self, device: Device, gather_seconds: float) -> Offer | None:
+        """None while it is too early to say. The answer is stored, so a short silence must not count as absence."""
+        now, serving = time.monotonic(), self.serving(device)
+        if self._heard_since is None or now - self._heard_since < gather_seconds:
+            return None
+        if not serving and math.isfinite(self.lease_seconds):
+            returns_by = self._last_offered.get(device, -math.inf) + RETURN_LEASES * self.lease_seconds
+            if now < max(returns_by, self._heard_since + self.lease_seconds):
+                return None
+        drivers = [heartbeat.cuda_driver for heartbeat in serving if heartbeat.cuda_driver]
+        return Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
 
     def idle(self, device: Device) -> list[Heartbeat]:
         leased = {lease.runner for lease in self.leases.values()}
@@ -96,7 +112,10 @@ class Dispatcher:
         """Renews leases and hands out again what was lost. Returns a result for each probe that is given up."""
         self.heartbeats = self.fleet.heartbeats()
         now = time.monotonic()
+        if not self.heartbeats or self._heard_since is None:
+            self._heard_since = now if self.heartbeats else None
         for heartbeat in self.heartbeats:
+            self._last_offered |= dict.fromkeys(heartbeat.devices, now)
             progress = heartbeat.progress
             if progress and (lease := self.leases.get(progress.probe_id)) and not (lease.retries and not lease.runner):
                 lease.runner, lease.deadline, lease.progress = heartbeat.name, now + self.lease_seconds, progress

@@ -56,7 +56,7 @@ class Client:
         if (wait := self._paused_until.get(installation, 0) - time.time()) > 0:
             raise Paused("waiting out a rate limit", wait=wait)
         try:
-            with _understanding_errors():
+            with understanding_errors():
                 yield self._github(self._token(repository)).get_repo(repository.name)
         except GitHubError as error:
             if error.status == 401:
@@ -68,20 +68,27 @@ class Client:
     @contextmanager
     def app(self) -> Iterator[GithubIntegration]:
         auth = Auth.AppAuth(str(self.config.github_app_id), str(self.config.github_private_key))
-        with _understanding_errors(), GithubIntegration(auth=auth, **self._options) as app:
+        with understanding_errors(), GithubIntegration(auth=auth, **self._options) as app:
             yield app
 
     def whoami(self) -> str:
         if self.is_app:
             with self.app() as app:
                 return f"the App {app.get_app().slug}"
-        with _understanding_errors():
+        with understanding_errors():
             return f"the user {self._github(str(self.config.github_token)).get_user().login}"
 
     def add_label(self, repository: Repository, number: int | None, label: str) -> None:
         """PyGithub's own method sends a bare list, which GitHub's schema does not allow."""
         with self.repo(repository) as repo:
             repo.requester.requestJsonAndCheck("POST", f"{repo.url}/issues/{number}/labels", input={"labels": [label]})
+
+    def can_push(self, name: str) -> bool:
+        """With a token: to this repository or, with no name, to any."""
+        with understanding_errors():
+            requester = self._github(str(self.config.github_token)).requester
+            _, found = requester.requestJsonAndCheck("GET", f"/repos/{name}" if name else "/user/repos?per_page=100")
+        return any(each.get("permissions", {}).get("push") for each in ([found] if name else found))
 
     def remove_label(self, repository: Repository, number: int | None, label: str) -> None:
         """PyGithub's own method leaves a `/` in the label unescaped."""
@@ -114,8 +121,24 @@ class Client:
     def _github(self, token: str) -> Github:
         if getattr(self._local, "token", None) != token:
             self._local.token, self._local.github = token, Github(auth=Auth.Token(token), **self._options)
+            _follow_renames(self._local.github.requester)
         github: Github = self._local.github
         return github
+
+
+def _follow_renames(requester: Any) -> None:
+    """GitHub answers a write to an old name with 307, which PyGithub takes for success."""
+    send = requester.requestJson
+
+    def following(verb: str, url: str, *arguments: Any, **options: Any) -> Any:
+        status, headers, body = answer = send(verb, url, *arguments, **options)
+        if status == 307 and headers.get("location", "").startswith(f"{requester.base_url}/"):
+            status, headers, body = answer = send(verb, headers["location"], *arguments, **options)
+        if status == 307:
+            raise GithubException(status, body, headers)
+        return answer
+
+    requester.requestJson = following
 
 
 @contextmanager
@@ -129,7 +152,7 @@ def unless_missing() -> Iterator[None]:
 
 
 @contextmanager
-def _understanding_errors() -> Iterator[None]:
+def understanding_errors() -> Iterator[None]:
     try:
         yield
     except GithubException as error:

@@ -1,25 +1,29 @@
 """What a `/repro` comment does."""
 
-import hashlib
-import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from bot.github import pulls, watch
-from bot.github.context import GitHubContext, repository_of
+from bot.github import pulls, texts, watch
+from bot.github.bounded import bounded
+from bot.github.client import GitHubError
+from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, repository_of
 from bot.github.marker import prefix
 from bot.model.task import Task
-from bot.recipe.command import command_line, parse_command
+from bot.recipe.command import looks_like_command, may_hold_command
 from bot.recipe.errors import BadInput
-from bot.recipe.markdown import blocks
 from bot.recipe.model import Recipe
-from bot.recipe.reader import Draft, prose_of, read_markdown
+from bot.recipe.reader import read_markdown
 from bot.recipe.settings import Settings, VerdictKind
 from bot.store.posts import Post
 
-DELETED = "~"  # as a stamp, it sorts after every date
+NO_RIGHTS = "Thanks. Only people with rights on this repository can start a run; a maintainer can write `/repro`."
+KEEPS_SCRIPT = (
+    "This runs the script of an earlier command, in place of the issue's. To go back to the issue's, `/repro retract` "
+    "the verdicts that rest on it."
+)
 HELP = (
     "Write `/repro` at the start of a line, with recipe fields as `name=value`. A fenced `yaml` block is a recipe "
     "and a fenced `python` block is the script; with neither, the issue's own text is read."
@@ -36,49 +40,69 @@ COMMANDS = """\
 
 
 def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None:
-    comment, sender, issue = payload["comment"], payload["sender"], payload["issue"]
-    repository = repository_of(payload)
-    body = comment.get("body") or ""
-    key = f"comment:{repository.name}:{comment['id']}"
-    stamp = DELETED if payload["action"] == "deleted" else comment.get("updated_at") or ""
-    post = Post(key=key, repository=repository, kind="comment", number=issue["number"], stamp=stamp)
-    known = context.posts.get(key)
+    """Nothing is parsed before its sender's rights are known."""
+    comment, sender, post = payload["comment"], payload["sender"], _post_for(payload)
+    body, known = comment.get("body") or "", context.posts.get(post.key)
     # With a token the bot is a user like any other, so its marker is what tells its comments.
     if "Bot" in (sender.get("type"), comment["user"].get("type")) or body.startswith(prefix("").rstrip()):
         return
-    if known and (known.stamp > stamp or (known.stamp == stamp and payload["action"] == "created")):
+    if known and (known.stamp > post.stamp or (known.stamp == post.stamp and payload["action"] == "created")):
         return
-    line = command_line(body) if stamp != DELETED else None
-    if line is None:
+    try:
+        order = None
+        if post.stamp != DELETED and may_hold_command(body):
+            if context.may_start_runs(post.repository, sender["login"]):
+                order = bounded(texts.read_order, body)
+            elif looks_like_command(body):
+                _say_once(context, post, sender["login"], NO_RIGHTS)
+                return
+    except BadInput as error:
+        if looks_like_command(body):
+            _refuse_beside(context, post, error)
+        return
+    if order is None:
         context.cancel([post])
         # Remembered, since the delivery that creates this comment may be still to come.
-        context.posts.put(
-            (known or post.model_copy(update={"kind": "silent"})).model_copy(update={"stamp": stamp, "digest": None})
-        )
-        return
-    code = [block.text for block in blocks(body) if block.language is not None]
-    digest = hashlib.sha256(json.dumps([line, code]).encode()).hexdigest()
-    if known and known.digest in (digest, _format_1_digest(line, code)):  # only the prose was edited
-        context.posts.put(known.model_copy(update={"stamp": stamp, "digest": digest}))
-    elif not context.may_start_runs(repository, sender["login"]):
-        _turn_away(context, post, sender["login"])
+        remembered = known or post.model_copy(update={"kind": "silent"})
+        context.posts.put(remembered.model_copy(update={"stamp": post.stamp, "digest": None}))
+    elif known and known.digest in order.digests:  # only the prose was edited
+        context.posts.put(known.model_copy(update={"stamp": post.stamp, "digest": order.digests[0]}))
     else:
-        order = _Order(context, payload, post.model_copy(update={"digest": digest}))
+        carried = _Order(context, payload, post.model_copy(update={"digest": order.digests[0]}))
         try:
-            order.carry_out(parse_command(line).name)
+            carried.carry_out(bounded(texts.command_name, order.line))
         except BadInput as error:
-            context.refuse(order.post, error)
+            context.refuse(carried.post, error)
 
 
-def _format_1_digest(line: str, code: list[str]) -> str:
-    """Only ever compared. No migration can replace these, since the store does not hold a comment's text."""
-    return hashlib.sha256(repr((line, code)).encode()).hexdigest()
+def give_up(context: GitHubContext, payload: Mapping[str, Any], message: str) -> None:
+    """A command that could not be handled still gets an answer: each one, where its sender is known to have rights."""
+    post = _post_for(payload)
+    if post.stamp == DELETED or not looks_like_command(payload["comment"].get("body") or ""):
+        return
+    with suppress(BadInput, GitHubError, RightsUnknown):
+        if context.may_start_runs(post.repository, payload["sender"]["login"]):
+            _refuse_beside(context, post, BadInput(message))
+            return
+    _say_once(context, post, "", message)
 
 
-def _turn_away(context: GitHubContext, post: Post, login: str) -> None:
-    """Once for each person and issue, so that nobody can make the bot flood a thread."""
+def _post_for(payload: Mapping[str, Any]) -> Post:
+    repository, comment = repository_of(payload), payload["comment"]
+    stamp = DELETED if payload["action"] == "deleted" else comment.get("updated_at") or ""
+    key = f"comment:{repository.name}:{comment['id']}"
+    return Post(key=key, repository=repository, kind="comment", number=payload["issue"]["number"], stamp=stamp)
+
+
+def _refuse_beside(context: GitHubContext, post: Post, error: BadInput) -> None:
+    """An edit that could not even be read leaves the command's verdict where it is."""
+    key = f"{post.key}:edit" if context.runs.of_post(post.key) else post.key
+    context.refuse(post.model_copy(update={"key": key}), error)
+
+
+def _say_once(context: GitHubContext, post: Post, login: str, message: str) -> None:
+    """For each person and issue, so that nobody can make the bot flood a thread."""
     key = f"refusal:{post.repository.name}:{post.number}:{login}"
-    message = "Thanks. Only people with rights on this repository can start a run; a maintainer can write `/repro`."
     if not context.posts.get(key):
         context.posts.put(post.model_copy(update={"key": key, "message": message}))
 
@@ -108,7 +132,7 @@ class _Order:
                 found = watch.stop(self.context, self.repository, self.number)
                 self._reply("No longer watching." if found else "Nothing is being watched here.")
             case "watch":
-                recipe = self._recipe(self.context.settings(self.repository), prefer_approved=True)
+                recipe = self._recipe(self.context.settings(self.repository))
                 watch.begin(self.context, self.repository, self.number, recipe)
                 self._reply("Watching. This runs on each new nightly, and I will write here only when that changes.")
             case "rerun":
@@ -139,19 +163,30 @@ class _Order:
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):
             self.context.cancel([post])
 
-    def _recipe(self, settings: Settings, *, prefer_approved: bool = False) -> Recipe:
-        """From the texts in the payload: they are what the person saw, whatever the reporter has edited since."""
-        own, report = read_markdown(self.payload["comment"]["body"]), self.issue.get("body") or ""
-        approved = self.context.approved_recipe(self.repository, self.number)
-        if approved and prefer_approved and not own.fields:
-            return approved[1]
-        inherited = Draft(prose=prose_of(report)) if own.runs_something else read_markdown(report)
-        if approved and not own.runs_something and not inherited.runs_something:
-            inherited = Draft(approved[1].model_dump(mode="json", exclude={"hints", "good", "bad"}), inherited.prose)
-        draft = Draft(
-            {**inherited.fields, **own.fields}, f"{own.prose}\n{inherited.prose}", own.notes + inherited.notes
-        )
+    def _recipe(self, settings: Settings) -> Recipe:
+        """From the texts in the payload: they are what the person saw, whatever the reporter has edited since.
+
+        A bisect or a watch goes on with what was approved last. So does a run, where a command gave that script.
+        """
+        own = bounded(read_markdown, self.payload["comment"]["body"])
+        approved = self.context.approved(self.repository, self.number, besides=self.post.key)
+        if own.runs_something:
+            self.post = self.post.model_copy(update={"own_script": True})
+        elif approved and (approved.post.own_script or self.post.command in ("bisect", "watch")):
+            return self._renewed(settings, approved, own.fields)
+        draft = bounded(texts.with_report, own, self.issue.get("body") or "")
+        if approved and not draft.runs_something:
+            return self._renewed(settings, approved, own.fields)
         return self.context.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
+
+    def _renewed(self, settings: Settings, approved: Approved, changes: Mapping[str, Any]) -> Recipe:
+        if approved.post.own_script:
+            self.post = self.post.model_copy(update={"own_script": True, "message": KEEPS_SCRIPT})
+        # A range is kept only to bisect what was found in it.
+        finding = self.context.runs.finding(approved.run.id)
+        keeps_range = self.post.command == "bisect" and (not finding or not finding.done or finding.boundaries)
+        recipe = approved.recipe if keeps_range else approved.recipe.model_copy(update={"versions": ()})
+        return self.context.renewed(self.repository, settings, recipe, changes)
 
     def _check_pull_request(self, command: str) -> None:
         settings = self.context.settings(self.repository)
@@ -161,7 +196,7 @@ class _Order:
             raise BadInput(
                 "The fork was pushed to after this command. Look at the new head, then write `/repro` again."
             )
-        own = read_markdown(self.payload["comment"]["body"])
+        own = bounded(read_markdown, self.payload["comment"]["body"])
         if command == "bisect":
             tasks = [self.context.task(self.repository, self._recipe(settings), "bisect")]
         else:
@@ -181,6 +216,8 @@ class _Order:
             raise BadInput("There is no earlier run here to repeat.", "/repro")
         last = [run for run in runs if run.post == runs[-1].post]
         tasks = [self.context.runs.task(run.id).model_copy(update={"seed": secrets.randbelow(2**30)}) for run in last]
+        earlier = self.context.posts.get(str(last[0].post))
+        self.post = self.post.model_copy(update={"own_script": bool(earlier and earlier.own_script)})
         self._start(tasks, self.context.settings(self.repository))
 
     def _retract(self) -> None:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
 from bot.model.finding import Finding, check_outcome
 from bot.report import markdown
 from bot.report.compose import compose, compose_checks, with_state
-from bot.report.document import Block, Code, Link, Paragraph, Span
+from bot.report.document import Block, Code, Fold, Link, Paragraph, Span, Strong
 from bot.report.wording import CHECK_TITLES
 from bot.store.posts import Post
 from bot.store.runs import Run
@@ -31,6 +33,7 @@ class Content:
     conclusion: str | None  # None while it runs
     label: str | None
     page: str | None
+    withdrawn: bool = False  # no longer worth a new comment, should the old one be gone
 
 
 def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
@@ -50,6 +53,13 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     report = with_state(state, findings[0], compose_checks(findings) if is_check else compose(findings[0]))
+    standing = [] if is_check or not post.command else _standing(context, post)
+    superseded = state == "done" and _is_superseded(context, runs[0], standing)
+    if superseded:
+        report = [
+            Paragraph([Strong("Superseded."), " A later command ran another script."]),
+            Fold("What it said", report),
+        ]
     pages = [context.config.page_url(run.id, run.token) for run in runs]
     footer: list[Span] = []
     for run, finding, page in zip(runs, findings, pages, strict=True):
@@ -61,5 +71,34 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     conclusion = {"open": None, "done": CONCLUSIONS[gravest]}.get(state, "cancelled")
     # The answer goes first, so that shortening keeps it.
     body = markdown.render([*report[:1], *blocks, *report[1:], Paragraph(footer)])
-    label = post.labels.get(findings[0].verdict.kind) if state == "done" else None
-    return Content(f"{marker(post.nonce, runs[0].id, pages[0])}\n{body}", title, conclusion, label, pages[0])
+    label = post.labels.get(findings[0].verdict.kind) if _has_last_word(context, runs[0], standing) else None
+    withdrawn = superseded or state in ("cancelled", "retracted")
+    return Content(f"{marker(post.nonce, runs[0].id, pages[0])}\n{body}", title, conclusion, label, pages[0], withdrawn)
+
+
+def unshowable(post: Post, runs: list[Run]) -> Content:
+    """In place of a report that we fail to lay out."""
+    ids = ", ".join(f"`{run.id}`" for run in runs)
+    body = f"{marker(post.nonce)}\nThe report on {ids} cannot be shown, because of an error in reprobot."
+    return Content(body, "Could not run", "action_required", None, None)
+
+
+def _standing(context: GitHubContext, post: Post) -> list[Run]:
+    """The issue's verdicts, in the order of their commands."""
+    return [run for run in context.commanded_runs(post.repository, post.number or 0) if run.state == "done"]
+
+
+def _is_superseded(context: GitHubContext, run: Run, standing: list[Run]) -> bool:
+    if not standing or standing[-1].id == run.id:
+        return False
+    try:
+        own, last = (context.runs.task(each.id).recipe for each in (run, standing[-1]))
+    except ValidationError:
+        return False
+    return (own.script, own.command) != (last.script, last.command)
+
+
+def _has_last_word(context: GitHubContext, run: Run, standing: list[Run]) -> bool:
+    """An issue carries one verdict's label: that of the last to finish."""
+    by_end = sorted(standing, key=lambda each: each.finished or 0, reverse=True)
+    return run.id == next((each.id for each in by_end if not _is_superseded(context, each, standing)), None)

@@ -1,37 +1,64 @@
 """What every handler works with: GitHub, the store, a repository's settings, and the limits on starting runs."""
 
 import base64
+import functools
 import posixpath
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
 
+from pydantic import ValidationError
+
 from bot.config import Config
 from bot.engine.tasks import make_task
-from bot.github.client import Client, unless_missing
+from bot.github import texts
+from bot.github.bounded import bounded
+from bot.github.client import Client, GitHubError, unless_missing
 from bot.model.task import Task
-from bot.recipe.errors import BadInput, validate
-from bot.recipe.model import Recipe
-from bot.recipe.reader import Draft, assemble, read_text
+from bot.recipe.errors import BadInput
+from bot.recipe.model import Fields, Recipe
+from bot.recipe.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.settings import SETTINGS_PATH, Role, Settings
-from bot.recipe.yaml_text import load_mapping
 from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository
 from bot.store.runs import SERVICE, Run, Runs
 from bot.store.watches import Watches
 
+DELETED = "~"  # as a stamp, it sorts after every date
 ROLES = ("none", *get_args(Role))
 RECIPE_SUFFIXES = (".yaml", ".yml", ".py", ".md")
 MAX_SUITE_RECIPES = 50
-OPERATOR_DEFAULTS = "defaults.yml"
+
+
+class RightsUnknown(Exception):
+    """GitHub will not tell us who has rights."""
+
+
+@dataclass(frozen=True)
+class Approved:
+    run: Run
+    post: Post
+    recipe: Recipe
+
+
+@functools.lru_cache(maxsize=256)
+def _read_settings(operators: str, own: str) -> Settings | BadInput:
+    """Remembered, errors too, since any stranger's comment makes us read them."""
+    try:
+        return bounded(texts.read_settings, operators, own)
+    except BadInput as error:
+        return error
 
 
 def repository_of(payload: Mapping[str, Any], repository: Mapping[str, Any] | None = None) -> Repository:
     repository = repository or payload["repository"]
     return Repository(
         name=repository["full_name"],
+        id=repository.get("id"),
         installation=(payload.get("installation") or {}).get("id"),
         private=repository.get("private", False),
         clone_url=repository.get("clone_url"),
@@ -51,19 +78,27 @@ class GitHubContext:
     def role(self, repository: Repository, login: str) -> str:
         """`role_name` alone tells triage from read; a custom role falls back on the one that it extends."""
         answer: Mapping[str, Any] = {}
-        with unless_missing(), self.client.repo(repository) as repo:  # PyGithub would ask once for each field
-            address = f"{repo.url}/collaborators/{quote(login, safe='')}/permission"
-            _, answer = repo.requester.requestJsonAndCheck("GET", address)
+        try:
+            with unless_missing(), self.client.repo(repository) as repo:  # PyGithub would ask once for each field
+                address = f"{repo.url}/collaborators/{quote(login, safe='')}/permission"
+                _, answer = repo.requester.requestJsonAndCheck("GET", address)
+        except GitHubError as error:
+            if error.status == 403 and error.wait is None:
+                raise RightsUnknown(f"the rights on {repository.name} cannot be read: {error}") from None
+            raise
         names = [str(answer.get(field)) for field in ("role_name", "permission")]
         names = [{"push": "write", "pull": "read"}.get(name, name) for name in names]
         return next((name for name in names if name in ROLES), "none")
 
     def may_start_runs(self, repository: Repository, login: str) -> bool:
+        """Settings that cannot be read grant nothing. Those who might mend them get the error."""
+        rank = ROLES.index(self.role(repository, login))
         try:
-            least = self.settings(repository).min_role
-        except BadInput:  # so that those who can mend the settings are told of it
-            least = "triage"
-        return ROLES.index(self.role(repository, login)) >= ROLES.index(least)
+            return rank >= ROLES.index(self.settings(repository).min_role)
+        except BadInput:
+            if ROLES.index("triage") <= rank < ROLES.index("admin"):
+                raise
+            return rank == ROLES.index("admin")
 
     def file(self, repository: Repository, path: str) -> str | list[str] | None:
         """From the default branch: a file's text, or the paths in a folder."""
@@ -72,6 +107,8 @@ class GitHubContext:
             found = repo.get_contents(path.strip("/"))
         if isinstance(found, list):
             return sorted(entry.path for entry in found if entry.type == "file")
+        if found and not found.content and found.size:  # GitHub leaves out the text of a large file
+            raise BadInput(f"`{path}` is too large.")
         try:
             return base64.b64decode(found.content or "").decode("utf-8-sig") if found else None
         except UnicodeDecodeError:
@@ -84,23 +121,28 @@ class GitHubContext:
 
     def settings(self, repository: Repository) -> Settings:
         """The operator's defaults, under the repository's own."""
-        defaults = self.config.home / OPERATOR_DEFAULTS
-        fields = (
-            load_mapping(defaults.read_text(encoding="utf-8-sig"), f"`{OPERATOR_DEFAULTS}`")
-            if defaults.exists()
-            else {}
-        )
-        text = self.file(repository, SETTINGS_PATH)
-        own = load_mapping(text, f"`{SETTINGS_PATH}`") if isinstance(text, str) else {}
-        try:
-            return validate(Settings, {**fields, **own})
-        except BadInput as error:
-            raise BadInput(f"In `{SETTINGS_PATH}`, {error}", error.example) from None
+        defaults, own = self.config.home / texts.OPERATOR_DEFAULTS, self.file(repository, SETTINGS_PATH)
+        operators = defaults.read_text(encoding="utf-8-sig") if defaults.exists() else ""
+        settings = _read_settings(operators, own if isinstance(own, str) else "")
+        if isinstance(settings, BadInput):
+            raise BadInput(str(settings), settings.example)
+        return settings
 
     def recipe(self, repository: Repository, settings: Settings, draft: Draft, opened: str | None = None) -> Recipe:
         known = {"repo": repository.clone_url, **settings.defaults}
-        recipe = assemble(draft, defaults=known, project=repository.name.partition("/")[2], opened=opened)
+        recipe = bounded(assemble, draft, defaults=known, project=repository.name.partition("/")[2], opened=opened)
         return self._confined(recipe)
+
+    def renewed(
+        self, repository: Repository, settings: Settings, approved: Recipe, changes: Mapping[str, Any]
+    ) -> Recipe:
+        """An approved script and all that was read with it, under today's settings."""
+        kept = approved.model_dump(mode="json", include=set(Fields.model_fields), exclude_defaults=True)
+        fields = {name: value for name, value in kept.items() if name not in (*TRUSTED_FIELDS, "good", "bad")}
+        current = self.recipe(repository, settings, Draft({**fields, **changes}))
+        update = {name: getattr(current, name) for name in Fields.model_fields if name != "script"}
+        hints = approved.hints if current.package == approved.package else current.hints
+        return approved.model_copy(update={**update, "hints": hints})
 
     def suite(self, repository: Repository, settings: Settings, name: str) -> dict[str, Recipe]:
         if name not in settings.suites:
@@ -116,7 +158,7 @@ class GitHubContext:
             elif content is not None:
                 try:
                     recipes[posixpath.basename(path) if posixpath.basename(path) not in recipes else path] = (
-                        self.recipe(repository, settings, read_text(path, content))
+                        self.recipe(repository, settings, bounded(read_text, path, content))
                     )
                 except BadInput as error:
                     raise BadInput(f"In `{path}`, {error}", error.example) from None
@@ -156,12 +198,17 @@ class GitHubContext:
 
     def commanded_runs(self, repository: Repository, number: int) -> list[Run]:
         """Those that someone with rights asked for on this issue, oldest first."""
-        posts = sorted(self.posts.on_issue(repository.name, number), key=lambda post: post.stamp)
+        posts = self.posts.on_issue(repository.name, number)
+        posts.sort(key=lambda post: (post.stamp != DELETED, post.stamp))
         return [run for post in posts if post.command for run in self.runs.of_post(post.key)]
 
-    def approved_recipe(self, repository: Repository, number: int) -> tuple[Run, Recipe] | None:
-        standing = [run for run in self.commanded_runs(repository, number) if run.state in ("open", "done")]
-        return (standing[-1], self.runs.task(standing[-1].id).recipe) if standing else None
+    def approved(self, repository: Repository, number: int, *, besides: str | None = None) -> Approved | None:
+        """The last recipe that someone with rights ran on this issue, and did not withdraw."""
+        for run in reversed(self.commanded_runs(repository, number)):
+            if run.state in ("open", "done") and run.post != besides and (post := self.posts.get(str(run.post))):
+                with suppress(ValidationError):
+                    return Approved(run, post, self.runs.task(run.id).recipe)
+        return None
 
     def _confined(self, recipe: Recipe) -> Recipe:
         """A repository's settings may not reach into the operator's files."""

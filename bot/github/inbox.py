@@ -1,18 +1,16 @@
-"""Takes stored deliveries to their handlers, and asks again for those that never arrived."""
+"""Takes stored deliveries to their handlers."""
 
 import json
 import logging
+import sqlite3
+import threading
+import time
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
-from itertools import islice, takewhile
 from typing import Any
-
-from github.HookDelivery import HookDeliverySummary
-from github.PaginatedList import PaginatedList
 
 from bot.github import comments, pulls
 from bot.github.client import GitHubError, Paused, backoff
-from bot.github.context import GitHubContext, repository_of
+from bot.github.context import GitHubContext, RightsUnknown, repository_of
 from bot.recipe.errors import BadInput
 from bot.store.deliveries import Deliveries, Delivery
 
@@ -20,55 +18,75 @@ log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 40  # about three hours of GitHub being down
 MAX_ATTEMPTS_AT_A_BUG = 3
-REDELIVERY_WINDOW = timedelta(days=3)
-MAX_LISTED_DELIVERIES = 10_000
-APP_DELIVERIES = "/app/hook/deliveries"  # PyGithub has no method for these
+BUG_RETRY_SECONDS = 5
+TURN_SECONDS = 30
+OUR_BUG = "This could not be handled, because of an error in reprobot. Its operator's log has the details."
+RIGHTS_UNKNOWN = (
+    "Nothing can run here: GitHub does not tell reprobot who has rights on this repository. "
+    "Its token needs push access."
+)
 
 
 class Inbox:
+    """Several threads may work at once. Each repository's deliveries stay in order, with one thread at a time."""
+
     def __init__(self, context: GitHubContext) -> None:
         self.context = context
         self.deliveries = Deliveries(context.database)
+        self._in_hand: dict[str, threading.Lock] = {}
 
     def work(self) -> bool:
         """Whether there was anything to do. Handlers may see a delivery twice."""
-        due = self.deliveries.due()
-        for delivery in due:
-            try:
-                self._handle(delivery, json.loads(delivery.body))
-            except Paused as pause:
-                self.deliveries.postpone(delivery.id, pause.wait or 0, failed=False)
+        busy, turn_ends = False, time.monotonic() + TURN_SECONDS
+        for scope in self.deliveries.scopes_due():
+            lock = self._in_hand.setdefault(scope, threading.Lock())
+            if not lock.acquire(blocking=False):
                 continue
-            except GitHubError as error:
-                log.warning("delivery %s: %s", delivery.id, error)
-                if error.wait is not None and delivery.attempts < MAX_ATTEMPTS:
-                    self.deliveries.postpone(delivery.id, backoff(error, delivery.attempts))
-                    continue
-            except BadInput as error:
-                log.warning("delivery %s: %s", delivery.id, error)
-            except Exception:
-                log.exception("delivery %s could not be handled", delivery.id)
-                if delivery.attempts < MAX_ATTEMPTS_AT_A_BUG:
-                    self.deliveries.postpone(delivery.id, 5)
-                    continue
-            self.deliveries.finish(delivery.id)
-        return bool(due)
+            try:
+                for delivery in self.deliveries.due(scope):
+                    busy = True
+                    self._attempt(delivery)
+                    if time.monotonic() > turn_ends:
+                        return True
+            finally:
+                lock.release()
+        return busy
 
-    def ask_for_missed(self) -> int:
-        """GitHub never redelivers by itself. Only an App can ask."""
-        oldest = datetime.now(UTC) - REDELIVERY_WINDOW
-        with self.context.client.app() as app:
-            listed = islice(PaginatedList(HookDeliverySummary, app.requester, APP_DELIVERIES), MAX_LISTED_DELIVERIES)
-            attempts = list(takewhile(lambda attempt: (attempt.delivered_at or oldest) >= oldest, listed))
-            arrived = {attempt.guid for attempt in attempts if attempt.status_code in range(200, 300)}
-            missed = {
-                attempt.guid: attempt.id
-                for attempt in reversed(attempts)
-                if attempt.guid not in arrived and not self.deliveries.has(str(attempt.guid))
-            }
-            for attempt_id in missed.values():
-                app.requester.requestJsonAndCheck("POST", f"{APP_DELIVERIES}/{attempt_id}/attempts")
-        return len(missed)
+    def _attempt(self, delivery: Delivery) -> None:
+        try:
+            self._handle(delivery, json.loads(delivery.body))
+        except Paused as pause:
+            self.deliveries.postpone(delivery.id, pause.wait or 0, failed=False)
+            return
+        except GitHubError as error:
+            log.warning("delivery %s: %s", delivery.id, error)
+            if error.wait is not None and delivery.attempts < MAX_ATTEMPTS:
+                self.deliveries.postpone(delivery.id, backoff(error, delivery.attempts))
+                return
+            self._give_up(delivery, f"This could not be handled: GitHub gave {error.status or 'no answer'}.")
+        except RightsUnknown as error:
+            log.error("delivery %s: %s", delivery.id, error)
+            self._give_up(delivery, RIGHTS_UNKNOWN)
+        except BadInput as error:
+            self._give_up(delivery, str(error))
+        except sqlite3.OperationalError:  # no fault of this delivery's, which waits for the store
+            raise
+        except Exception:
+            log.exception("delivery %s could not be handled", delivery.id)
+            if delivery.attempts < MAX_ATTEMPTS_AT_A_BUG:
+                self.deliveries.postpone(delivery.id, BUG_RETRY_SECONDS)
+                return
+            self._give_up(delivery, OUR_BUG)
+        self.deliveries.finish(delivery.id)
+
+    def _give_up(self, delivery: Delivery, message: str) -> None:
+        try:
+            if delivery.event == "issue_comment":
+                comments.give_up(self.context, json.loads(delivery.body), message)
+            elif delivery.event == "pull_request":
+                pulls.give_up(self.context, json.loads(delivery.body), delivery.id, message)
+        except Exception:
+            log.exception("delivery %s could not be answered", delivery.id)
 
     def _handle(self, delivery: Delivery, payload: Mapping[str, Any]) -> None:
         watches = self.context.watches

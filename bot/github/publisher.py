@@ -3,15 +3,19 @@
 import hashlib
 import json
 import logging
+import sqlite3
 import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 
+from github import UnknownObjectException
 from github.GithubObject import NotSet
 
 from bot.github.client import GitHubError, Paused, backoff
-from bot.github.content import Content, content_of
+from bot.github.content import Content, content_of, unshowable
 from bot.github.context import GitHubContext
 from bot.github.marker import prefix
 from bot.store.posts import Post, Published
@@ -20,6 +24,9 @@ log = logging.getLogger(__name__)
 
 PROGRESS_DELAYS = (3, 10, 20, 30)  # seconds before each of the first edits; then one a minute
 LATER_PROGRESS_DELAY = 60
+# GitHub allows 80 writes a minute and 500 an hour. Progress stops at half, which leaves room for answers.
+WRITES_FOR_PROGRESS = {60: 40, 3600: 250}
+TURN_SECONDS = 30
 STATES = {None: "pending", "success": "success", "neutral": "success", "failure": "failure"}  # else: error
 
 
@@ -28,26 +35,31 @@ class Publisher:
         self.context = context
         self.client = context.client
         self.posts = context.posts
+        self._writes: dict[int | None, deque[float]] = defaultdict(
+            lambda: deque(maxlen=max(WRITES_FOR_PROGRESS.values()))
+        )
 
     def work(self) -> bool:
         """Whether there was anything to do."""
-        due = self.posts.due()
-        for post, revision in due:
+        due, turn_ends = self.posts.due(), time.monotonic() + TURN_SECONDS
+        for key, revision in takewhile(lambda _: time.monotonic() < turn_ends, due):
             again = None
             try:
-                again = self._publish(self.posts.get(post.key) or post)
+                again = self._publish(post) if (post := self.posts.get(key)) else None
             except Paused as pause:
                 again = time.time() + (pause.wait or 0)
             except GitHubError as error:
-                log.warning("%s: %s", post.key, error)
+                log.warning("%s: %s", key, error)
                 if error.wait is not None:
-                    failures = self.posts.published(post.key).failures
+                    failures = self.posts.published(key).failures
                     again = time.time() + backoff(error, failures)
-                    self.posts.note(post.key, failures=failures + 1, retry_at=again)
+                    self.posts.note(key, failures=failures + 1, retry_at=again)
+            except sqlite3.OperationalError:  # it stays due until the store is back
+                raise
             except Exception:
-                log.exception("%s could not be published", post.key)
+                log.exception("%s could not be published", key)
                 again = time.time() + LATER_PROGRESS_DELAY
-            self.posts.schedule(post.key, revision, again)
+            self.posts.schedule(key, revision, again)
         return bool(due)
 
     def _publish(self, post: Post) -> float | None:
@@ -58,12 +70,22 @@ class Publisher:
         not_before = published.retry_at
         if published.writes and any(run.state == "open" for run in runs):
             delay = (*PROGRESS_DELAYS, LATER_PROGRESS_DELAY)[min(published.writes - 1, len(PROGRESS_DELAYS))]
-            not_before = max(not_before, published.last_write + delay)
+            not_before = max(not_before, published.last_write + delay, self._room_for_progress(post))
         if time.time() < not_before:
             return not_before
-        content = content_of(self.context, post, runs)
-        digest = hashlib.sha256(json.dumps(vars(content), sort_keys=True).encode()).hexdigest()
+        try:
+            content = content_of(self.context, post, runs)
+        except sqlite3.OperationalError:
+            raise
+        except Exception:
+            log.exception("%s could not be laid out", post.key)
+            content = unshowable(post, runs)
+        shown = {name: value for name, value in vars(content).items() if name not in ("label", "withdrawn")}
+        digest = hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
         if digest != published.digest:
+            self._writes_of(post).append(time.time())
+            if post.command and runs and content.conclusion:
+                self.posts.look_again(post)
             if post.kind == "issue":
                 self._issue(post, published, content)
             elif post.kind == "check" and self.client.is_app:
@@ -76,6 +98,16 @@ class Publisher:
         if content.label != published.label and content.conclusion:
             self._relabel(post, content.label)
         return None
+
+    def _writes_of(self, post: Post) -> deque[float]:
+        return self._writes[post.repository.installation if self.client.is_app else None]
+
+    def _room_for_progress(self, post: Post) -> float:
+        """From when on there is some."""
+        writes = self._writes_of(post)
+        return max(
+            writes[-most] + seconds if len(writes) >= most else 0 for seconds, most in WRITES_FOR_PROGRESS.items()
+        )
 
     def _create_once(
         self, post: Post, published: Published, search: Iterator[int], create: Callable[[], int]
@@ -92,7 +124,12 @@ class Publisher:
             issue = repo.get_issue(post.number or 0)
             ours = (comment.id for comment in issue.get_comments() if _is_ours(post, comment.body))
             if existing := self._create_once(post, published, ours, lambda: issue.create_comment(content.body).id):
-                issue.get_comment(existing).edit(content.body)
+                try:
+                    issue.get_comment(existing).edit(content.body)
+                except UnknownObjectException:  # someone has deleted it: only a verdict is worth another
+                    if content.conclusion and not content.withdrawn:
+                        self.posts.note(post.key, remote_id=None)
+                        self.posts.note(post.key, remote_id=issue.create_comment(content.body).id)
 
     def _issue(self, post: Post, published: Published, content: Content) -> None:
         title, body = (post.title or "")[:200], content.body
@@ -134,7 +171,6 @@ class Publisher:
                 commit.create_status(state, content.page or NotSet, content.title, str(post.title))
 
     def _relabel(self, post: Post, label: str | None) -> None:
-        """An issue carries one verdict's label: that of the last to finish."""
         others = self.posts.on_issue(post.repository.name, post.number or 0) if label else [post]
         for other in others:
             worn = self.posts.published(other.key).label
@@ -142,6 +178,7 @@ class Publisher:
                 self.client.remove_label(post.repository, post.number, worn)
             self.posts.note(other.key, label=None)
         if label:
+            self._writes_of(post).append(time.time())
             self.client.add_label(post.repository, post.number, label)
             self.posts.note(post.key, label=label)
 

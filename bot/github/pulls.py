@@ -5,18 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from bot.github.bounded import bounded
 from bot.github.client import GitHubError, unless_missing
 from bot.github.context import GitHubContext, repository_of
+from bot.github.texts import fixed_issues
 from bot.model.task import PullRequest, Task
 from bot.recipe.errors import BadInput
-from bot.recipe.markdown import blocks, without_code_spans
 from bot.recipe.model import Recipe
-from bot.recipe.reader import TRUSTED_FIELDS, Draft
 from bot.recipe.settings import Settings
 from bot.store.posts import Post, Repository
 
 CHECK_NAME = "reprobot"
-MAX_FIXED_ISSUES = 10
 Payload = Mapping[str, Any]
 
 
@@ -48,11 +47,22 @@ def on_rerequested(context: GitHubContext, payload: Payload, delivery_id: str) -
     check = payload.get("check_run") or payload["check_suite"]
     earlier = {post.title: post for post in context.posts.checks_of(repository.name, check["head_sha"])}
     posts = [post for post in earlier.values() if check.get("name", post.title) == post.title]
-    if posts and context.may_start_runs(repository, sender):
+    if posts and _gets_an_answer(context, repository, sender):
         for post in posts:
             pull = context.pull(repository, post.number or 0)
             suite = str(post.title).partition(": ")[2] or "default"
             _start(context, repository, {**pull, "head": {"sha": post.sha}}, suite, sender, delivery_id)
+
+
+def give_up(context: GitHubContext, payload: Payload, delivery_id: str, message: str) -> None:
+    """A label that could not be acted on must not look like a check that nobody asked for."""
+    repository, pull, label = repository_of(payload), payload["pull_request"], Settings().check_label
+    with suppress(BadInput, GitHubError):
+        label = context.settings(repository).check_label
+    named = {"labeled": [payload.get("label", {})], "synchronize": pull.get("labels", [])}.get(payload["action"], [])
+    for suite in filter(None, (_suite_named(each.get("name", ""), label) for each in named)):
+        if not context.posts.get((post := _post(repository, pull, suite, delivery_id)).key):
+            context.refuse(post, BadInput(message))
 
 
 def recipes_for(
@@ -60,12 +70,9 @@ def recipes_for(
 ) -> dict[str, Recipe]:
     """The suite's, and those that someone with rights ran on the issues that the pull request says it fixes."""
     recipes = context.suite(repository, settings, suite)
-    for number in _fixed_issues(repository, pull):
-        if approved := context.approved_recipe(repository, number):
-            recipe = approved[1]
-            fields = recipe.model_dump(mode="json", exclude={"hints", *TRUSTED_FIELDS})  # those may have changed
-            current = context.recipe(repository, settings, Draft(fields))
-            recipes[f"issue {number}"] = current.model_copy(update={"hints": recipe.hints})
+    for number in bounded(fixed_issues, repository.name, pull.get("title") or "", pull.get("body") or ""):
+        if approved := context.approved(repository, number):
+            recipes[f"issue {number}"] = context.renewed(repository, settings, approved.recipe, {})
     return recipes
 
 
@@ -79,6 +86,14 @@ def check_tasks(
         context.task(repository, recipe, "check", name=name, pull_request=pull_request)
         for name, recipe in recipes.items()
     ]
+
+
+def _gets_an_answer(context: GitHubContext, repository: Repository, login: str) -> bool:
+    """Where the settings cannot be read nothing can start, and the check says why."""
+    try:
+        return context.may_start_runs(repository, login)
+    except BadInput:
+        return True
 
 
 def _suite_named(label: str, check_label: str) -> str | None:
@@ -103,7 +118,7 @@ def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping
     if not suites:
         return
     pushed = payload["action"] == "synchronize"
-    has_rights = payload["sender"].get("type") != "Bot" and context.may_start_runs(repository, sender)
+    has_rights = payload["sender"].get("type") != "Bot" and _gets_an_answer(context, repository, sender)
     for label, suite in suites.items():
         if has_rights:
             _start(context, repository, pull, suite, sender, delivery_id)
@@ -145,12 +160,3 @@ def _start(
         context.start(post, tasks, sender)
     except BadInput as error:
         context.refuse(post, error)
-
-
-def _fixed_issues(repository: Repository, pull: Payload) -> list[int]:
-    prose = [block.text for block in blocks(pull.get("body") or "") if block.language is None]
-    text = without_code_spans("\n".join([pull.get("title") or "", *prose]))
-    here = re.escape(repository.name)
-    reference = rf"(?:(?:{here})?#|https?://[^/\s]+/{here}/issues/)(\d{{1,9}})\b"
-    numbers = re.findall(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +{reference}", text, re.IGNORECASE)
-    return [int(number) for number in dict.fromkeys(numbers)][:MAX_FIXED_ISSUES]

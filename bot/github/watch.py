@@ -1,6 +1,7 @@
 """Runs recipes on each new nightly, and speaks only on a change."""
 
 import logging
+import threading
 
 from bot.builds.listing import Listing, listing_for
 from bot.builds.model import Build
@@ -20,14 +21,15 @@ from bot.store.watches import Watch
 log = logging.getLogger(__name__)
 
 MAX_MISSED = 100  # nightlies made up in one run
+PATIENCE_SECONDS = 30  # for one repository, before the next has its turn
 FAILING = {"regression": True, "always_fails": True, "fixed": False, "not_reproduced": False}
 
 
 def begin(context: GitHubContext, repository: Repository, number: int, recipe: Recipe) -> None:
     """Starts from the issue's last verdict, so that a fix which is out already gets reported."""
     task = _task(context, repository, recipe, None)
-    approved = context.approved_recipe(repository, number)
-    finding = context.runs.finding(approved[0].id) if approved and approved[1].script == recipe.script else None
+    approved = context.approved(repository, number)
+    finding = context.runs.finding(approved.run.id) if approved and approved.recipe.script == recipe.script else None
     verdict = finding.verdict if finding and finding.done else None
     stop(context, repository, number)
     context.watches.put(
@@ -37,6 +39,7 @@ def begin(context: GitHubContext, repository: Repository, number: int, recipe: R
             task=task,
             number=number,
             failing=FAILING.get(verdict.kind) if verdict else None,
+            by_comparison=bool(finding and _by_comparison(finding)),
             cursor=verdict.newest if verdict and version_of(verdict.newest or "") else None,
         )
     )
@@ -53,19 +56,18 @@ class Watcher:
     def __init__(self, context: GitHubContext, lookups: Lookups) -> None:
         self.context = context
         self.lookups = lookups
+        self._looking: dict[str, threading.Thread] = {}
 
     def look_for_nightlies(self) -> None:
-        for repository in self.context.watches.repositories():
-            try:
-                self._follow_settings(repository)
-            except (BadInput, GitHubError) as error:
-                log.warning("the suites of %s cannot be watched: %s", repository.name, error)
+        """A repository whose index hangs is left to it, and passed over until it is done."""
         listed: dict[Listing, tuple[Build, ...]] = {}
-        for watch in self.context.watches.all():
-            listing = _listing(watch.task)
-            if listing not in listed:
-                listed[listing] = self.lookups.catalog(listing).nightlies
-            self._run_on_new(watch.key, [build for build in listed[listing] if build.wheels])
+        for repository in self.context.watches.repositories():
+            if (earlier := self._looking.get(repository.name)) and earlier.is_alive():
+                continue
+            thread = threading.Thread(target=self._look, args=(repository, listed), daemon=True)
+            self._looking[repository.name] = thread
+            thread.start()
+            thread.join(PATIENCE_SECONDS)
 
     def conclude_runs(self) -> None:
         for key in [watch.key for watch in self.context.watches.all() if watch.run_id]:
@@ -76,6 +78,20 @@ class Watcher:
                     finding = self.context.runs.finding(run.id) if run.state == "done" else None
                     watch = self._conclude(watch, finding) if finding else watch
                     self.context.watches.put(watch.model_copy(update={"run_id": None}))
+
+    def _look(self, repository: Repository, listed: dict[Listing, tuple[Build, ...]]) -> None:
+        try:
+            try:
+                self._follow_settings(repository)
+            except (BadInput, GitHubError) as error:
+                log.warning("the suites of %s cannot be watched: %s", repository.name, error)
+            for watch in self.context.watches.of(repository.name):
+                listing = _listing(watch.task)
+                if listing not in listed:
+                    listed[listing] = self.lookups.catalog(listing).nightlies
+                self._run_on_new(watch.key, [build for build in listed[listing] if build.wheels])
+        except Exception:
+            log.exception("the look for the nightlies of %s failed", repository.name)
 
     def _follow_settings(self, repository: Repository) -> None:
         context = self.context
@@ -91,7 +107,7 @@ class Watcher:
             for name, recipe in context.suite(repository, settings, suite).items()
         }
         with context.database.transaction():
-            for watch in context.watches.all():
+            for watch in context.watches.of(repository.name):
                 if watch.key.startswith(prefix) and watch.key not in tasks:
                     _remove(context, watch)
             for key, task in tasks.items():
@@ -122,10 +138,16 @@ class Watcher:
         failing = FAILING.get(verdict.kind)
         if verdict.kind == "inconclusive":
             return watch.model_copy(update={"seen": None} if not verdict.newest else {})
+        if verdict.newest == watch.cursor and not (watch.seen or "").startswith(f"{watch.cursor} "):
+            return watch  # nothing new gave evidence
         # A metric that has stayed at its worse level reads as "no change", which is not a fix.
-        unchanged = verdict.kind in ("not_reproduced", "changed") and verdict.oldest == watch.cursor != verdict.newest
-        failing = watch.failing if unchanged or failing is None else failing
-        watch_now = watch.model_copy(update={"failing": failing, "cursor": verdict.newest})
+        compared = watch.by_comparison or verdict.oldest == watch.cursor != verdict.newest
+        if failing is None or (verdict.kind == "not_reproduced" and compared):
+            failing = watch.failing
+        by_comparison = bool(failing) and (watch.by_comparison or _by_comparison(finding))
+        watch_now = watch.model_copy(
+            update={"failing": failing, "by_comparison": by_comparison, "cursor": verdict.newest}
+        )
         if watch.failing is None or failing == watch.failing:
             return watch_now
         key = f"watch:{watch.key}:{finding.run_id}"
@@ -140,6 +162,10 @@ class Watcher:
         self.context.posts.put(post)
         self.context.runs.attach(finding.run_id, key)
         return watch_now
+
+
+def _by_comparison(finding: Finding) -> bool:
+    return any(boundary.kind == "worse" for boundary in finding.boundaries)
 
 
 def _issue_key(repository: Repository, number: int) -> str:

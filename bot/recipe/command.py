@@ -26,7 +26,8 @@ class Command:
 
 def may_hold_command(comment: str) -> bool:
     """True wherever `command_line` finds one. It parses nothing, so it is safe on anybody's text."""
-    return "/repro" in comment.lower()
+    # The line may seem to start after a hidden comment's `-->`, or after the `m` of a colour code.
+    return bool(re.search(r"(?<![^\s>m\ufeff])/repro(?![\w/-])", comment, re.IGNORECASE))
 
 
 def looks_like_command(comment: str) -> bool:

@@ -95,6 +95,8 @@ SENTENCES: dict[Code, str] = {
     "ends_swapped": "the end named `good` is the worse one; swap `good` and `bad`",
     "search_error": "the search hit an error in reprobot; its log has the details",
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
+    "lookup_timeout": "the index or the repository gave no answer in {seconds} s",
+    "unreadable_run": "the stored run cannot be read; reprobot's log has the details",
     # What a verdict does not cover.
     "no_evidence": "No evidence from {builds:last}: {why:clause}.",
     "no_evidence_at_boundary": "No evidence from {builds:last}, at the boundary: {why:clause}.",
@@ -104,6 +106,7 @@ SENTENCES: dict[Code, str] = {
     "not_run": "{count} builds in between were not run.",
     "probe_limit": "The run reached its limit of {probes} probes.",
     "time_limit": "The run reached its limit of {hours:g} hours.",
+    "cut_short": "The search for the cause was cut short: {why:clause}.",
     # What was found short of a culprit.
     "name_the_repository": "To go on to the commit, name the repository with `repo`.",
     "no_history": "The commits cannot be searched: {problem}.",

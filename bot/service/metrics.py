@@ -31,7 +31,7 @@ class Metrics:
             on_result=lambda result: probes.labels(result.status).inc(),
         )
 
-    def write(self, dispatcher: Dispatcher, redis_reachable: bool) -> None:
+    def write(self, dispatcher: Dispatcher, redis_reachable: bool, stuck: list[str]) -> None:
         for device in TORCH_NAMES:
             self.queued.labels(device).set(len(dispatcher.turns[device]))
             self.runners.labels(device).set(len(dispatcher.serving(device)))
@@ -42,5 +42,7 @@ class Metrics:
         home = self.context.config.home
         write_to_textfile(str(home / METRICS_FILE), self.registry)
         partial = home / f"{HEALTH_FILE}.partial"
-        partial.write_text(json.dumps({"redis": redis_reachable, "runners": len(dispatcher.heartbeats)}))
+        partial.write_text(
+            json.dumps({"redis": redis_reachable, "runners": len(dispatcher.heartbeats), "stuck": stuck})
+        )
         partial.replace(home / HEALTH_FILE)

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 
 from tenacity import retry, stop_after_delay, wait_fixed
@@ -22,11 +21,13 @@ from bot.engine.lookups.answers import Lookups
 from bot.github.context import GitHubContext
 from bot.github.inbox import Inbox
 from bot.github.publisher import Publisher
+from bot.github.redelivery import ask_for_missed
 from bot.github.watch import Watcher
 from bot.service.children import GRACE_SECONDS, Child
+from bot.service.chores import Chore, stuck
 from bot.service.metrics import Metrics
 from bot.service.retention import remove_expired
-from bot.store.database import Database
+from bot.store.database import Database, explain
 from bot.store.runs import SERVICE
 from runners import conda
 from runners.cache.locks import try_lock
@@ -36,6 +37,8 @@ log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.1
 METRICS_SECONDS = 2
+STORE_RETRY_SECONDS = 2
+INBOX_THREADS = 4  # each takes one repository at a time
 HOUR = 3600
 
 
@@ -59,24 +62,28 @@ def serve(config: Config, settings: RunnerSettings, host: str, port: int, local_
             context.runs, Dispatcher(fleet, config.lease_seconds), lookups, SERVICE, metrics.observer
         )
         stack.callback(coordinator.close)
-        threads = _start_threads(context, lookups, coordinator, stopping)
+        chores = _start_chores(context, lookups, coordinator, stopping)
         log.info("serving on %s:%s", host, port)
-        next_metrics = 0.0
+        next_metrics, in_doubt = 0.0, False
         while not stopping.is_set():
             try:
-                coordinator.step()
                 for child in children:
                     child.keep_alive()
+                if in_doubt:
+                    coordinator.start_over()
+                coordinator.step()
                 if time.monotonic() >= next_metrics:
                     next_metrics = time.monotonic() + METRICS_SECONDS
-                    metrics.write(coordinator.dispatcher, fleet.reachable)
-            except (sqlite3.OperationalError, OSError):  # a full disk, most likely
-                log.exception("the store cannot be written")
-                stopping.wait(5)
-                coordinator.start_over()
+                    metrics.write(coordinator.dispatcher, fleet.reachable, stuck(chores))
+                in_doubt = False
+            except (sqlite3.DatabaseError, OSError) as error:  # a full disk, most likely
+                log.error("%s", explain(error) if isinstance(error, sqlite3.Error) else error)
+                in_doubt = True
+                stopping.wait(STORE_RETRY_SECONDS)
         log.info("stopping; open runs go on at the next start")
-        for thread in threads:
-            thread.join(GRACE_SECONDS)
+        deadline = time.monotonic() + GRACE_SECONDS
+        for chore in chores:
+            chore.thread.join(max(0, deadline - time.monotonic()))
 
 
 def _start_children(
@@ -128,9 +135,10 @@ def _wait_for_port(host: str, port: int) -> None:
         raise SettingError(f"{host}:{port} cannot be used ({error.strerror}). Choose another with --port.") from None
 
 
-def _start_threads(
+def _start_chores(
     context: GitHubContext, lookups: Lookups, coordinator: Coordinator, stopping: threading.Event
-) -> list[threading.Thread]:
+) -> list[Chore]:
+    """Returns those that commands depend on."""
     inbox, watcher, config = Inbox(context), Watcher(context, lookups), context.config
 
     def handle_deliveries() -> bool:
@@ -138,26 +146,16 @@ def _start_threads(
             coordinator.wake()
         return busy
 
-    def ask_for_missed() -> None:
-        if context.client.is_app and (count := inbox.ask_for_missed()):
+    def catch_up() -> None:
+        if context.client.is_app and (count := ask_for_missed(context.client, inbox.deliveries)):
             log.info("asked again for %d missed deliveries", count)
 
-    def repeat(job: Callable[[], object], seconds: float, after: float = 0) -> threading.Thread:
-        def loop() -> None:
-            pause = after
-            while not stopping.wait(pause):
-                try:
-                    pause = 0 if job() else seconds
-                except Exception:
-                    log.exception("%s failed", job.__name__)
-                    pause = max(1, min(seconds, 10))
-
-        thread = threading.Thread(target=loop, daemon=True)
-        thread.start()
-        return thread
-
-    repeat(ask_for_missed, HOUR, after=3)  # once the web process is listening
-    repeat(watcher.look_for_nightlies, config.watch_seconds)
-    repeat(watcher.conclude_runs, min(5, config.watch_seconds))
-    repeat(lambda: remove_expired(lookups.blobs, inbox.deliveries, config.log_days), HOUR)
-    return [repeat(handle_deliveries, IDLE_SECONDS), repeat(Publisher(context).work, IDLE_SECONDS)]
+    Chore("redelivery", catch_up, HOUR, stopping, after=3)  # once the web process is listening
+    Chore("look for nightlies", watcher.look_for_nightlies, config.watch_seconds, stopping)
+    Chore("watch", watcher.conclude_runs, min(5, config.watch_seconds), stopping)
+    Chore("retention", lambda: remove_expired(lookups.blobs, inbox.deliveries, config.log_days), HOUR, stopping)
+    Chore("look for killed commands", context.runs.cancel_abandoned, 60, stopping)
+    return [
+        *(Chore("inbox", handle_deliveries, IDLE_SECONDS, stopping) for _ in range(INBOX_THREADS)),
+        Chore("outbox", Publisher(context).work, IDLE_SECONDS, stopping),
+    ]

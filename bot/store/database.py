@@ -1,15 +1,24 @@
 """One SQLite file, shared by the web process, the coordinator and the command line."""
 
+import logging
+import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bot.store.migrations import MIGRATIONS, SQL_FUNCTIONS
 from runners.cache.locks import lock
+from runners.contract import Model
 from runners.settings import SettingError
+
+log = logging.getLogger(__name__)
+
+M = TypeVar("M", bound=Model)
+DAMAGED = "Restore store.sqlite from a backup, or move it away to start with an empty one."
+TRIAL_BYTES = 100_000  # as much as a large delivery
 
 
 class Database:
@@ -39,6 +48,17 @@ class Database:
         rows = self.all(sql, *parameters)
         return rows[0][0] if rows else None
 
+    def mark(self, name: str) -> Any:
+        return self.value("SELECT value FROM marks WHERE name = ?", name)
+
+    def set_mark(self, name: str, value: float | bytes) -> None:
+        self.execute("REPLACE INTO marks VALUES (?, ?)", name, value)
+
+    def try_writing(self) -> None:
+        """Raises where a delivery could not be stored. A small write might fit where that does not."""
+        self.set_mark("trial", os.urandom(TRIAL_BYTES))
+        self.execute("DELETE FROM marks WHERE name = 'trial'")
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         if self._connection.in_transaction:
@@ -56,3 +76,27 @@ class Database:
             self._connection.create_function(name, 1, function)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
+
+
+def readable(model: type[M], stored: Iterable[str | None]) -> list[M]:
+    """One row that does not validate must not hide the others."""
+    found = []
+    for text in filter(None, stored):
+        try:
+            found.append(model.model_validate_json(text))
+        except ValueError:
+            log.error("a stored %s cannot be read, and is passed over", model.__name__.lower())
+    return found
+
+
+def explain(error: sqlite3.Error) -> str:
+    """The cause and its mend, for the operator."""
+    mends = {
+        sqlite3.SQLITE_FULL: "Free space on its disk; `reprobot cache --prune` may be enough.",
+        sqlite3.SQLITE_BUSY: "Another program holds it.",
+        sqlite3.SQLITE_CORRUPT: DAMAGED,
+        sqlite3.SQLITE_NOTADB: DAMAGED,
+    }
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    mend = mends.get(code, "Check that REPROBOT_HOME is writable and that its disk has room.")
+    return f"The store in REPROBOT_HOME cannot be used ({error}). {mend}"

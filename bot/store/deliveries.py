@@ -5,6 +5,16 @@ from dataclasses import dataclass
 
 from bot.store.database import Database
 
+WANTED_ACTIONS = {
+    "issue_comment": ("created", "edited", "deleted"),
+    "pull_request": ("labeled", "unlabeled", "synchronize", "closed"),
+    "check_run": ("rerequested",),
+    "check_suite": ("rerequested",),
+    "installation": ("created", "deleted", "suspend", "unsuspend"),
+    "installation_repositories": ("added", "removed"),
+    "ping": (None,),  # a repository's own webhook starts with one, which is how its suites come to be watched
+}
+
 
 @dataclass(frozen=True)
 class Delivery:
@@ -18,17 +28,24 @@ class Deliveries:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def add(self, delivery_id: str, event: str, body: bytes) -> bool:
-        """False for one that is known already."""
-        sql = "INSERT OR IGNORE INTO deliveries (id, event, received, due, body) VALUES (?, ?, ?, 0, ?)"
-        return bool(self.database.execute(sql, delivery_id, event, time.time(), body).rowcount)
+    def add(self, delivery_id: str, event: str, body: bytes, scope: str = "") -> bool:
+        """False for one that is known already. `scope` is the repository."""
+        sql = "INSERT OR IGNORE INTO deliveries (id, event, received, due, body, scope) VALUES (?, ?, ?, 0, ?, ?)"
+        return bool(self.database.execute(sql, delivery_id, event, time.time(), body, scope).rowcount)
 
     def has(self, delivery_id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM deliveries WHERE id = ?", delivery_id))
 
-    def due(self) -> list[Delivery]:
-        sql = "SELECT id, event, body, attempts FROM deliveries WHERE due <= ? ORDER BY due, rowid LIMIT 20"
-        return [Delivery(**row) for row in self.database.all(sql, time.time())]
+    def scopes_due(self) -> list[str]:
+        """The one that has waited longest first."""
+        sql = "SELECT scope FROM deliveries WHERE due <= ? GROUP BY scope ORDER BY min(rowid)"
+        return [row[0] for row in self.database.all(sql, time.time())]
+
+    def due(self, scope: str = "") -> list[Delivery]:
+        sql = (
+            "SELECT id, event, body, attempts FROM deliveries WHERE due <= ? AND scope = ? ORDER BY due, rowid LIMIT 20"
+        )
+        return [Delivery(**row) for row in self.database.all(sql, time.time(), scope)]
 
     def waiting(self) -> int:
         return int(self.database.value("SELECT count(*) FROM deliveries WHERE due IS NOT NULL"))

@@ -7,7 +7,13 @@ from bot.store import format_1
 
 
 def _on_json(convert: Callable[[format_1.Json], format_1.Json]) -> Callable[[str], str]:
-    return lambda stored: json.dumps(convert(json.loads(stored)))
+    def on_json(stored: str) -> str:
+        try:
+            return json.dumps(convert(json.loads(stored)))
+        except (ValueError, KeyError, TypeError, AttributeError):  # one damaged row must not lock up all the others
+            return stored
+
+    return on_json
 
 
 SQL_FUNCTIONS: dict[str, Callable[[str], str]] = {
@@ -57,5 +63,7 @@ MIGRATIONS = (
     UPDATE probes SET record = record_from_1(record);
     UPDATE watches SET watch = watch_from_1(watch);
     UPDATE answers SET key = answer_key_from_1(key);
+    ALTER TABLE deliveries ADD COLUMN scope TEXT NOT NULL DEFAULT '';
+    CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL);
     """,
 )

@@ -6,12 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.store.database import Database
+from bot.store.database import Database, readable
 from runners.contract import Model
 
 
 class Repository(Model):
     name: str
+    id: int | None = None  # outlasts a change of name
     installation: int | None = None
     private: bool = False
     clone_url: str | None = None
@@ -34,6 +35,7 @@ class Post(Model):
     command: str | None = None
     stamp: str = ""  # when the command was last written; deliveries come out of order
     digest: str | None = None  # of what the command asked for
+    own_script: bool = False  # a command gave the script, in place of the issue's
 
 
 class Published(Model):
@@ -53,16 +55,16 @@ class Posts:
 
     def get(self, key: str) -> Post | None:
         stored = self.database.value("SELECT post FROM posts WHERE key = ?", key)
-        return Post.model_validate_json(stored) if stored else None
+        return next(iter(readable(Post, [stored])), None)
 
     def on_issue(self, repository: str, number: int) -> list[Post]:
         """Oldest first."""
         sql = "SELECT post FROM posts WHERE repo = ? AND number = ? ORDER BY rowid"
-        return [Post.model_validate_json(row[0]) for row in self.database.all(sql, repository, number)]
+        return readable(Post, (row[0] for row in self.database.all(sql, repository, number)))
 
     def checks_of(self, repository: str, sha: str) -> list[Post]:
         sql = "SELECT post FROM posts WHERE key >= ?1 AND key < ?1 || '~' ORDER BY rowid"
-        return [Post.model_validate_json(row[0]) for row in self.database.all(sql, f"check:{repository}:{sha}:")]
+        return readable(Post, (row[0] for row in self.database.all(sql, f"check:{repository}:{sha}:")))
 
     def put(self, post: Post) -> None:
         """Replaces what the post says, and keeps its place on GitHub."""
@@ -74,10 +76,19 @@ class Posts:
             *(post.key, post.repository.name, post.number, stored.model_dump_json()),
         )
 
-    def due(self) -> list[tuple[Post, int]]:
-        """Each with its revision."""
-        sql = "SELECT post, revision FROM posts WHERE due <= ? ORDER BY due, rowid LIMIT 50"
-        return [(Post.model_validate_json(post), revision) for post, revision in self.database.all(sql, time.time())]
+    def due(self) -> list[tuple[str, int]]:
+        """Each key with its revision. Repositories take turns."""
+        sql = (
+            "SELECT key, revision FROM posts WHERE due <= ? "
+            "ORDER BY row_number() OVER (PARTITION BY repo ORDER BY due, rowid), due, rowid LIMIT 50"
+        )
+        return [(key, revision) for key, revision in self.database.all(sql, time.time())]
+
+    def look_again(self, post: Post) -> None:
+        """At the other commands on its issue: what they show depends on this one."""
+        sql = "UPDATE posts SET revision = revision + 1, due = 0 WHERE repo = ? AND number = ? AND key != ?"
+        commanded = "json_valid(post) AND json_extract(post, '$.command') IS NOT NULL"
+        self.database.execute(f"{sql} AND {commanded}", post.repository.name, post.number, post.key)
 
     def waiting(self) -> int:
         return int(self.database.value("SELECT count(*) FROM posts WHERE due IS NOT NULL"))

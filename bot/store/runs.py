@@ -3,13 +3,15 @@
 import secrets
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
 from bot.model.task import Task
-from bot.store.database import Database
+from bot.store.database import Database, readable
+from runners.cache.locks import try_lock
 from runners.contract import Model, Probe, Result
 
 SERVICE = "service"
@@ -79,7 +81,7 @@ class Runs:
 
     def finding(self, run_id: str) -> Finding | None:
         stored = self.database.value("SELECT finding FROM findings WHERE run_id = ?", run_id)
-        return Finding.model_validate_json(stored) if stored else None
+        return next(iter(readable(Finding, [stored])), None)
 
     def save_finding(self, finding: Finding) -> None:
         with self.database.transaction():
@@ -103,6 +105,19 @@ class Runs:
                 self._notify(run_id)
                 self._republish(run_id)
         return bool(changed)
+
+    def lock_of(self, owner: str) -> Path:
+        """A command holds it for as long as it drives its runs."""
+        return self.database.path.parent / "locks" / owner
+
+    def cancel_abandoned(self) -> None:
+        """The runs of commands that were killed. The service's go on at its next start."""
+        for run in self._select("state = 'open' AND owner != ?", SERVICE):
+            with try_lock(self.lock_of(run.owner)) as abandoned:
+                if abandoned:
+                    self.close(run.id, "cancelled")
+                    self.take_notices(run.owner)
+                    self.lock_of(run.owner).unlink(missing_ok=True)
 
     def attach(self, run_id: str, post: str | None) -> None:
         self.database.execute("UPDATE runs SET post = ? WHERE id = ?", post, run_id)

@@ -1,9 +1,21 @@
 """Recipes that run on each new nightly, and the repositories that the bot has heard from."""
 
 from bot.model.task import Task
-from bot.store.database import Database
+from bot.store.database import Database, readable
 from bot.store.posts import Repository
 from runners.contract import Model
+
+_KEY = "replace({}, ':' || old || ':', ':' || new || ':')".format  # every key holds the name between colons
+_ISSUE_POST = "json_extract(watch, '$.issue_post')"
+RENAME = (
+    f"UPDATE runs SET scope = new, post = {_KEY('post')} FROM given WHERE scope = old",
+    f"UPDATE OR IGNORE posts SET repo = new, key = {_KEY('key')}, "
+    f"post = json_set(post, '$.key', {_KEY('key')}, '$.repository', json(whole)) FROM given WHERE repo = old",
+    f"UPDATE OR REPLACE watches SET repo = new, key = {_KEY('key')}, watch = json_set(watch, '$.key', {_KEY('key')}, "
+    f"'$.issue_post', {_KEY(_ISSUE_POST)}, '$.repository', json(whole)) "
+    "FROM given WHERE repo = old",
+    "DELETE FROM repositories WHERE name = (SELECT old FROM given)",
+)
 
 
 class Watch(Model):
@@ -13,6 +25,7 @@ class Watch(Model):
     number: int | None = None  # the issue to speak in; a suite's watch has none
     issue_post: str | None = None  # the issue that a suite's watch has opened
     failing: bool | None = None
+    by_comparison: bool = False  # it fails only against an earlier build, as a metric that has worsened does
     cursor: str | None = None  # the newest build that gave evidence
     seen: str | None = None  # the newest nightly that was tried, with its hash
     run_id: str | None = None
@@ -23,11 +36,15 @@ class Watches:
         self.database = database
 
     def all(self) -> list[Watch]:
-        return [Watch.model_validate_json(row[0]) for row in self.database.all("SELECT watch FROM watches")]
+        return readable(Watch, (row[0] for row in self.database.all("SELECT watch FROM watches")))
+
+    def of(self, repository: str) -> list[Watch]:
+        rows = self.database.all("SELECT watch FROM watches WHERE repo = ?", repository)
+        return readable(Watch, (row[0] for row in rows))
 
     def get(self, key: str) -> Watch | None:
         stored = self.database.value("SELECT watch FROM watches WHERE key = ?", key)
-        return Watch.model_validate_json(stored) if stored else None
+        return next(iter(readable(Watch, [stored])), None)
 
     def put(self, watch: Watch) -> None:
         self.database.execute(
@@ -38,16 +55,23 @@ class Watches:
         self.database.execute("DELETE FROM watches WHERE key = ?", key)
 
     def repositories(self) -> list[Repository]:
-        return [
-            Repository.model_validate_json(row[0]) for row in self.database.all("SELECT repository FROM repositories")
-        ]
+        return readable(Repository, (row[0] for row in self.database.all("SELECT repository FROM repositories")))
 
     def repository(self, name: str) -> Repository | None:
         stored = self.database.value("SELECT repository FROM repositories WHERE name = ?", name)
         return Repository.model_validate_json(stored) if stored else None
 
     def remember(self, repository: Repository) -> None:
-        self.database.execute("REPLACE INTO repositories VALUES (?, ?)", repository.name, repository.model_dump_json())
+        """All that is stored under an earlier name of it follows."""
+        sql = "SELECT name FROM repositories WHERE json_extract(repository, '$.id') = ? AND name != ?"
+        stored = repository.model_dump_json()
+        with self.database.transaction():
+            for (old,) in self.database.all(sql, repository.id, repository.name):
+                for statement in RENAME:
+                    self.database.execute(
+                        f"WITH given (old, new, whole) AS (VALUES (?, ?, ?)) {statement}", old, repository.name, stored
+                    )
+            self.database.execute("REPLACE INTO repositories VALUES (?, ?)", repository.name, stored)
 
     def forget(self, name: str) -> None:
         self.database.execute("DELETE FROM repositories WHERE name = ?", name)

@@ -2,8 +2,10 @@
 
 import hmac
 import json
+import sqlite3
 import time
 from contextlib import suppress
+from typing import Any
 
 from flask import Flask, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
@@ -14,7 +16,7 @@ from bot.report import document
 from bot.report.compose import compose, with_state
 from bot.report.logs import heading, probe_logs
 from bot.report.wording import number, title
-from bot.store.database import Database
+from bot.store.database import Database, explain
 from bot.store.deliveries import Deliveries
 from bot.store.runs import Run, Runs
 from bot.web import webhook
@@ -49,13 +51,24 @@ def create_app(config: Config | None = None) -> Flask:
 
     @app.get("/healthz")
     def health() -> ResponseReturnValue:
-        """200 while deliveries can be stored. The rest is for people."""
-        state = {"coordinator": False}
+        state: dict[str, Any] = {"coordinator": False}
         with suppress(OSError, ValueError):
             file = config.home / HEALTH_FILE
             if time.time() - file.stat().st_mtime < STALE_SECONDS:
                 state = {"coordinator": True, **json.loads(file.read_text())}
-        return {"status": "ok", "inbox": deliveries.waiting(), **state}
+        problems = [f"The {part} is stuck." for part in state.pop("stuck", ())]
+        problems += [] if state["coordinator"] else ["The coordinator is stuck, or not running."]
+        try:
+            database.try_writing()
+            state["inbox"] = deliveries.waiting()
+        except sqlite3.DatabaseError as error:
+            problems.append(explain(error))
+        return {"status": "failing" if problems else "ok", "problems": problems, **state}, 503 if problems else 200
+
+    @app.errorhandler(sqlite3.DatabaseError)
+    def store_failed(error: sqlite3.DatabaseError) -> ResponseReturnValue:
+        app.logger.error(explain(error))
+        return Response(f"{explain(error)}\n", 503, mimetype="text/plain")
 
     @app.get("/metrics")
     def metrics() -> ResponseReturnValue:

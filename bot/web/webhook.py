@@ -8,18 +8,9 @@ from urllib.parse import parse_qs
 
 from flask import Request
 
-from bot.store.deliveries import Deliveries
+from bot.store.deliveries import WANTED_ACTIONS, Deliveries
 
 MAX_BODY_BYTES = 25 * 1024**2  # GitHub's own limit
-ACTIONS = {
-    "issue_comment": ("created", "edited", "deleted"),
-    "pull_request": ("labeled", "unlabeled", "synchronize", "closed"),
-    "check_run": ("rerequested",),
-    "check_suite": ("rerequested",),
-    "installation": ("created", "deleted", "suspend", "unsuspend"),
-    "installation_repositories": ("added", "removed"),
-    "ping": (None,),  # a repository's own webhook starts with one, which is how its suites come to be watched
-}
 
 
 def receive(request: Request, secret: bytes, deliveries: Deliveries) -> tuple[str, int]:
@@ -33,17 +24,18 @@ def receive(request: Request, secret: bytes, deliveries: Deliveries) -> tuple[st
             body = parse_qs(body.decode())["payload"][0].encode()
         payload = json.loads(body)
         wanted = _is_wanted(event, payload)
+        scope = str((payload.get("repository") or {}).get("full_name", ""))
     except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
         return "The body is not the JSON of this event.\n", 400
     if not delivery_id:
         return "X-GitHub-Delivery is missing.\n", 400
     if not wanted:
         return "Nothing to do.\n", 200
-    return ("Stored.\n", 202) if deliveries.add(delivery_id, event, body) else ("Stored already.\n", 200)
+    return ("Stored.\n", 202) if deliveries.add(delivery_id, event, body, scope) else ("Stored already.\n", 200)
 
 
 def _is_wanted(event: str, payload: Any) -> bool:
-    if payload.get("action") not in ACTIONS.get(event, ()):
+    if payload.get("action") not in WANTED_ACTIONS.get(event, ()):
         return False
     if event != "issue_comment":
         return True

@@ -72,3 +72,13 @@ def test_the_shell_opens_in_the_failing_build(bundle):
 def test_a_bad_bundle_is_refused(bundle, change, message):
     done = reprobot("replay", altered(bundle, change), "--yes")
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_a_run_that_did_not_finish_has_no_verdict_to_disagree_with(bundle, elsewhere):
+    def unfinish(manifest):
+        run = json.loads(manifest)
+        run["finding"] |= {"done": False, "verdict": {"kind": "inconclusive"}, "rows": run["finding"]["rows"][:1]}
+        return json.dumps(run)
+
+    done = reprobot("replay", altered(bundle, unfinish), "--yes", **elsewhere)
+    assert (done.returncode, "the run did not finish. Now: Regression" in done.stdout) == (0, True)

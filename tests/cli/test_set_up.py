@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 from bot.recipe.errors import validate
 from bot.recipe.settings import Settings
 from bot.recipe.yaml_text import load_mapping
-from bot.web.webhook import ACTIONS
+from bot.store.deliveries import WANTED_ACTIONS
 from tests.support.processes import ROOT, app_settings, reprobot
 
 
@@ -14,7 +14,7 @@ def test_init_prints_the_link_and_writes_settings_once(tmp_path):
     query = parse_qs(link.query)
     assert link.path == "/organizations/acme/settings/apps/new"
     assert (query["webhook_url"], query["contents"]) == (["https://bot.example.org/webhook"], ["read"])
-    assert set(query["events[]"]) <= set(ACTIONS)
+    assert set(query["events[]"]) <= set(WANTED_ACTIONS)
     assert validate(Settings, load_mapping((tmp_path / ".github/repro.yml").read_text())).package == "lib"
     secret = (tmp_path / "reprobot.env").read_text()
     assert (tmp_path / "reprobot.env").stat().st_mode & 0o077 == 0

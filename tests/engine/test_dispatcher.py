@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.engine.dispatcher import MAX_LOSSES, RETRY_DELAYS, Dispatcher, FairQueue
+from bot.engine.dispatcher import MAX_LOSSES, RETRY_DELAYS, RETURN_LEASES, Dispatcher, FairQueue
 from runners.contract import Environment, Heartbeat, Package, Probe, Progress, Result
 
 LEASE = 15
@@ -130,3 +130,18 @@ def test_joining_again_keeps_a_runs_place_and_its_waiting_time(after):
     queue.join("repository", "late")
     queue.join("repository", "early")
     assert [queue.next() for _ in range(3)] == [("early", 5), ("late", 0), None]
+
+
+def test_a_device_is_absent_only_after_a_long_silence(dispatcher, after):
+    def offered(device):
+        offer = dispatcher.offer(device, 3)
+        return offer and offer.offered
+
+    after(1, runner("gpu", devices=("cpu", "cuda")), runner("plain"))
+    assert offered("cuda") is None
+    after(4, runner("gpu", devices=("cpu", "cuda")), runner("plain"))
+    assert (offered("cuda"), offered("tpu")) == (True, None)
+    after(LEASE, runner("plain"))
+    assert (offered("cuda"), offered("tpu")) == (None, False)
+    after(RETURN_LEASES * LEASE, runner("plain"))
+    assert offered("cuda") is False

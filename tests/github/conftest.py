@@ -14,6 +14,7 @@ from bot.store.runs import SERVICE
 from bot.web.app import create_app
 from runners.runner import Runner
 from runners.settings import RunnerSettings
+from tests.support.index import DOUBLES
 from tests.support.loopback import eventually
 from tests.support.processes import app_settings
 
@@ -66,3 +67,9 @@ def start_bot(github, index, tmp_path, monkeypatch):
 @pytest.fixture
 def bot(start_bot):
     return start_bot()
+
+
+@pytest.fixture
+def issue(github, index):
+    index.add_releases("lib", ".x")
+    return github.open_issue(f"It triples.\n```python\n{DOUBLES}```")

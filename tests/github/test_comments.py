@@ -7,14 +7,6 @@ from tests.support.github import TOKEN, signed
 from tests.support.index import DOUBLES
 from tests.support.processes import SHARED
 
-REPORT = f"It triples.\n```python\n{DOUBLES}```"
-
-
-@pytest.fixture
-def issue(github, index):
-    index.add_releases("lib", ".x")
-    return github.open_issue(REPORT)
-
 
 def test_one_comment_goes_from_queued_to_the_verdict_and_labels_the_issue(bot, github, issue):
     github.comment(issue, "/repro", by="triager")
@@ -214,16 +206,6 @@ def test_waiting_out_a_rate_limit_uses_up_no_attempts(bot, github, issue):
     assert bot.context.database.value("SELECT sum(attempts) FROM deliveries") == 1
     bot.settle()
     assert len(github.bodies(issue)) == 3
-
-
-def test_missed_deliveries_are_asked_for_again(bot, github, issue):
-    github.comment(issue, "/repro help")
-    send, github.send = github.send, lambda *_: 0
-    github.comment(issue, "/repro help")
-    github.send = send
-    for _ in range(100):  # they push it to the second page
-        github.deliver("ping", {})
-    assert bot.inbox.ask_for_missed() == 1
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs GitHub's example payloads")

@@ -44,9 +44,4 @@ def test_bad_bodies_are_refused(bot, body, status):
 
 
 def test_there_is_no_listing_of_runs(bot):
-    assert [bot.web.get(path).status_code for path in ("/runs", "/runs/", "/runs/0", "/healthz")] == [
-        404,
-        404,
-        404,
-        200,
-    ]
+    assert {bot.web.get(path).status_code for path in ("/runs", "/runs/", "/runs/0")} == {404}

@@ -1,10 +1,15 @@
 """Requests through the whole service while its parts are killed and GitHub misbehaves. Seeded and bounded."""
 
 import json
+import os
 import random
+import shutil
+import subprocess
+import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 import redis
@@ -13,7 +18,7 @@ from runners import channel
 from tests.support.github import GitHub
 from tests.support.index import Index
 from tests.support.loopback import eventually
-from tests.support.processes import REPROBOT, Process, Redis, Service
+from tests.support.processes import REPROBOT, ROOT, Process, Redis, Service
 
 ANSWERS = {
     "..x": "**Regression in {} 1.2.** Passes on 1.1.",
@@ -21,7 +26,19 @@ ANSWERS = {
     "xx": "**Fails on every build tried.**",
     ".x": "**Regression in {} 1.1.** Passes on 1.0.",
 }
-FAULTS = ("kill the web process", "kill the coordinator", "kill a worker", "kill Redis", "wipe Redis", "fail the index")
+FAULTS = (
+    *("kill the web process", "kill the coordinator", "kill a worker", "kill Redis", "wipe Redis", "fail the index"),
+    *("fill the disk", "hang an index", "post hostile comments"),
+)
+HOSTILE = (
+    "/repro\n" + ">#\nb\n" * 13_000,
+    "/repro " + "a" * 65_000,
+    "/repro\n" + "```python\nimport lib0 (\n```\n" * 2000,
+    f"/repro\n```yaml\nscript: &a {'x' * 30_000}\nrequires: [{'*a, ' * 7000}]\n```",
+)
+DISK_BYTES = 1000**3
+FULL_SECONDS = 5
+HUNG_RUNS = 5
 GITHUB_FAULTS = (502, 429, "lose", "stall")  # the last two accept the request first
 GITHUB_FAULT_SHARE = 0.04
 WORKERS = 3
@@ -31,8 +48,10 @@ MAX_SECONDS = 1800
 class World:
     def __init__(self, folder, stack, lease_seconds):
         self.github, self.index, self.redis = GitHub(), Index(), Redis(folder)
+        self.disk = folder / "disk"
+        self.index.hanging.add("hangs")
         env = {
-            "REPROBOT_HOME": str(folder / "server"),
+            "REPROBOT_HOME": str(self.disk / "server"),
             "REPROBOT_REDIS_URL": self.redis.url,
             "REPROBOT_DEFAULT_INDEX": self.index.url,
             "REPROBOT_GITHUB_TIMEOUT": "2",
@@ -41,7 +60,7 @@ class World:
         for part in (self.github.close, self.index.close, self.redis.kill):
             stack.callback(part)
         self.service = Service(self.github, folder, env)
-        worker_env = {**env, "REPROBOT_HOME": str(folder / "workers")}
+        worker_env = {**env, "REPROBOT_HOME": str(self.disk / "workers")}
         self.workers = [Process([*REPROBOT, "worker"], worker_env, folder / "workers.log") for _ in range(WORKERS)]
         for process in (self.service, *self.workers):
             stack.callback(process.kill)
@@ -56,12 +75,36 @@ class World:
                 self.redis.client.flushall()
         elif fault == "fail the index":
             self.index.failures = 2
+        elif fault == "fill the disk":
+            self.fill_the_disk()
+        elif fault == "hang an index":
+            self.elsewhere("maintainer", ["/repro package=hangs\n```python\nimport hangs\n```"] * HUNG_RUNS)
+        elif fault == "post hostile comments":
+            for by in ("stranger", "maintainer"):
+                self.elsewhere(by, HOSTILE)
         else:
             process = {"kill the coordinator": self.service, "kill Redis": self.redis}.get(fault)
             process = process or chance.choice(self.workers)
             process.kill()
             time.sleep(chance.uniform(0, 1))
             process.start()
+
+    def fill_the_disk(self):
+        """To the last byte, and again whenever something is deleted."""
+        until = time.monotonic() + FULL_SECONDS
+        with (self.disk / "ballast").open("ab", buffering=0) as ballast:
+            while time.monotonic() < until:
+                with suppress(OSError):
+                    os.posix_fallocate(ballast.fileno(), ballast.seek(0, 2), max(1, shutil.disk_usage(self.disk).free))
+                time.sleep(0.05)
+        (self.disk / "ballast").unlink()
+
+    def elsewhere(self, by, comments):
+        """On another repository of the same service. Only what they do to the counted requests is judged."""
+        issue = self.github.open_issue()
+        for body in comments:
+            event = self.github.comment_event(issue, body, by=by)
+            self.github.deliver("issue_comment", {**event, "repository": {"id": 6, "full_name": "other/lib"}})
 
     def running(self):
         """Each busy worker's process id and its probe."""
@@ -122,13 +165,14 @@ def storm(world, count, seed, rounds, seconds_between_faults):
     writes = Counter(
         path.split("/")[5] if "/comments/" not in path else str(github.comments[int(path.split("/")[-1])]["issue"])
         for _, path, _, _ in github.writes()
-        if "/issues/" in path
+        if path.startswith("/repos/acme/lib/issues/")
     )
     return {
         "requests": count,
         "wrong, missing or doubled": wrong,
         "seconds": round(time.monotonic() - started),
         "most writes for one run, retries included": max(writes.values()),
+        "requests that the index left hanging": len(world.index.hung),
         "faults": {fault: times for fault, times in sorted(inflicted.items()) if times},
     }
 
@@ -153,8 +197,20 @@ def lose_a_runner(world):
     return round(time.monotonic() - killed, 1)
 
 
-def run(folder, count, seed, rounds=8, seconds_between_faults=6.0, lease_seconds=None):
+def run(folder, count, seed, **options):
+    """In a process that has a small disk of its own, for the homes of the server and the workers."""
+    disk = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--size", str(DISK_BYTES), "--tmpfs", folder / "disk"]
+    (folder / "disk").mkdir()
+    argv = [sys.executable, "-m", __name__, folder, json.dumps({"count": count, "seed": seed, **options})]
+    return json.loads(subprocess.run([*disk, *argv], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def _run(folder, count, seed, rounds=8, seconds_between_faults=6.0, lease_seconds=None):
     with ExitStack() as stack:
         world = World(folder, stack, lease_seconds)
         report = storm(world, count, seed, rounds, seconds_between_faults)
         return {**report, "seconds until a lost runner's probe ran again": lose_a_runner(world)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_run(Path(sys.argv[1]), **json.loads(sys.argv[2]))))

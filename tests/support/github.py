@@ -45,11 +45,12 @@ def signed(event, body, delivery_id):
 class GitHub(Loopback):
     def __init__(self):
         super().__init__()
-        self.repo = {"full_name": "acme/lib", "private": False, "html_url": "https://github.example/acme/lib"}
+        self.repo = {"id": 5, "full_name": "acme/lib", "private": False, "html_url": "https://github.example/acme/lib"}
         self.roles = {"maintainer": "maintain", "triager": "triage"}
         self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
         self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
         self.installation_tokens = set()
+        self.old_names, self.token_can_push = set(), True
         self.fault = lambda method, path: None  # or 502, 429, or "lose" to accept the request and not answer
         self.send = None  # takes (headers, body) to the webhook, and returns its status
         self.ids = itertools.count(1000)
@@ -87,6 +88,10 @@ class GitHub(Loopback):
         extra = {"label": {"name": label}} if label else {}
         self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
 
+    def rename(self, name):
+        self.old_names.add(self.repo["full_name"])
+        self.repo = {**self.repo, "full_name": name}
+
     def payload(self, by, **fields):
         sender = {"login": by, "type": "Bot" if by.endswith("[bot]") else "User"}
         return {"repository": self.repo, "installation": {"id": 1}, "sender": sender, **fields}
@@ -95,6 +100,7 @@ class GitHub(Loopback):
         guid, body = guid or str(uuid.uuid4()), json.dumps(payload).encode()
         status = self.send(signed(event, body, guid), body)
         attempt = {"id": next(self.ids), "guid": guid, "status_code": status, "event": event, "payload": payload}
+        attempt["action"] = payload.get("action")
         self.deliveries.append({**attempt, "delivered_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())})
         return status
 
@@ -162,6 +168,9 @@ class GitHub(Loopback):
             return self.app_route(method, path)
         if credential not in {TOKEN, *self.installation_tokens} and (credential or method != "GET"):
             raise Refused(401, "Bad credentials")
+        if (named := re.match(r"/repos/([^/]+/[^/]+)(.*)", path)) and named[1] in self.old_names:
+            moved = {"Location": f"{self.address}/repositories/{self.repo['id']}{named[2]}?{urlencode(query)}"}
+            raise Refused(301 if method == "GET" else 307, "Moved Permanently", moved)
         if method == "POST":
             for seconds, most in CREATIONS_BY_SECONDS.items():
                 recent = [moment for moment in self.creations if moment > time.time() - seconds]
@@ -171,9 +180,13 @@ class GitHub(Loopback):
             self.creations.append(time.time())
         if len(str((body or {}).get("body"))) > COMMENT_CHARS:
             raise Refused(422, "Body is too long")
+        if path == "/user/repos":
+            return [self.repository_route("GET", [""], None)]
         if path == "/user":
             return {"login": "the-bot"}
-        parts = [unquote(part) for part in re.sub(r"^/repos/[^/]+/[^/]+/?", "", path).split("/")]
+        parts = [unquote(part) for part in re.sub(r"^/(repos/[^/]+|repositories)/[^/]+/?", "", path).split("/")]
+        if parts[0] == "collaborators" and credential == TOKEN and not self.token_can_push:
+            raise Refused(403, "Must have push access to view collaborator permission.")
         if parts[0] == "check-runs" and credential == TOKEN:
             raise Refused(403, "You must authenticate via a GitHub App.")
         return self.repository_route(method, parts, body)
@@ -198,14 +211,16 @@ class GitHub(Loopback):
     def repository_route(self, method, parts, body):
         match method, parts:
             case "GET", [""]:
-                return self.repo
+                return {**self.repo, "permissions": {"push": self.token_can_push}}
             case "GET", ["collaborators", login, "permission"]:
                 role = self.roles.get(login, "read")
                 return {"role_name": role, "permission": LEGACY_PERMISSIONS.get(role, role)}
             case "GET", ["contents", *names]:
                 path = "/".join(names)
                 inside = [{"path": name, "type": "file"} for name in self.files if name.rpartition("/")[0] == path]
-                return inside or {"content": base64.encodebytes(self.files[path].encode()).decode()}
+                content = b"" if inside else self.files[path].encode()
+                shown = base64.encodebytes(content).decode() if len(content) <= 2**20 else ""
+                return inside or {"content": shown, "size": len(content)}
             case "GET", ["pulls", number]:
                 return self.pulls[int(number)]
             case "GET", ["issues"]:

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 import tarfile
+import threading
 import zipfile
 from collections import defaultdict
 from datetime import timedelta
@@ -48,6 +49,12 @@ class Index(Loopback):
         self.files = {}
         self.cache_control = "no-cache"
         self.failures = 0  # the next requests for files that get a 503
+        self.hanging, self.hung = set(), []  # the projects whose pages never come, and the requests for them
+        self.closed = threading.Event()
+
+    def close(self):
+        self.closed.set()
+        super().close()
 
     def add(self, name, version, code="", *, on=0, requires=(), yanked=False, module=None, files=None, **options):
         files = {f"{module or name.replace('-', '_')}.py": code, **(files or {})}
@@ -89,6 +96,10 @@ class Index(Loopback):
 
     def respond(self, method, path, headers, body):
         kind, _, name = path.strip("/").replace("%2B", "+").partition("/")
+        if name in self.hanging:
+            self.hung.append(name)
+            self.closed.wait(600)
+            return None
         if kind == "files" and self.failures:
             self.failures -= 1
             return 503, {}, b""

@@ -102,7 +102,7 @@ class Service(Process):
         settings = {**app_settings(github, folder), "REPROBOT_PUBLIC_URL": self.address, **(env or {})}
         super().__init__([*REPROBOT, "serve", "--port", str(port), *options], settings, folder / "serve.log")
         github.hook_into(self.address)
-        eventually(self.health)
+        eventually(lambda: (self.health() or {}).get("status") == "ok")
 
     def health(self):
         assert self.popen.poll() is None, self.log.read_text()

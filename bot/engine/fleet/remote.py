@@ -86,7 +86,13 @@ class RemoteFleet:
         """Alive means that the beat has moved: the runners' clocks are not ours to trust."""
         now = time.monotonic()
         for name, stored in self.redis.hgetall(channel.HEARTBEATS).items():
-            heartbeat = Heartbeat.model_validate_json(stored)
+            try:
+                heartbeat = Heartbeat.model_validate_json(stored)
+                float(heartbeat.cuda_driver or 0)
+            except ValueError:
+                log.warning("the heartbeat of %r cannot be read; does it run this version of reprobot?", name[:100])
+                self.redis.hdel(channel.HEARTBEATS, name)
+                continue
             beat, since = self._first_seen.setdefault(heartbeat.name, (heartbeat.beat, now))
             if heartbeat.beat != beat:
                 self._first_seen[heartbeat.name] = (heartbeat.beat, now)

@@ -50,11 +50,12 @@ def test_the_fleet_and_its_worker_outlive_redis(fleet, worker, redis, results):
     assert results.get(timeout=120).probe_id == "later"
 
 
-def test_a_runner_is_alive_only_while_its_beat_moves(fleet, redis, monkeypatch):
+def test_a_runner_is_alive_only_while_its_beat_moves_and_a_malformed_one_hides_none(fleet, redis, monkeypatch):
     monkeypatch.setattr("bot.engine.fleet.remote.SILENT_SECONDS", 1)
     beats = iter(range(10**6))
 
     def beat(name):
+        redis.client.hset(channel.HEARTBEATS, "a stranger", '{"name": "a stranger", "devices": {"npu": ""}}')
         heartbeat = Heartbeat(name=name, host="host", devices={"cpu": ""}, beat=next(beats))
         redis.client.hset(channel.HEARTBEATS, name, heartbeat.model_dump_json())
         return [heartbeat.name for heartbeat in fleet.heartbeats()]

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from bot.builds.pretrained import uses_in
 from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
@@ -24,6 +25,7 @@ FORMAT = 2
 MANIFEST = "run.json"
 MAX_MANIFEST_BYTES = 100 * 1000**2
 PUBLIC_HOSTS = ("https://pypi.org", "https://files.pythonhosted.org")
+MODEL_HUB = "the model hub (huggingface.co, or HF_ENDPOINT)"
 CONDA_FORGE = "https://conda.anaconda.org/conda-forge/"
 
 
@@ -89,6 +91,8 @@ class Bundle(Model):
         places = [task.default_index, recipe.index, recipe.nightly_index, recipe.repo]
         places += [data.url or data.folder for data in recipe.data.values()]
         places += [spec.index or spec.interpreter for spec in recipe.environments.values()]
+        if uses_in(recipe.script or "") or any(environment.models for environment in self.environments()):
+            places.append(MODEL_HUB)
         for environment in self.environments():
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]
             files = filter(None, (environment.wheel, *(environment.lock or ())))

@@ -1,5 +1,6 @@
 """All that crosses the queue between the coordinator and a runner."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,6 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 Device = Literal["cpu", "cuda", "xla-cpu", "tpu"]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Curve = list[tuple[float, float]]  # (step, value)
+
+# These become paths and arguments, so no part starts with a dot or a dash.
+HUB_NAME = r"^[A-Za-z0-9][\w.-]*(/\w[\w.-]*)?$"
+HUB_FILE = r"^\w[\w.+ -]*(/\w[\w.+ -]*)*$"
+WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tflite|npz)$")
 
 SKIP_EXIT_CODE = 125  # as for `git bisect run`
 
@@ -44,6 +50,17 @@ class Source(Model):
     archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
 
 
+class Pretrained(Model):
+    """A model on the hub, under the name and revision that a script asks for."""
+
+    name: str = Field(pattern=HUB_NAME)
+    revision: str = Field("main", pattern=HUB_FILE)
+    commit: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    files: tuple[Annotated[str, Field(pattern=HUB_FILE)], ...] = ()
+    either_format: bool = False  # of safetensors and pickled weights, only what the build reads is needed
+    problem: str | None = None  # why it has no commit
+
+
 class Environment(Model):
     """What to install. `lock`, when given, replaces resolution."""
 
@@ -63,6 +80,7 @@ class Environment(Model):
     conda: tuple[str, ...] = ()
     interpreter: str | None = None
     lock: tuple[Package, ...] | None = None
+    models: tuple[Pretrained, ...] = ()
 
 
 class Dataset(Model):

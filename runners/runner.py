@@ -12,7 +12,7 @@ from typing import Any
 
 from runners import outcome, readings
 from runners.activity import Activity
-from runners.assets import datasets
+from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
 from runners.cache.locks import fair_lock
@@ -140,6 +140,9 @@ class Runner:
                 with self._machine(activity):
                     folder = datasets.provide(name, dataset, self.cache, activity, held)
                 sandbox.env[f"REPRO_DATA_{name.upper().replace('-', '_')}"] = sandbox.mount(folder, f"/data/{name}")
+            if models := probe.environment.models:
+                with self._machine(activity):
+                    hub.provide(models, installed.packages, sandbox, self.cache, activity, held)
             script = f"{sandbox.directory}/script.py"
             if probe.script:
                 (sandbox.scratch / "work" / "script.py").write_text(probe.script, encoding="utf-8")
@@ -178,6 +181,8 @@ class Runner:
             fields |= {"status": "unavailable", "reason": str(device["problem"])[:300]}
         elif device.get("used") is False and not execution.failed:
             fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
+        elif not fields.get("matched") and (problem := hub.not_served(probe.environment.models, fields["stderr"])):
+            fields |= {"status": "unavailable", "reason": problem}
         if output := "".join(execution.texts):
             output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
             fields["log"] = self.blobs.put(output.encode())
@@ -195,7 +200,11 @@ class Runner:
 def _assumptions(wanted: Environment, installed: Installed) -> list[str]:
     names = set(map(requirement_name, wanted.assumed))
     added = [f"{each.name} was added: the script needs it" for each in installed.packages if each.name in names]
-    return [*added, *(f"{name}={value} was set" for name, value in wanted.variables.items())]
+    return [
+        *added,
+        *hub.notes_on(wanted.models),
+        *(f"{name}={value} was set" for name, value in wanted.variables.items()),
+    ]
 
 
 class _Follower:

@@ -72,6 +72,7 @@ class RunnerSettings(Variables):
     cache_gb: PositiveFloat = 25
     memory_gb: PositiveFloat = Field(default_factory=lambda: psutil.virtual_memory().total / 2 / GB)
     scratch_gb: PositiveFloat = 20
+    model_gb: PositiveFloat = 2
     max_processes: Count = 512
     build_hours: PositiveFloat = 4
     sandboxed: bool

@@ -28,6 +28,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("REPROBOT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("REPROBOT_DEFAULT_INDEX", "http://127.0.0.1:9/simple")  # no test reaches PyPI by accident
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
     return tmp_path / "home"
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 from bot.builds.listing import Listing
 from bot.builds.model import Catalog, History, Revision
-from runners.contract import Device, Model
+from runners.contract import Device, Model, Pretrained
 
 Answer = TypeVar("Answer", bound=Model)
 
@@ -44,6 +44,12 @@ class PrivateTree(Lookup[Archive]):
     repo: str
     commit: str
     base: str | None = None
+
+
+class HubModel(Lookup[Pretrained]):
+    kind = "hub"
+    name: str
+    revision: str
 
 
 class Offer(Model):
@@ -111,6 +117,7 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     Builds.kind: Catalog,
     Commits.kind: History,
     PrivateTree.kind: Archive,
+    HubModel.kind: Pretrained,
     Runners.kind: Offer,
     Recorded.kind: Differences,
     Traced.kind: Divergence,

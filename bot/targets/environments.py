@@ -9,6 +9,7 @@ from bot.model.need import Done, Need, ProbeRequest
 from bot.model.target import Candidate
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import NamedEnvironment
+from bot.targets.pretrained import models_of
 from runners.contract import Device, EarlyStopBounds, Environment, Source
 
 
@@ -44,8 +45,12 @@ def why_unbuildable(evidence: Evidence, candidate: Candidate) -> Reason | None:
 
 def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[Environment]:
     task, recipe, target, build = evidence.task, evidence.recipe, candidate.target, candidate.build
+    models = models_of(evidence, target)
+    if isinstance(models, Need):
+        return models
+    changes = {"models": models.value, **candidate.changes}
     if candidate.exact:
-        return Done(candidate.exact.model_copy(update=candidate.changes))
+        return Done(candidate.exact.model_copy(update=changes))
     variant = recipe.variants[target.variant] if target.variant else None
     environment = surroundings(recipe, task.profile, build, target.device, variant, reported=candidate.reported)
     wheel = _wheel(evidence, candidate)
@@ -69,7 +74,7 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
     own |= {"python": candidate.python, "indexes": tuple(dict.fromkeys(filter(None, indexes)))}
     if candidate.named:
         own["requires"] = _named_requirements(candidate.named, environment, wheel)
-    return Done(environment.model_copy(update=own | candidate.changes))
+    return Done(environment.model_copy(update=own | changes))
 
 
 def cuda_driver(evidence: Evidence, device: Device) -> str | None:

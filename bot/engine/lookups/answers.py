@@ -14,7 +14,8 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_increme
 from bot.builds.history import list_commits
 from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
-from bot.model.lookups import Archive, Builds, Commits, Lookup, PrivateTree, Recorded, Traced
+from bot.engine.lookups import pretrained
+from bot.model.lookups import Archive, Builds, Commits, HubModel, Lookup, PrivateTree, Recorded, Traced
 from runners.activity import Activity
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
@@ -45,6 +46,8 @@ class Lookups:
                     return self._history(lookup, scope)
                 except Unavailable as error:
                     return History(problem=str(error))
+            case HubModel():
+                return pretrained.pin(lookup, Activity())
             case PrivateTree():
                 return self._archive(lookup, scope)
         from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing

@@ -75,6 +75,9 @@ class Bundle(Model):
             for name in {record.result.log for record in self.records if record.result}:
                 if log := blobs.get(name):
                     archive.writestr(f"logs/{name}.txt", log)
+            for side in self.finding.shown.observed if self.finding.shown else ():
+                for number, picture in enumerate(filter(None, map(blobs.get, side.pictures)), 1):
+                    archive.writestr(f"pictures/{side.build}-{number}.png", picture)
         return packed.getvalue()
 
     def typed_answers(self) -> dict[str, Model]:

@@ -14,14 +14,14 @@ from runners.contract import Model
 Purpose = Literal[  # why a probe runs
     SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
-    "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed",
+    "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
     "needs_arguments", "needs_gpu", "needs_network", "no_wheel", "no_wheel_for_python", "no_wheel_for_gpu",
-    "no_value", "no_metric",
+    "no_value", "no_metric", "needs_compiler", "needs_display",
 ]
-Symptom = Literal["raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above"]
+Symptom = Literal["raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above", "hangs", "no_warning"]
 Ground = Literal[  # what a verdict rests on, or why there is none
     "no_runner", "no_release", "no_release_between", "not_listed", "same_build", "same_commit", "no_repository",
     "no_new_commit", "conflicting_failures", "unfinished", "nothing_run", "no_build_gave_evidence", "unconfirmed",
@@ -29,6 +29,8 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "passes_another_day", "fails_another_day", "one_environment", "absent_environments", "end_without_evidence",
     "both_fail", "both_pass", "ends_swapped", "search_error", "lookup_error",
     "lookup_timeout", "unreadable_run",
+    "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
+    "reported_starts", "after_the_report",
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
@@ -42,6 +44,7 @@ Remark = Literal[  # what was found short of a culprit
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package",
+    "corrected", "inline_code", "block_alone", "on_cpu", "stepwise",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

@@ -97,6 +97,18 @@ class EarlyStopBounds(Model):
     limits: Curve
 
 
+class Steps(Model):
+    """Runs a script statement by statement, as at a prompt: values are shown, and it goes on after an error."""
+
+    module: str | None = None  # undefined names are looked for in this package
+    names: dict[str, str] = Field(default_factory=dict)  # else a pattern for the name gives the line that defines it
+    displays: tuple[str, ...] = ()  # expressions that show `_` in the package's other customary ways
+    measures: tuple[str, ...] = ()
+    statement_seconds: float | None = None  # one that takes longer hangs
+    pictures: bool = False
+    notebook: bool = False  # figures are drawn as Jupyter draws them
+
+
 class Probe(Model):
     id: str
     run_id: str
@@ -105,6 +117,7 @@ class Probe(Model):
     script: str | None = None
     command: str | None = None
     env: dict[str, str] = Field(default_factory=dict)
+    steps: Steps | None = None
     seed: int = 0
     timeout: float = 600
     fails_with: str | None = None
@@ -138,6 +151,21 @@ class Raised(Model):
     while_importing: bool = False
 
 
+class Statement(Model):
+    """What one top-level statement did."""
+
+    output: str = ""
+    shown: tuple[str, ...] = ()  # its value: by `repr`, then in the other ways
+    warnings: tuple[str, ...] = ()
+    raised: Raised | None = None
+    repairs: tuple[str, ...] = ()  # the lines that were run first, to define the names that it lacked
+
+
+class Picture(Model):
+    blob: Sha256
+    thumbnail: str = ""  # coarse grey levels in hexadecimal, for comparing
+
+
 class Result(Model):
     """What happened. What it means is for the search to say."""
 
@@ -152,6 +180,8 @@ class Result(Model):
     stdout: str = ""
     stderr: str = ""
     metrics: dict[str, Curve] = Field(default_factory=dict)
+    statements: tuple[Statement, ...] = ()
+    pictures: tuple[Picture, ...] = ()
     watches: bool = False  # the script calls `repro.watch`
     python: str | None = None
     packages: tuple[Package, ...] = ()
@@ -163,11 +193,16 @@ class Result(Model):
     setup_seconds: float = 0
     run_seconds: float = 0
     log: Sha256 | None = None
+    whole_stdout: Sha256 | None = None  # where `stdout` is only an excerpt
     tensors: Sha256 | None = None
 
     @property
     def blobs(self) -> list[str]:
-        return [blob for blob in (self.log, self.tensors) if blob]
+        return [
+            blob
+            for blob in (self.log, self.whole_stdout, self.tensors, *(picture.blob for picture in self.pictures))
+            if blob
+        ]
 
 
 class Heartbeat(Model):

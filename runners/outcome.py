@@ -53,7 +53,10 @@ def describe(probe: Probe, installed: Installed, execution: Execution, events: S
         if killed_by and last_event(events, "end").get("exit") != code:
             fields |= {"status": "signalled", "signal": killed_by}
         else:
-            fields |= {"exit_code": code, "raised": _raised(probe, installed, events) if code else None}
+            fields |= {
+                "exit_code": code,
+                "raised": raised_from(probe, installed, last_event(events, "raised")) if code else None,
+            }
     if probe.fails_with:
         ending = " ".join(filter(None, [execution.reason, fields.get("signal"), _signal_text(fields.get("signal"))]))
         texts = (stdout, _without_source_lines(stderr), ending)
@@ -76,8 +79,7 @@ def _without_source_lines(stderr: str) -> str:
     return "\n".join(kept)
 
 
-def _raised(probe: Probe, installed: Installed, events: Sequence[Event]) -> Raised | None:
-    event = last_event(events, "raised")
+def raised_from(probe: Probe, installed: Installed, event: Event) -> Raised | None:
     if not event or not probe.script:
         return None
     file, line = str(event.get("file")), event.get("line")

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runners import outcome, readings
+from runners import outcome, readings, statements
 from runners.activity import Activity
 from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
@@ -132,6 +132,8 @@ class Runner:
                 sandbox.env[f"REPRO_{name.upper()}"] = sandbox.mount(
                     sandbox.scratch / name, f"/repro/{name}", writable=True
                 )
+            if probe.steps:
+                sandbox.env |= {"REPRO_STEPS": probe.steps.model_dump_json(), "MPLBACKEND": "Agg"}
             if probe.watch:
                 sandbox.env["REPRO_WATCH"] = "1"
             if probe.reference:
@@ -172,6 +174,8 @@ class Runner:
                     supervise(sandbox, launch[:-1], 120, activity)
                     events = [*readings.read_events(events_file), *events]
             fields = outcome.describe(probe, installed, execution, events)
+            if probe.steps:
+                fields |= statements.describe(probe, installed, fields, events, self.blobs)
             if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
                 fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
         uncompiled = outcome.last_event(events, "end").get("uncompiled")
@@ -186,6 +190,8 @@ class Runner:
         if output := "".join(execution.texts):
             output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
             fields["log"] = self.blobs.put(output.encode())
+        if len(execution.texts[0]) > outcome.EXCERPT_CHARS:
+            fields["whole_stdout"] = self.blobs.put(outcome.without_paths(execution.texts[0], installed).encode())
         seen = "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None
         return fields | {
             "python": installed.python,

@@ -33,6 +33,8 @@ class Profile(Model):
     undeclared: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
+    names: dict[str, str] = Field(default_factory=dict)  # for a pattern of undefined names, the line that defines one
+    displays: tuple[str, ...] = ()  # other ways than `repr` in which reporters see a value, `_`
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
     needs: tuple[Needs, ...] = ()
     backends: Backends | None = None

@@ -72,7 +72,7 @@ def repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None)
     exact = {
         record.target: _from_repository(record)
         for record in bundle.records
-        if record.target in shown and record.result and record.result.python
+        if record.target.row in shown and record.result and record.result.python
     }
     replays = [(target, record.environment) for target, record in exact.items()]
     task = bundle.task.model_copy(update={"replays": replays, "private": False})
@@ -140,7 +140,7 @@ def _record_for(bundle: Bundle, build: str | None) -> Record:
     )
     for row in (row for row in rows if row.build.startswith(build or "")):
         for record in bundle.records:
-            if record.target == row.target and record.result and record.result.python:
+            if record.target.row == row.target and record.result and record.result.python:
                 return record
     raise BadInput(f"The run installed no build{f' named `{build}`' if build else ''}.")
 

@@ -13,10 +13,13 @@ from bot.model.need import Done, Need
 from bot.model.target import Candidate, Override, Record, Target
 from bot.model.task import Task
 from bot.reasons import reason
+from bot.recipe.customary import module_of
 from bot.stages.investigate import investigate
 from bot.targets.environments import environment_of
 from bot.verdict.finding import finding_of
-from runners.contract import Dataset, EarlyStopBounds, Environment, Probe
+from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Steps
+
+HANG_SECONDS = 10  # for one statement, where a report says that it hangs
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class PlannedProbe:
             script=target.script or recipe.script,
             command=recipe.command,
             env=recipe.variants[target.variant].env if target.variant else {},
+            steps=_steps(task),
             seed=_seed(task, target, self.record.repeat),
             timeout=recipe.timeout,
             fails_with=recipe.fails_with,
@@ -99,6 +103,21 @@ def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[
             return Done(record.locked)
     replayed = dict(evidence.task.replays).get(candidate.target)
     return Done(replayed) if replayed else environment_of(evidence, candidate)
+
+
+def _steps(task: Task) -> Steps | None:
+    recipe, claims = task.recipe, task.recipe.stepwise
+    if not claims:
+        return None
+    return Steps(
+        module=recipe.package and module_of(recipe.package),
+        names=task.profile.names,
+        displays=task.profile.displays,
+        measures=claims.measures,
+        statement_seconds=HANG_SECONDS if "hangs" in claims.complaints else None,
+        notebook="notebook" in claims.complaints,
+        pictures="draws" in claims.complaints or "display" in claims.complaints,
+    )
 
 
 def _seed(task: Task, target: Target, repeat: int) -> int:

@@ -129,7 +129,7 @@ class Watcher:
             versions = tuple(dict.fromkeys(filter(None, [watch.cursor, *missed[-MAX_MISSED:], newest.label])))
             hints = watch.task.recipe.hints.model_copy(update={"version": None})
             recipe = watch.task.recipe.model_copy(update={"versions": versions, "hints": hints})
-            task = watch.task.model_copy(update={"recipe": recipe})
+            task = watch.task.model_copy(update={"recipe": recipe, "watching": True})
             run_id = self.context.runs.create(task, SERVICE, scope=watch.repository.name)
             self.context.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
 

@@ -10,7 +10,8 @@ from bot.reasons import Reason
 from bot.recipe.settings import VerdictKind
 from runners.contract import Curve, Device, Model
 
-Outcome = Literal["pass", "fail", "other_failure", "unavailable"]
+# `differs`: neither what a report complains of, nor what it expects.
+Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
 PRECEDENCE: tuple[VerdictKind, ...] = (
     "regression",
     "always_fails",
@@ -116,6 +117,21 @@ class Decision(Model):
     seconds: float
 
 
+class Observed(Model):
+    build: str
+    value: Reason | None = None
+    pictures: tuple[str, ...] = ()  # the hashes of PNG files
+
+
+class Shown(Model):
+    """What a report says of one statement, beside what the builds gave."""
+
+    statement: str | None = None
+    reported: str | None = None
+    expected: str | None = None
+    observed: tuple[Observed, ...] = ()
+
+
 class Finding(Model):
     model_config = ConfigDict(serialize_by_alias=True, populate_by_name=True)
 
@@ -133,6 +149,9 @@ class Finding(Model):
     symptom: Reason | None = None
     failure: str | None = None  # a failing probe's output
     outputs: tuple[str, str] | None = None  # for `changed`: the old and the new
+    shown: Shown | None = None
+    script: str | None = None  # as it ran, where it was read from a report
+    assertion: str | None = None  # what to add to a script that checks nothing
     environment_difference: tuple[PackageChange, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     departure: Divergence | None = None

@@ -113,6 +113,18 @@ class Traced(Lookup[Divergence]):
     suspect: str
 
 
+class Lines(Model):
+    lines: tuple[str, ...] = ()
+
+
+class Printed(Lookup[Lines]):
+    """A long output, condensed for comparing."""
+
+    kind = "output"
+    blob: str
+    versions: tuple[str, ...]
+
+
 ANSWER_TYPES: dict[str, type[Model]] = {
     Builds.kind: Catalog,
     Commits.kind: History,
@@ -120,6 +132,7 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     HubModel.kind: Pretrained,
     Runners.kind: Offer,
     Recorded.kind: Differences,
+    Printed.kind: Lines,
     Traced.kind: Divergence,
 }
 

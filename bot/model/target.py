@@ -32,6 +32,11 @@ class Target:
     override: Override | None = None
     script: str | None = None  # None: the recipe's own
 
+    @property
+    def row(self) -> "Target":
+        """As a finding's row names it: all rows have one script."""
+        return replace(self, script=None)
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -31,6 +31,7 @@ class Task(Model):
     seed: int = 0
     pull_request: PullRequest | None = None
     auto_bisect: bool = False
+    watching: bool = False  # it only asks whether anything has changed since the last night
     private: bool = False  # runners may not fetch the repository themselves
     web_url: str | None = None  # of the repository, for links
     max_probes: int = DEFAULT_MAX_PROBES

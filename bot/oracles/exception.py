@@ -88,6 +88,9 @@ class ExceptionOracle(Oracle):
             doubtful = []
         candidates = clear or doubtful
         candidates = [failure for failure in candidates if failure in on_reported] or candidates
+        # Of several, the script's own check is the point of it, and what went away by itself is not.
+        own_checks = [each for each in candidates if each.name == "AssertionError" and not each.inside_package]
+        candidates = own_checks or [failure for failure in candidates if failure in after_a_pass] or candidates
         for failure in candidates:
             if not any(failure.same_as(other) for other in self.conflicting):
                 self.conflicting.append(failure)

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.reasons import Reason, quoted, reason
+from bot.reasons import Reason, Skip, quoted, reason
 from bot.recipe import code, hints
 from bot.recipe.model import Recipe
 from runners.contract import SKIP_EXIT_CODE, Raised, Result
@@ -23,10 +23,27 @@ OUT_OF_MEMORY = re.compile(
 NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable|Could not resolve host"
     r"|couldn't connect to 'https|Failed to resolve '|urlopen error|Failed to establish a new connection"
-    r"|curl: \(7\)"
+    r"|curl: \(7\)|Connection error, and we cannot find"
+    r"|check your (?:internet )?connection|outgoing traffic has been disabled|OfflineModeIsEnabled"
+    r"|LocalEntryNotFoundError|failed to lookup address"
 )
-ABSENT_DEVICE = re.compile(r"Found no NVIDIA driver|not compiled with CUDA|No CUDA GPUs are available")
-FULL_DISK = re.compile(r"No space left on device|Disk quota exceeded")
+SANDBOX_ERRORS: dict[Skip, re.Pattern[str]] = {
+    "disk_full": re.compile(r"No space left on device|Disk quota exceeded"),
+    "read_only": re.compile(r"Read-only file system"),
+    "needs_arguments": re.compile(r"error: the following arguments are required"),
+    "needs_gpu": re.compile(
+        r"Found no NVIDIA driver|not compiled with CUDA|No CUDA GPUs are available"
+        r"|[Uu]nknown backend:? '?(gpu|cuda|tpu)|Unable to initialize backend"
+        r"|Backend '(gpu|cuda|tpu)' failed to initialize"
+    ),
+    "needs_network": NO_NETWORK,
+    "needs_compiler": re.compile(
+        r"No working C\+\+ compiler|InvalidCxxCompiler|Failed to find C compiler|Python.h: No such"
+    ),
+    "needs_display": re.compile(
+        r"no display name|Cannot load backend|Failed to import any .{0,20}Qt|cannot connect to X"
+    ),
+}
 DEAD_WORKER = re.compile(r"^(?:Exception in thread|Process) .+:\nTraceback \(most recent", re.MULTILINE)
 NOT_A_COMMAND = (126, 127)
 SIMILAR = 0.6
@@ -64,9 +81,15 @@ def normalise(message: str) -> str:
     return " ".join(masked.split())
 
 
+def gist(message: str) -> str:
+    """The first line. For a wrapper such as `BackendCompilerFailed`, that of the error inside it."""
+    lines = [line for line in message.strip().split("\n") if line.strip()]
+    return normalise(lines[1] if lines[1:] and re.search(r"(raised|failed|error):$", lines[0]) else "".join(lines[:1]))
+
+
 @functools.lru_cache(maxsize=1024)
 def similar(one: str, other: str) -> bool:
-    one, other = normalise(one.strip().split("\n")[0]), normalise(other.strip().split("\n")[0])
+    one, other = gist(one), gist(other)
     return one == other or difflib.SequenceMatcher(None, one.split(), other.split()).ratio() >= SIMILAR
 
 
@@ -94,8 +117,12 @@ def failure_from(raised: Raised) -> Failure:
     summary = raised.message.strip().split("\n")[0][:200]
     if summary:
         described = reason("raised", type=raised.type, message=summary)
+    elif raised.type in ("SIGALRM", "timeout"):
+        described = reason("hangs")
+    elif raised.line:
+        described = reason("raised_at", type=raised.type, line=raised.line)
     else:
-        described = reason("raised_at", type=raised.type, line=str(raised.line))
+        described = reason("signal" if raised.type.startswith("SIG") else "quoted", name=raised.type, text=raised.type)
     where = raised.line, raised.inside_package, raised.while_importing
     return Failure("exception", raised.type, described, raised.message, *where)
 
@@ -125,22 +152,20 @@ def skip_reason(result: Result, recipe: Recipe) -> Reason | None:
     ended_well = result.exit_code == 0 and not _worker_died(result, recipe)
     if result.matched or ended_well or result.status == "stopped":
         return None
-    told = recipe.hints
-    expects_oom = bool(OUT_OF_MEMORY.search(f"{told.exception} {told.message}"))
-    raised = result.raised
-    ending = f"{raised.type} {raised.message}" if raised else result.stderr[-500:]
     if result.status == "limit":
         return quoted(result.reason)
-    if result.signal == "SIGKILL" or (OUT_OF_MEMORY.search(ending) and not expects_oom):
-        return reason("killed" if result.signal == "SIGKILL" else "out_of_memory")
-    if FULL_DISK.search(ending):
-        return reason("disk_full")
-    if "Read-only file system" in ending:
-        return reason("read_only")
-    if "error: the following arguments are required" in ending:
-        return reason("needs_arguments")
-    if ABSENT_DEVICE.search(ending):
-        return reason("needs_gpu")
-    if NO_NETWORK.search(ending) or (raised and raised.type != "AssertionError" and NO_NETWORK.search(result.stderr)):
-        return reason("needs_network")
-    return None
+    if result.signal == "SIGKILL":
+        return reason("killed")
+    if recipe.stepwise:  # each statement answers for itself
+        return None
+    raised = result.raised
+    skip = caused_by_sandbox(f"{raised.type} {raised.message}" if raised else result.stderr[-500:], recipe)
+    wrapped = raised and raised.type != "AssertionError" and NO_NETWORK.search(result.stderr)
+    return skip or (reason("needs_network") if wrapped else None)
+
+
+def caused_by_sandbox(error: str, recipe: Recipe) -> Reason | None:
+    expects_oom = OUT_OF_MEMORY.search(f"{recipe.hints.exception} {recipe.hints.message}")
+    if OUT_OF_MEMORY.search(error) and not expects_oom:
+        return reason("out_of_memory")
+    return next((reason(skip) for skip, pattern in SANDBOX_ERRORS.items() if pattern.search(error)), None)

@@ -26,7 +26,12 @@ class MetricOracle(Oracle):
     def seen(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:
         """One for each metric that has a known direction."""
         names = dict.fromkeys([*base.recipe.metrics, *(name for r in base.results(ran) for name in r.metrics)])
-        return [cls(base, name) for name in names if base.recipe.higher_is_better(name) is not None]
+        taken = base.recipe.stepwise.measures if base.recipe.stepwise else ()  # these have an oracle of their own
+        return [
+            MetricOracle(base, name)
+            for name in names
+            if name not in taken and base.recipe.higher_is_better(name) is not None
+        ]
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bot.bisect.noise import Values
 from bot.model.evidence import Evidence
-from bot.model.finding import Outcome
+from bot.model.finding import Outcome, Shown
 from bot.model.lookups import Lookup
 from bot.model.target import Candidate, Target
 from bot.reasons import Reason
@@ -30,6 +30,7 @@ class Oracle:
     first_runs = 1  # of each end, before the two are compared
     marks_builds = False  # it fails whole builds, whose runs `observe` passes one by one
     metric: str | None = None
+    fit = 0  # for a report: how well the symptom matches its claims
 
     def __init__(self, evidence: Evidence, base: "Oracle | None" = None) -> None:
         """`base` is the oracle that has already said which runs worked."""
@@ -64,6 +65,10 @@ class Oracle:
         """What to show of each side where behaviour changes."""
         return None
 
+    def claimed(self) -> Shown | None:
+        """What the report says of the statement that is judged."""
+        return None
+
     def peers(self, candidate: Candidate) -> list[Candidate]:
         """What must run beside a candidate before it can be judged."""
         return []
@@ -79,7 +84,9 @@ class Oracle:
         return self.observe(result).outcome
 
     def usable(self, target: Target) -> list[Result]:
-        return [result for result in self.evidence.results(target) if self.outcome(result) in ("pass", "fail")]
+        return [
+            result for result in self.evidence.results(target) if self.outcome(result) in ("pass", "fail", "differs")
+        ]
 
     def results(self, candidates: Iterable[Candidate]) -> list[Result]:
         return [result for candidate in candidates for result in self.evidence.results(candidate.target)]

@@ -11,21 +11,20 @@ from bot.recipe import values
 from bot.recipe.imports import DISTRIBUTIONS
 
 MAX_LINE_CHARS = 1000
-VERSION = r"v?(\d+(?:\.\d+)+[\w.+]*)"
+VERSION = r"v?(\d{1,9}(?:\.\d{1,9})++[\w.+]{0,60}+)"
 NAME = r"([A-Za-z][\w.-]{0,60})"
 # `collect_env`, `pip freeze`, `pip list`, `conda list`, `show_versions()`, and "torch version: 2.1.0".
 PIN = re.compile(
-    rf"[\s*>`-]*(?:\[(?:pip3?|conda)\] )?{NAME}`?(?: version)?(?: \([^)]*\))?[*`]*"
-    rf"(?:\s*(?:==|=|:)[\s*`]*|\s+){VERSION}(?:[\s`,)]|$)",
+    rf"[\s*>`-]*+(?:\[(?:pip3?|conda)\] )?{NAME}`?(?: version)?(?: \([^)]*\))?[*`]*+"
+    rf"(?:\s*+(?:==|=|:)[\s*`]*+|\s++){VERSION}(?:[\s`,)]|$)",
     re.IGNORECASE,
 )
-FORM_FIELD = re.compile(
-    r"^#+ ([^\n]{1,80})\n\s*(?=v?\d)", re.MULTILINE
-)  # an issue form puts the answer under a heading
+# An issue form puts the answer under a heading.
+FORM_FIELD = re.compile(r"^#{1,6} ([^\n]{1,80})\n\s{0,20}(?=v?\d)", re.MULTILINE)
 OTHER_NAMES = {"pytorch": "torch", **{module.lower(): name for module, name in DISTRIBUTIONS.items()}}
 PIP_INSTALL = re.compile(r"\bpip3? install ([^\n;&|#`]*)")
 OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extra-index-url", "--find-links"}
-EXCEPTION = re.compile(r"^(?:E\s+|\[rank\d+\]: )?\s*(?:\w+\.)*([A-Z]\w*)(?::\s*(.*))?$")
+EXCEPTION = re.compile(r"^(?:E\s++|\[rank\d+\]: )?\s*+(?:\w++\.)*([A-Z]\w*)(?::\s*(.*))?$")
 NAMED_LIKE_AN_EXCEPTION = re.compile(r"\w(Error|Exception)$")
 
 
@@ -73,7 +72,7 @@ def _installed_by_pip(text: str) -> Iterator[Requirement]:
     for line in _lines(text):
         found = PIP_INSTALL.search(line)
         lead = line[: found.start()].strip() if found else ""
-        if found and re.fullmatch(r"(.*[$>`]|[!%#]|.*&&)?\s*(uv|python[\d.]* -m)?", lead):
+        if found and re.fullmatch(r"(.*[$>`]|[!%#]|.*&&)?\s*+(uv|python[\d.]* -m)?", lead):
             arguments = [word.strip("'\"") for word in found[1].split()]
             for before, word in zip(["", *arguments], arguments, strict=False):
                 try:
@@ -84,22 +83,45 @@ def _installed_by_pip(text: str) -> Iterator[Requirement]:
 
 
 def read_exception(text: str, ignored: Container[str] = ()) -> tuple[str, str] | None:
-    """The type and message that end the first traceback, or its chain. Else the first line that reads as one."""
-    found = loose = None
-    in_traceback = chained = False
+    return next((found for found in read_exceptions(text) if found[0] not in ignored), None)
+
+
+def read_exceptions(text: str) -> list[tuple[str, str]]:
+    """The type and message that end each traceback, or its chain. After them, other lines that read as such."""
+    found: list[tuple[str, str]] = []
+    loose: list[tuple[str, str]] = []
+    in_traceback = False
     for line in _lines(text):
         if "Traceback (most recent call last)" in line:
-            if found and not chained:
-                break
-            in_traceback, chained = True, False
+            in_traceback = True
         elif line.strip().startswith(("During handling of", "The above exception")):
-            chained = True
+            del (found or loose)[-1:]
         elif raised := EXCEPTION.match(line):
             named = NAMED_LIKE_AN_EXCEPTION.search(raised[1])
-            if raised[1] in ignored:
+            if in_traceback and (named or (raised[2] and not line.startswith(" "))):
+                found.append((raised[1], raised[2] or ""))
                 in_traceback = False
-            elif in_traceback and (named or (raised[2] and not line.startswith(" "))):
-                found, in_traceback = (raised[1], raised[2] or ""), False
             elif named and raised[2]:
-                loose = loose or (raised[1], raised[2])
-    return found or loose
+                loose.append((raised[1], raised[2]))
+    return found + loose
+
+
+def is_package(word: str) -> bool:
+    return word.lower() in {"python", *OTHER_NAMES, *DISTRIBUTIONS.values()}
+
+
+def names_of(package: str | None) -> set[str]:
+    name = canonicalize_name(package or "")
+    return {name, name.replace("-", "_"), *(other for other, each in OTHER_NAMES.items() if each == name)} - {""}
+
+
+def read_version(text: str, package: str | None) -> str | None:
+    """The reporter's. Where a report names several, the older ones are there for comparison."""
+    names = "|".join(map(re.escape, names_of(package)))
+    lines = [line for line in _lines(FORM_FIELD.sub(r"\1: ", text)) if "/" not in line[:40] or "ersion" in line]
+    pinned = [found[2] for line in lines if (found := PIN.match(line)) and found[1].lower() in names_of(package)]
+    announced = rf"\b(?:{names})(?:\.__version__| version)[^\n\d]{{0,70}}?\n?[^\n\d]{{0,5}}(?:\d+\]: .)?"
+    after_name = rf"{announced}|\b(?:{names})`? ?(?:==|\()? ?"
+    mentioned = re.findall(rf"(?:{after_name}|^\W{{0,4}}Version\W{{1,4}}){VERSION}", "\n".join(lines), re.I | re.M)
+    versions = filter(None, map(public_version, pinned or mentioned if names else ()))
+    return max(versions, key=Version, default=None)

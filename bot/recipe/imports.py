@@ -3,18 +3,8 @@
 import ast
 import re
 
-from bot.recipe.code import parse, undefined_names
+from bot.recipe.code import parse
 from runners.known import DISTRIBUTIONS as DISTRIBUTIONS
-
-# Snippets in reports leave these out as understood.
-CUSTOMARY = {
-    "np": "import numpy as np",
-    "pd": "import pandas as pd",
-    "nx": "import networkx as nx",
-    "torch": "import torch",
-    "nn": "import torch.nn as nn",
-    "F": "import torch.nn.functional as F",
-}
 
 
 def imported_modules(script: str) -> list[str]:
@@ -44,10 +34,3 @@ def backends_named(prose: str) -> list[str]:
         rf"{name}\W{{1,4}}(?:as (?:the|my|a) )?{backend}|{backend}\W{{1,6}}(?:is |to )?{name}", prose.lower()
     )
     return ["".join(names) for names in found[:1] if "keras" in prose.lower()]
-
-
-def missing_customary_imports(script: str) -> list[str]:
-    if "import *" in script:
-        return []
-    missing = undefined_names(script)
-    return [line for name, line in CUSTOMARY.items() if name in missing and f"{name}." in script]

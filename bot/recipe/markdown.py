@@ -10,7 +10,10 @@ from bot.recipe.errors import BadInput
 from runners.readings import COLOURS
 
 MAX_REPORT_CHARS = 300_000
-FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+FENCE = re.compile(r"\s*+(`{3,}|~{3,})")
+CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)((?:[^\n]|\n(?![ \t]{0,80}\n)){1,2000}?)(?<!`)\1(?!`)")
+QUOTATION = re.compile(r" {0,3}(?:(?:[-*+]|\d{1,9}[.)]) {1,4}){0,5}>")
+ENDS_QUOTATION = re.compile(r"\s*+$| {0,3}(?:#{1,6} |```|~~~|[-*+] |1[.)] )")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Block:
     text: str
     line: int
     language: str | None  # "" for code with no label, None for prose
+    indented: bool = False  # code by its indentation alone
 
 
 def blocks(text: str) -> list[Block]:
@@ -26,18 +30,15 @@ def blocks(text: str) -> list[Block]:
         raise BadInput(f"The text has {len(text):,} characters; the limit is {MAX_REPORT_CHARS:,}.")
     source = _prepare(text)
     lines = source.split("\n")
-    parser = MarkdownIt("commonmark", {"html": False}).disable("inline")
+    parser = MarkdownIt("commonmark", {"html": False}).disable(["inline", "blockquote", "reference", "lheading"])
     found = []
     prose = [True] * len(lines)
-    quoted = 0
     for token in parser.parse(source):
-        quoted += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
-        if token.map and token.type in ("blockquote_open", "fence", "code_block"):
+        if token.map and token.type in ("fence", "code_block"):
             start, end = token.map
             prose[start:end] = [False] * (end - start)
-            if token.type != "blockquote_open" and not quoted:
-                language = re.split(r"[\s,:}]", token.info.strip().lstrip("{.").lower())[0]
-                found.append(Block(token.content, start, language))
+            language = re.split(r"[\s,:}]", token.info.strip().lstrip("{.").lower())[0]
+            found.append(Block(token.content, start, language, token.type == "code_block"))
     start = 0
     for number, is_prose in enumerate([*prose, False]):
         if not is_prose:
@@ -47,38 +48,50 @@ def blocks(text: str) -> list[Block]:
     return sorted(found, key=lambda block: block.line)
 
 
+def code_spans(prose: str) -> list[str]:
+    return [found[2] for found in CODE_SPAN.finditer(prose)]
+
+
 def without_code_spans(prose: str) -> str:
     """Keeps the line breaks, and a mark where each span stood."""
-    span = r"(?<!`)(`{1,3})(?!`)((?:[^\n]|\n(?!\s*\n)){1,2000}?)(?<!`)\1(?!`)"
-    return re.sub(span, lambda found: "\n".join("·" for _ in found[0].split("\n")), prose)
+    return CODE_SPAN.sub(lambda found: "\n".join("·" for _ in found[0].split("\n")), prose)
 
 
 def _prepare(text: str) -> str:
-    """Drops hidden comments, and fences what people paste bare: `<pre>` blocks and `>>>` transcripts."""
+    """Drops hidden comments and quotations, and fences what people paste bare: `<pre>` blocks and `>>>` transcripts.
+
+    Quotations go here because the Markdown parser takes quadratic time over them.
+    """
     kept: list[str] = []
-    fence = ""
-    hidden = in_pre = in_transcript = False
+    fence = opened_at = ""
+    hidden = in_pre = in_transcript = in_quotation = False
     for line in re.split(r"\r\n?|\n", COLOURS.sub("", text).removeprefix("\ufeff").replace("\xa0", " ")):
         opening = FENCE.match(line)
+        in_quotation = in_quotation and not ENDS_QUOTATION.match(line)
         if fence:
-            fence = "" if line.strip().startswith(fence) and not line.strip().strip(fence[0]) else fence
+            before = line.rstrip().rstrip(fence[0])
+            if line.rstrip().endswith(fence) and fence[0] * 3 not in before and (fence[0] == "`" or not before.strip()):
+                kept += [before] if before.strip() else []  # people close a fence at the end of their last line
+                line, fence = opened_at + fence, ""
         elif hidden or line.lstrip().startswith("<!--"):
             hidden = "-->" not in line
             line = line.partition("-->")[2]
         elif in_pre or line.lstrip().startswith("<pre"):
             kept += [] if in_pre else ["````"]
             in_pre = "</pre>" not in line
-            line = html.unescape(re.sub(r"</?(pre|code)\b[^>]*>", "", line)) + ("" if in_pre else "\n````")
+            line = html.unescape(re.sub(r"</?(pre|code)\b[^<>]*>", "", line)) + ("" if in_pre else "\n````")
         elif in_transcript and (not line.strip() or opening):
             kept.append("````")
             in_transcript = False
             fence = opening[1] if opening else ""
         elif opening and "`" not in line[opening.end() :]:
-            fence = opening[1]
+            fence, opened_at = opening[1], opening[0].removesuffix(opening[1])
         elif not in_transcript and re.match(r">>> (?!/repro)|In \[\d+\]: ", line):
             kept.append("````pycon")
             in_transcript = True
-        elif "<!--" in without_code_spans(line) and not line.startswith(("    ", "\t")):
+        elif not in_transcript and (in_quotation or QUOTATION.match(line)):
+            line, in_quotation = "", bool(line.strip("> "))
+        elif "<!--" in line and "<!--" in without_code_spans(line) and not line.startswith(("    ", "\t")):
             line, _, rest = line.partition("<!--")
             hidden = "-->" not in rest
             line += rest.partition("-->")[2]

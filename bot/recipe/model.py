@@ -7,13 +7,17 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from bot.reasons import Reason
 from bot.recipe import code, values
+from bot.recipe.claims import Claims
 from runners.contract import Device, Model
 
 MAX_SCRIPT_CHARS = 200_000
 MAX_MATRIX = 32  # devices x variants x environments
 MAX_TIMEOUT_SECONDS = 6 * 3600
-LOWER_IS_BETTER = re.compile(r"loss|err|time|seconds|latency|cost|perplexity|memory|mse|mae|gap|diff", re.IGNORECASE)
-HIGHER_IS_BETTER = re.compile(r"acc|score|f1|auc|precision|recall|throughput|bleu|top.?[15]", re.IGNORECASE)
+# Each is matched against the whole words of a metric's name.
+LOWER_IS_BETTER = re.compile(
+    r"\b(loss(es)?|err(or)?s?|(run|wall)?times?|seconds|latency|costs?|perplexity|memory|r?mse|mae|gaps?|diff(erence)?s?)\b"
+)
+HIGHER_IS_BETTER = re.compile(r"\b(acc(uracy)?|f?scores?|f 1|(roc)?auc|precision|recall|throughput|bleu|top [15])\b")
 MEASURES_TIME = re.compile(r"\b(perf_counter|process_time|timeit|monotonic|time\.time|elapsed_time|utils\.benchmark)")
 NAMES_A_TIME = re.compile(r"time|seconds|latency|throughput", re.IGNORECASE)
 
@@ -156,6 +160,7 @@ class Hints(Model):
     message: str = ""
     notes: tuple[Reason, ...] = ()
     opened: values.Day | None = None  # stands in for `reported`
+    claims: Claims | None = None  # where the script itself comes from a report
 
 
 class Recipe(Fields):
@@ -177,6 +182,12 @@ class Recipe(Fields):
         return [*self.variants] or [None]
 
     @property
+    def stepwise(self) -> Claims | None:
+        """The report's claims, where its code runs statement by statement and is judged against them."""
+        claims = self.hints.claims
+        return claims if claims and claims.readings and not self.fails_with and not self.metrics else None
+
+    @property
     def checks_itself(self) -> bool:
         """False for a script that only prints or measures, and so is not waiting to fail."""
         return bool(self.command or self.fails_with or self.hints.exception) or not code.only_prints(self.script or "")
@@ -191,6 +202,8 @@ class Recipe(Fields):
     def measures_time(self) -> bool:
         if self.timed is not None:
             return self.timed
+        if self.stepwise and "seconds" in self.stepwise.measures:
+            return True
         return bool(MEASURES_TIME.search(self.script or "") or any(map(NAMES_A_TIME.search, self.metrics)))
 
     @property
@@ -204,5 +217,6 @@ class Recipe(Fields):
             return metric.higher_is_better
         if (metric.min is None) != (metric.max is None):
             return metric.max is None
-        lower, higher = bool(LOWER_IS_BETTER.search(name)), bool(HIGHER_IS_BETTER.search(name))
+        words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+        lower, higher = bool(LOWER_IS_BETTER.search(words)), bool(HIGHER_IS_BETTER.search(words))
         return None if lower == higher else higher

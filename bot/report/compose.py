@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bot.builds.model import short
-from bot.model.finding import Finding
+from bot.model.finding import Finding, Shown
 from bot.report import tables, wording
-from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Strong, Table
+from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table
 from bot.report.sentences import say
 
 TRACE_LINES = 40
@@ -26,7 +26,13 @@ def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
     blocks += _tables(finding)
     if finding.comparisons:
         blocks.append(tables.comparisons_table(finding.comparisons))
-    if finding.outputs:
+    blocks += _shown(finding.shown) if finding.shown else []
+    if finding.assertion:
+        blocks += [
+            Paragraph(["For a verdict, add a check such as this, and run it again:"]),
+            Code(finding.assertion, "python"),
+        ]
+    if finding.outputs and not finding.shown:
         for label, output in zip((finding.verdict.last_good, finding.verdict.first_bad), finding.outputs, strict=True):
             blocks += [Paragraph([f"Output on {short(label or '')}:"]), Code(output[:OUTPUT_CHARS])]
     return [*blocks, *tables.charts(finding), *_folds(finding, whole)]
@@ -52,6 +58,17 @@ def compose_checks(findings: Sequence[Finding]) -> list[Block]:
 
 def _named(finding: Finding) -> list[Block]:
     return [Paragraph([f"Recipe `{finding.name}`"]), *compose(finding)] if finding.name else compose(finding)
+
+
+def _shown(shown: Shown) -> list[Block]:
+    blocks: list[Block] = [Code(shown.statement[:OUTPUT_CHARS], "python")] if shown.statement else []
+    if table := tables.shown_table(shown):
+        blocks.append(table)
+    else:
+        for name, text in tables.shown_values(shown):
+            blocks += [Paragraph([f"{name[0].upper()}{name[1:]}:"]), Code(text[:OUTPUT_CHARS])]
+    drawn = [(short(each.build), picture) for each in shown.observed for picture in each.pictures]
+    return [*blocks, Pictures(drawn)] if drawn else blocks
 
 
 def _tables(finding: Finding) -> list[Block]:
@@ -82,6 +99,8 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         folds.append(Fold("Environment difference", [Table(["package", "good", "bad"], rows if whole else rows[:40])]))
     if finding.notes:
         folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
+    if finding.script:
+        folds.append(Fold("The script that ran", [Code(finding.script, "python")]))
     if finding.trace:
         trace = tables.trace_table(finding, None if whole else TRACE_LINES)
         folds.append(Fold(f"How this was decided ({wording.count(len(finding.trace), 'probe')})", [trace]))
@@ -96,5 +115,9 @@ def with_state(state: str, finding: Finding | None, blocks: Sequence[Block]) -> 
             Fold("What it said", blocks),
         ]
     if state == "cancelled":
-        return [Paragraph([Strong("Cancelled."), " No verdict was reached."]), *(_tables(finding) if finding else [])]
+        reached = wording.range_reached(finding) if finding else ""
+        return [
+            Paragraph([Strong("Cancelled."), " No verdict was reached.", reached]),
+            *(_tables(finding) if finding else []),
+        ]
     return blocks

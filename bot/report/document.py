@@ -72,13 +72,24 @@ def _extent(values: Sequence[float]) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
+class Pictures:
+    """Only the run's page can show them."""
+
+    blobs: Sequence[tuple[str, str]]  # each with its build
+
+    @property
+    def caption(self) -> str:
+        return f"The run's page and bundle have the pictures from {' and '.join(dict(self.blobs))}."
+
+
+@dataclass(frozen=True)
 class Fold:
     title: str
     blocks: Sequence["Block"]
     brief: bool = False  # short and telling enough for a terminal to show unasked
 
 
-Block = Paragraph | Bullets | Table | Code | Chart | Fold
+Block = Paragraph | Bullets | Table | Code | Chart | Pictures | Fold
 
 
 def printable(text: str) -> str:

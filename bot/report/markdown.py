@@ -14,6 +14,7 @@ from bot.report.document import (
     Fold,
     Link,
     Paragraph,
+    Pictures,
     Span,
     Strong,
     Table,
@@ -85,6 +86,8 @@ def _block(block: Block) -> str:
             return f"{fence}{language}\n{body}\n{fence}"
         case Chart():
             return _chart(block)
+        case Pictures():
+            return inline([block.caption])
         case Fold(title, blocks):
             summary = html.escape(_defuse(" ".join(printable(title).split()))).replace("#", f"#{ZERO_WIDTH}")
             return "\n\n".join([f"<details><summary>{summary}</summary>", *map(_block, blocks), "</details>"])

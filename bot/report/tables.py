@@ -4,7 +4,8 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from bot.model.finding import Comparison, Decision, Finding, Row, Summary
+from bot.builds.model import short
+from bot.model.finding import Comparison, Decision, Finding, Row, Shown, Summary
 from bot.model.target import Override
 from bot.report.document import Cell, Chart, Span, Strong, Table
 from bot.report.sentences import say
@@ -14,10 +15,13 @@ OUTCOMES = {
     "traced": "🔬 traced",
     "pass": "✅ pass",
     "fail": "❌ fail",
+    "differs": "🔀 something else",
     "other_failure": "❓ other failure",
     "unavailable": "➖ unavailable",
 }
+UNJUDGED = {"pass": "▫️ ran", "fail": "📋 as reported"}
 MAX_METRIC_COLUMNS = 3
+MAX_CELL_CHARS = 100
 MAX_SERIES = 4
 LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
 MAX_LISTED = 4  # builds in a merged row
@@ -27,6 +31,7 @@ def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
     """Builds by devices and variants. Neighbouring builds that read the same share a line."""
     columns = list(dict.fromkeys((row.device, row.variant) for row in rows))
     metrics = list(dict.fromkeys(name for row in rows for name in row.metrics))[:MAX_METRIC_COLUMNS]
+    words = _outcome_words(finding)
     several_devices = len({device for device, _ in columns}) > 1
     header = [
         "commit"
@@ -44,13 +49,28 @@ def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
 
     def cells(build: tuple[str, Override | None]) -> list[str]:
         found = [by_build[build].get(column) for column in columns]
-        return [text for row in found for text in (_outcome(row), *(_metric(row, name) for name in metrics))]
+        return [text for row in found for text in (_outcome(row, words), *(_metric(row, name) for name in metrics))]
 
     lines: list[Sequence[Cell]] = []
     for texts, builds in itertools.groupby(by_build, key=cells):
         group = [next(iter(by_build[build].values())) for build in builds]
         lines.append([_labels(finding, group), *([text] for text in texts)])
     return Table(header, lines)
+
+
+def shown_table(shown: Shown) -> Table | None:
+    """Short values side by side. Long ones are shown as blocks instead."""
+    columns = shown_values(shown)
+    if not columns or any("\n" in text or len(text) > MAX_CELL_CHARS for _, text in columns):
+        return None
+    return Table([name for name, _ in columns], [[[f"`{text.replace('`', chr(39))}`"] for _, text in columns]])
+
+
+def shown_values(shown: Shown) -> list[tuple[str, str]]:
+    observed = [(f"on {short(each.build)}", say(each.value)) for each in shown.observed]
+    return [
+        (name, text) for name, text in (("reported", shown.reported), ("expected", shown.expected), *observed) if text
+    ]
 
 
 def charts(finding: Finding) -> list[Chart]:
@@ -105,6 +125,7 @@ def comparisons_table(comparisons: Sequence[Comparison]) -> Table:
 def trace_table(finding: Finding, most: int | None) -> Table:
     """Runs of one build for one reason share a line."""
     several = len({(decision.device, decision.variant) for decision in finding.trace}) > 1
+    words = _outcome_words(finding)
     grouped: dict[tuple[str, str], list[Decision]] = {}
     for decision in finding.trace:
         column = [decision.device, decision.variant] if several else []
@@ -112,7 +133,7 @@ def trace_table(finding: Finding, most: int | None) -> Table:
         grouped.setdefault((name, say(decision.reason)), []).append(decision)
     rows: list[Sequence[Cell]] = []
     for (name, reason), decisions in grouped.items():
-        outcomes = [OUTCOMES[decision.outcome] if decision.outcome else "⏳ running" for decision in decisions]
+        outcomes = [words[decision.outcome] if decision.outcome else "⏳ running" for decision in decisions]
         counted = [f"{outcome} ×{outcomes.count(outcome)}".removesuffix(" ×1") for outcome in dict.fromkeys(outcomes)]
         rows.append([[name], [reason], [", ".join(counted)], [f"{sum(d.seconds for d in decisions):.1f} s"]])
     if most and len(rows) > most:
@@ -128,11 +149,16 @@ def _rounded_up(value: float) -> str:
     return f"{math.ceil(value / unit) * unit:.2g}"
 
 
-def _outcome(row: Row | None) -> str:
+def _outcome_words(finding: Finding) -> dict[str, str]:
+    """Where nothing says which behaviour is right, no build is called good or bad."""
+    return OUTCOMES | UNJUDGED if finding.verdict.kind == "changed" or finding.assertion else OUTCOMES
+
+
+def _outcome(row: Row | None, words: dict[str, str]) -> str:
     if not row:
         return ""
     flaky = f" in {row.failures} of {row.runs} runs" if 0 < row.failures < row.runs else ""
-    return OUTCOMES[row.outcome] + flaky
+    return words[row.outcome] + flaky
 
 
 def _metric(row: Row | None, name: str) -> str:

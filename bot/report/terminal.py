@@ -16,6 +16,7 @@ from bot.report.document import (
     Fold,
     Link,
     Paragraph,
+    Pictures,
     Strong,
     Table,
     pieces,
@@ -63,6 +64,8 @@ def _block(block: Block, unfold: bool) -> Iterator[RenderableType]:
             yield Text("\n".join(lines if unfold else lines[-CODE_LINES:]), "dim")
         case Chart():
             yield _chart(block)
+        case Pictures():
+            yield line([block.caption])
         case Fold(title, blocks, brief) if brief or unfold:
             inner = [part for child in blocks for part in _block(child, unfold)]
             yield Group(line([Strong(title)]), *inner)

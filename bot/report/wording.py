@@ -19,8 +19,8 @@ CHECK_TITLES = {
 }
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if math.isfinite(value) and 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+def number(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) and 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
 
 
 def count(amount: int, noun: str) -> str:
@@ -45,13 +45,19 @@ def title(finding: Finding) -> str:
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
     match verdict.kind:
+        case "regression" if _only_rounding(finding):
+            return (
+                f"Rounding exceeds the tolerance from {_build(finding, verdict.first_bad or verdict.newest)} on{where}"
+            )
         case "regression":
             return f"Regression in {_build(finding, verdict.first_bad or verdict.newest)}{where}"
         case "fixed":
             upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
             return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
         case "changed":
-            return f"Output changed in {_build(finding, verdict.first_bad)}{where}"
+            return (
+                f"{'Behaviour' if finding.shown else 'Output'} changed in {_build(finding, verdict.first_bad)}{where}"
+            )
         case "always_fails" if _other_devices(finding, "not_reproduced"):
             return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
         case "always_fails":
@@ -64,13 +70,24 @@ def headline(finding: Finding) -> list[Span]:
     details = [] if finding.mode == "check" else _span(finding)
     details += [sentence(say(verdict.reason))] if verdict.reason else []
     own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
-    details += [_metric_step(boundary) for boundary in own[:4]]
+    details += [_metric_step(finding, boundary) for boundary in own[:4]]
     details += [
         _other_verdict(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
     ]
     if verdict.confidence and not finding.culprit and (own or (verdict.reason and verdict.reason.code == "flaky")):
         details.append(f"Confidence {percent(verdict.confidence)}.")
     return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *map(say, verdict.limits)))]
+
+
+def range_reached(finding: Finding) -> str:
+    """For a search that was stopped: the narrowest change that it had seen."""
+    verdict = finding.verdict
+    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant)]
+    if not own:
+        return ""
+    before, after = short(own[-1].before), short(own[-1].after)
+    good, bad = (after, before) if own[-1].kind in ("fixed", "better") else (before, after)
+    return f" So far the change lies between {before} and {after}. To go on: `/repro bisect good={good} bad={bad}`."
 
 
 def culprit_line(finding: Finding) -> list[Span]:
@@ -125,6 +142,12 @@ def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
 
 
+def _only_rounding(finding: Finding) -> bool:
+    differences = [comparison.difference for comparison in finding.comparisons]
+    missed = any(each.mismatched_share for each in differences) and not finding.symptom
+    return missed and not any(each.beyond_rounding for each in differences)
+
+
 def _how(difference: Difference) -> str:
     if difference.detail:
         return f"differs in {'NaN values' if difference.kind == 'nan' else difference.kind}: {difference.detail}"
@@ -157,6 +180,8 @@ def _span(finding: Finding) -> list[str]:
         return [f"Passes on {good}{f'; still fails on {newest}' if newest != bad else ''}."]
     if verdict.kind == "fixed":
         return [f"It broke in {bad}; the last good build before that is {good}." if good else f"It fails on {oldest}."]
+    if verdict.kind == "changed" and verdict.reason:
+        return [f"The old behaviour is last seen on {good}."]
     if verdict.kind == "changed":
         return [f"The old output is last seen on {good}. The script asserts nothing, so either may be the right one."]
     if verdict.kind in ("always_fails", "not_reproduced") and newest:
@@ -167,10 +192,18 @@ def _span(finding: Finding) -> list[str]:
     return []
 
 
-def _metric_step(boundary: Boundary) -> str:
+def _metric_step(finding: Finding, boundary: Boundary) -> str:
+    """With the table's own figures, unless they are too noisy to show the change."""
     old, new = boundary.levels or (0, 0)
+    rows = [
+        row for row in finding.rows if (row.device, row.variant, row.twist) == (boundary.device, boundary.variant, None)
+    ]
+    means = {row.build: row.metrics[str(boundary.metric)].mean for row in rows if boundary.metric in row.metrics}
+    before, after = means.get(boundary.before, old), means.get(boundary.after, new)
+    old, new = (before, after) if (after - before) * (new - old) > 0 else (old, new)
     how = "worsens" if boundary.kind == "worse" else "improves"
-    return f"`{boundary.metric}` {how} from {number(old)} to {number(new)} at {short(boundary.after)}."
+    digits = next((digits for digits in range(3, 13) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 3)
+    return f"`{boundary.metric}` {how} from {number(old, digits)} to {number(new, digits)} at {short(boundary.after)}."
 
 
 def _differs(other: Verdict, lead: Verdict) -> bool:

@@ -1,14 +1,23 @@
-"""Before "not reproduced" or "always fails": the same build with the dependencies of other days."""
+"""Before "not reproduced" or "always fails": the same builds with the dependencies of other days."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date, timedelta
 
 from bot.model.need import Done, Step, once
-from bot.model.target import TODAY, Override
+from bot.model.target import TODAY, Candidate, Override
+from bot.oracles import best_oracle
 from bot.oracles.exception import ExceptionOracle
+from bot.oracles.oracle import Oracle
+from bot.oracles.statements import Fit
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
 from bot.verdict.builder import kind_of
-from bot.verdict.facts import DeviceResult
+from bot.verdict.facts import Bisection, BuildRange, DeviceResult
+from bot.verdict.pattern import pattern_of
+
+DAYS_EARLIER = (45, 365)  # a dependency may have broken the script before the build came out
+MAX_BUILDS, MAX_COSTLY_BUILDS = 12, 3
 
 
 def try_other_days(result: DeviceResult) -> Step[DeviceResult]:
@@ -17,22 +26,57 @@ def try_other_days(result: DeviceResult) -> Step[DeviceResult]:
         return Done(result)
     if kind not in ("not_reproduced", "always_fails") or result.failing:
         return Done(result)
-    evidence, recipe, fails = found.oracle.evidence, found.oracle.recipe, kind == "always_fails"
-    own = found.candidates[builds.reported if builds.reported in found.seen and not fails else found.seen[-1]]
-    if len(evidence.results(own.target)[0].packages) < 2 or not own.build.date:
-        return Done(result)
-    others = [own.overridden(Override(day=TODAY), as_of=None, prefers={})]
-    day = recipe.reported or recipe.hints.opened
-    if day and day.isoformat() >= own.build.date[:10]:
-        others.insert(0, own.overridden(Override(day=day.isoformat()), as_of=f"{day}T23:59:59Z"))
-    for other in others:
-        # The pass comes last: an old wheel that newer dependencies break is no symptom, unless someone named that day.
-        named = bool(recipe.reported) and other is not others[-1]
-        inferred = ExceptionOracle(evidence, found.oracle.results([other, own]), [], asked_for=False, any_error=named)
-        pair = read(found.oracle if fails else inferred, [own, other])
+    fails = kind == "always_fails"
+    for own, day in _when_it_fails(found) if fails else _when_it_passes(found, builds):
+        changes: dict[str, object] = {"as_of": None, "prefers": {}} if day == TODAY else {"as_of": f"{day}T23:59:59Z"}
+        other = own.overridden(Override(day=day), **changes)
+        pair = read(found.oracle if fails else _symptom(found.oracle, own, other, day), [own, other])
         result = replace(result, also_shown=(*result.also_shown, other))
         if need := require(pair, [1], reason("other_day")) or narrow(pair):
             return once(result, need)
-        if pair.points:
+        if pair.points and pattern_of(pair, None).kind in ("regression", "fixed"):
             return Done(replace(result, other_day=pair))
     return Done(result)
+
+
+def _when_it_fails(found: Bisection) -> Iterator[tuple[Candidate, str]]:
+    for own in _with_dependencies(found, found.ran[-1:]):
+        built = date.fromisoformat(str(own.build.date)[:10])
+        later = [day for day in [_reported_day(found)] if day and day >= built.isoformat()]
+        earlier = [(built - timedelta(days)).isoformat() for days in DAYS_EARLIER]
+        yield from ((own, day) for day in (*later, TODAY, *earlier))
+
+
+def _when_it_passes(found: Bisection, builds: BuildRange) -> Iterator[tuple[Candidate, str]]:
+    """With no word on which build the reporter had, it may be any of those that were asked for."""
+    recipe = found.oracle.recipe
+    if recipe.stepwise and not recipe.checks_itself:
+        return
+    if builds.reported is not None and builds.reported in found.seen:
+        suspects = [found.candidates[builds.reported]]
+    else:
+        suspects = found.ran[::-1]
+    suspects, day = _with_dependencies(found, suspects), _reported_day(found)
+    most = MAX_COSTLY_BUILDS if found.costs.costly else MAX_BUILDS
+    if day:
+        yield from [(own, day) for own in suspects if str(own.build.date)[:10] <= day][:most]
+    yield from ((own, TODAY) for own in suspects[: 1 if builds.open_ended or recipe.hints.claims else most])
+
+
+def _with_dependencies(found: Bisection, candidates: list[Candidate]) -> list[Candidate]:
+    return [each for each in candidates if each.build.date and len(found.oracle.usable(each.target)[0].packages) > 1]
+
+
+def _reported_day(found: Bisection) -> str | None:
+    day = found.oracle.recipe.reported or found.oracle.recipe.hints.opened
+    return day.isoformat() if day else None
+
+
+def _symptom(passing: Oracle, own: Candidate, other: Candidate, day: str) -> Oracle:
+    evidence = passing.evidence
+    if evidence.recipe.stepwise:
+        best = best_oracle(evidence, [own, other])
+        return best if best.fit >= Fit.DIRECTED else passing
+    # The pass comes last: an old wheel that newer dependencies break is no symptom, unless someone named that day.
+    named = bool(evidence.recipe.reported) and day != TODAY
+    return ExceptionOracle(evidence, passing.results([other, own]), [], asked_for=False, any_error=named)

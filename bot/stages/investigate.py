@@ -14,6 +14,7 @@ from bot.stages.dates import try_other_days
 from bot.stages.environments import compare_environments
 from bot.stages.layers import find_divergence
 from bot.stages.ranges import choose_range
+from bot.stages.readings import choose_reading
 from bot.stages.tensors import compare_tensors
 from bot.stages.versions import search_versions
 from bot.targets.candidates import Candidates
@@ -40,7 +41,7 @@ def investigate(evidence: Evidence) -> Step[Investigation]:
         find_divergence(evidence, dated.value),
     )
     results[lead] = replace(dated.value, cause=cause.value)
-    found = Investigation(tuple(results), lead, tensors.value, layers.value)
+    found = Investigation(tuple(replace(each, exhaustive=True) for each in results), lead, tensors.value, layers.value)
     return once(found, *steps, dated, cause, tensors, layers)
 
 
@@ -58,8 +59,11 @@ def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[De
         return once(replace(nothing, objection=chosen.value), replay)
     if isinstance(chosen, Need) or replay:
         return once(nothing, replay, chosen)
+    read = choose_reading(evidence, chosen.value)
+    if isinstance(read, Need):
+        return once(nothing, read)
     named = evidence.recipe.environments and not evidence.task.pull_request
-    return (compare_environments if named else search_versions)(evidence, chosen.value)
+    return (compare_environments if named else search_versions)(evidence, read.value)
 
 
 def _replay(evidence: Evidence) -> Need[None] | None:

@@ -26,6 +26,12 @@ def survey(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
     )
 
 
+def look_between(bisection: Bisection) -> Need[None] | None:
+    """Where builds fail in different ways, one that passes between them may tell which is the bug."""
+    most = FILL_IN_COSTLY_UP_TO if bisection.costs.costly else RUN_WHOLE_UP_TO
+    return _fill_in(bisection, most, min(bisection.tried), max(bisection.tried))
+
+
 def _start(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
     last, runs = len(bisection.candidates) - 1, bisection.oracle.recipe.repeats
     usable = [at for at in range(last + 1) if at not in bisection.samples.broken or at in bisection.tried]
@@ -57,7 +63,7 @@ def _widen(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
     if bisection.points:
         return reach(bisection, 0) if oldest_fails else None
     most = FILL_IN_COSTLY_UP_TO if bisection.costs.costly or oldest_fails else FILL_IN_CHEAP_UP_TO
-    return reach(bisection, 0) or _fill_in(bisection, most)
+    return reach(bisection, 0) or _fill_in(bisection, most, bisection.seen[0], bisection.seen[-1])
 
 
 def _confirm_failure(bisection: Bisection) -> Need[None] | None:
@@ -89,10 +95,10 @@ def _day(bisection: Bisection, position: int) -> date:
     return date.fromisoformat(stamp[:10]) if stamp else date.max
 
 
-def _fill_in(bisection: Bisection, most: int) -> Need[None] | None:
+def _fill_in(bisection: Bisection, most: int, first: int, last: int) -> Need[None] | None:
     """Halves the widest gaps, for a symptom that neither end shows."""
     samples = bisection.samples
-    known = [at for at in sorted({*bisection.tried, *samples.broken}) if bisection.seen[0] <= at <= bisection.seen[-1]]
+    known = [at for at in sorted({*bisection.tried, *samples.broken}) if first <= at <= last]
     gaps = sorted(itertools.pairwise(known), key=lambda gap: gap[0] - gap[1])
     room = min(most - len(bisection.tried), bisection.policy.width - len(samples.pending))
     middles = [(low + high) // 2 for low, high in gaps if high - low > 1][: max(0, room)]

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from bot.model.evidence import Evidence
 from bot.model.need import Done, Need, Step, once
-from bot.oracles import ORACLES
+from bot.oracles import ORACLES, best_oracle
 from bot.oracles.early_stop import is_curve
 from bot.oracles.exception import ExceptionOracle
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
-from bot.stages.survey import survey
+from bot.stages.survey import look_between, survey
 from bot.stages.tensors import check_seeding
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
@@ -22,14 +22,17 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
     symptom = symptom_oracle(evidence, builds)
     reported = len(builds.candidates) - 1 if builds.reported is None else builds.reported
     bisection = _read(symptom, builds, reported if evidence.recipe.checks_itself else None)
-    if symptom.conflicting:
+    if isinstance(symptom, ExceptionOracle) and symptom.conflicting:
         why = reason("conflicting_failures", failures=[each.described or each.name for each in symptom.conflicting[:3]])
-        return Done(replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True))
+        result = replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True)
+        return once(result, look_between(bisection))
     followed = _follow(bisection, builds)
     if isinstance(followed, Need) or not bisection.seen:
         return followed
     if kind_of(followed.value) != "not_reproduced":
         return _add_metric_changes(followed.value, bisection)
+    if evidence.recipe.stepwise:
+        return followed
     for oracle in (oracle for kind in ORACLES for oracle in kind.find(symptom, bisection.ran)):
         if len(builds.candidates) == 1 and oracle.scale != "failure":  # it compares builds with each other
             continue
@@ -44,9 +47,11 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
     return _compare_with_peers(followed.value, bisection)
 
 
-def symptom_oracle(evidence: Evidence, builds: BuildRange) -> ExceptionOracle:
+def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
     """From the first variant: the others are read against its symptom."""
     first, asked_for = evidence.recipe.variant_names[0], not builds.open_ended
+    if evidence.recipe.stepwise:
+        return best_oracle(evidence, [each.on(each.target.device, first) for each in builds.candidates])
     by_build = [evidence.results(replace(each.target, variant=first)) for each in builds.candidates]
     reported = by_build[builds.reported] if builds.reported is not None else []
     oracle = ExceptionOracle(evidence, [each for found in by_build for each in found], reported, asked_for=asked_for)

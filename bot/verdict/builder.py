@@ -9,6 +9,7 @@ from bot.recipe.settings import VerdictKind
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult, Sides
 from bot.verdict.limits import limits_of
 from bot.verdict.pattern import Pattern, pattern_of
+from bot.verdict.proof import unproven
 
 
 def verdict_of(result: DeviceResult) -> Verdict:
@@ -59,6 +60,8 @@ def conclusion(result: DeviceResult) -> Pattern:
         passes = pattern.kind == "always_fails"
         ground = reason("passes_another_day" if passes else "fails_another_day", build=target.build, day=day)
         return Pattern("regression", ground=ground)
+    if result.exhaustive and (why := unproven(pattern.kind, bisection, builds)):
+        return Pattern("inconclusive", ground=why)
     return _between_ends(pattern, bisection, builds) if result.finished and builds.ends_only else pattern
 
 

@@ -13,6 +13,7 @@ from bot.model.lookups import Divergence
 from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
+from bot.recipe.claims import Reading
 from bot.targets.environments import why_unbuildable
 from runners.contract import Device
 
@@ -30,6 +31,7 @@ class BuildRange:
     ends_only: bool = False  # the claim is about the two ends, so nothing else stands in for them
     seeks_fix: bool | None = None  # where a good and a bad end are named: whether the bad one is the older
     catalog: Catalog | None = None
+    reading: Reading | None = None  # of a report, where the targets do not run the recipe's own script
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ class DeviceResult:
     objection: Reason | None = None  # why no verdict can rest on the bisection
     worse_than_peer: Reason | None = None
     other_day: Bisection | None = None  # one build, which differs with the dependencies of another day
+    exhaustive: bool = False  # no stage has anything more to try, so what is unproven stays so
     listed: tuple[Bisection, ...] = ()  # those whose change points the finding lists
     failing: frozenset[Target] = frozenset()  # passed as scripts, and failed by a metric or a tensor
     also_shown: tuple[Candidate, ...] = ()

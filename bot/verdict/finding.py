@@ -8,12 +8,14 @@ from bot.model.evidence import Evidence
 from bot.model.finding import Decision, Finding, Outcome
 from bot.model.target import Record
 from bot.oracles.exception import ExceptionOracle
+from bot.oracles.statements import RanOracle
 from bot.reasons import Reason, quoted
-from bot.verdict.builder import kind_of, sides_of, verdict_of
+from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
 from bot.verdict.notes import notes_on
 from bot.verdict.pattern import boundaries_of
 from bot.verdict.rows import rows_of
+from bot.verdict.shown import shown_fields
 
 FAILURE_CHARS = 3000
 
@@ -44,6 +46,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "notes": notes_on(evidence, lead),
             "trace": _trace(evidence, results),
             **_shown_output(lead),
+            **shown_fields(lead),
         }
     )
 
@@ -54,6 +57,9 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
     if not oracle or not lead.bisection:
         return {}
     outputs = [oracle.shown(result) for side in sides for result in oracle.usable(side.target)[:1]]
+    if oracle.recipe.stepwise and kind_of(lead) == "changed" and (point := deciding_point(lead)):
+        ends = (lead.bisection.candidates[at].target for at in (point.before, point.after))
+        outputs = [oracle.usable(target)[0].stdout for target in ends]
     if outputs and None not in outputs:
         return {"outputs": outputs}
     results = oracle.results([*sides[::-1], *list(lead.bisection.tried.values())[::-1]])
@@ -67,14 +73,19 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
 
 
 def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision]:
-    oracles = {(result.device, result.variant): result.oracle for result in results}
-    unknowing = ExceptionOracle(evidence, [], [], asked_for=False)
+    scripts = [each.range.candidates[0].target.script if each.range else None for each in results]
+    oracles = {(each.device, each.variant, script): each.oracle for each, script in zip(results, scripts, strict=True)}
+    unknowing = RanOracle(evidence) if evidence.recipe.stepwise else ExceptionOracle(evidence, [], [], asked_for=False)
 
     def outcome(record: Record) -> Outcome | Literal["traced"] | None:
         target, result = record.target, record.result
         if result and result.tensors and target.override and target.override.traced:
             return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
-        return (oracles.get((target.device, target.variant)) or unknowing).outcome(result) if result else None
+        return (
+            (oracles.get((target.device, target.variant, target.script)) or unknowing).outcome(result)
+            if result
+            else None
+        )
 
     return [
         Decision(

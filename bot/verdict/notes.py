@@ -6,9 +6,10 @@ from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import Recipe
 from bot.verdict.builder import deciding_point
 from bot.verdict.facts import DeviceResult
+from bot.verdict.shown import repairs_of
 from runners.contract import Result
 
-MAX_NOTES = 20
+MAX_NOTES = 40
 
 
 def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
@@ -23,7 +24,10 @@ def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
         hints.exception and reason("symptom", type=hints.exception),
     ]
     notes = [reason("taken", items=list(filter(None, taken)))] if any(taken) else []
-    notes += hints.notes
+    reading = lead.range.reading if lead.range else None
+    kept = [note for note in hints.notes if not recipe.stepwise or note.code == "assumed_package"]
+    notes += [*kept, *(reading.notes if reading else ()), *([reason("stepwise")] if recipe.stepwise else [])]
+    notes += [reason("assumed_import", statement=line) for line in repairs_of(lead)]
     by_note: dict[str, tuple[Reason, dict[str, None]]] = {}
     for build, result in results:
         for note in _relaxed(recipe, result):

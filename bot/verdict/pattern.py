@@ -5,6 +5,7 @@ import statistics
 from dataclasses import dataclass
 
 from bot.bisect.samples import ChangePoint
+from bot.builds.selection import version_of
 from bot.model.finding import Boundary
 from bot.model.target import Target
 from bot.reasons import Reason, reason
@@ -33,6 +34,8 @@ def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
         up_to_reported = [point for point in points if reported is not None and point.after <= reported]
         return Pattern("changed", (up_to_reported or points)[-1]) if points else Pattern("not_reproduced")
     bad = _bad_segments(bisection, reported)
+    if not any(bad) and any(_differs(bisection, at) for at in bisection.seen):
+        return Pattern("inconclusive", ground=reason("neither"))
     if all(bad) or not any(bad):
         return Pattern("always_fails" if any(bad) else "not_reproduced")
     failing = [number for number, is_bad in enumerate(bad) if is_bad]
@@ -42,12 +45,17 @@ def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
     while last + 1 < len(bad) and bad[last + 1]:
         last += 1
     flaky = bisection.oracle.scale == "failure" and segments[first].level < 1
-    return Pattern(
-        "regression" if bad[-1] else "fixed",
-        points[first - 1] if first else None,
-        points[last] if last < len(points) else None,
-        reason("flaky", **_rate(bisection, segments[first].positions)) if flaky else None,
-    )
+    broke, fixed = points[first - 1] if first else None, points[last] if last < len(points) else None
+    if fixed and _differs(bisection, fixed.after):
+        return Pattern("changed", fixed, ground=reason("reported_ends"))
+    if broke and _differs(bisection, broke.before):
+        if not fixed:
+            return Pattern("changed", broke, ground=reason("reported_starts"))
+        broke = None
+    if broke and not fixed and _after_the_report(bisection, broke.after):
+        return Pattern("changed", broke, ground=reason("after_the_report"))
+    ground = reason("flaky", **_rate(bisection, segments[first].positions)) if flaky else None
+    return Pattern("regression" if bad[-1] else "fixed", broke, fixed, ground)
 
 
 def marked_failing(bisection: Bisection, reported: int | None) -> frozenset[Target]:
@@ -72,6 +80,18 @@ def boundaries_of(bisection: Bisection) -> list[Boundary]:
         certainty = {"confidence": point.confidence, "settled": point.settled}
         found.append(Boundary.model_validate({**fields, **certainty, "metric": oracle.metric, "levels": levels}))
     return found
+
+
+def _differs(bisection: Bisection, position: int) -> bool:
+    oracle = bisection.oracle
+    return "differs" in map(oracle.outcome, oracle.results([bisection.candidates[position]]))
+
+
+def _after_the_report(bisection: Bisection, position: int) -> bool:
+    """What first shows in a release that the reporter cannot have had is not what they saw, and may be the fix."""
+    claims, candidate = bisection.oracle.recipe.hints.claims, bisection.candidates[position]
+    newest, own = version_of((claims and claims.newest_version) or ""), version_of(candidate.target.build)
+    return bool(newest and own and candidate.kind == "release" and own.release[: len(newest.release)] > newest.release)
 
 
 def _bad_segments(bisection: Bisection, reported: int | None) -> list[bool]:

@@ -12,11 +12,11 @@ from bot.model.target import Candidate, Target
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.targets.environments import why_unbuildable
-from bot.verdict.builder import contrast
+from bot.verdict.builder import contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
 
-OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "pass", "other_failure", "unavailable")
+OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "differs", "pass", "other_failure", "unavailable")
 MAX_CURVE_POINTS = 60
 MAX_UNTRIED_SHOWN = 12
 
@@ -44,8 +44,18 @@ def _shown(result: DeviceResult) -> list[Candidate]:
         for at, candidate in enumerate(builds.candidates)
         if whole or at in builds.named or bisection.oracle.evidence.records_of(candidate.target)
     ]
-    deeper = [candidate for each in cause.bisections for candidate in each.tried.values()]
-    return list({each.target: each for each in (*own, *result.also_shown, *deeper, *cause.dependency_sides)}.values())
+    # Each finer search goes where it belongs in history: after the last build before the change that it narrows.
+    outer, point = bisection, deciding_point(result)
+    for inner in cause.bisections:
+        at = (
+            own.index(outer.candidates[point.before]) + 1
+            if point and outer.candidates[point.before] in own
+            else len(own)
+        )
+        known = {each.target for each in own}
+        own[at:at] = [each for each in inner.tried.values() if each.target not in known]
+        outer, point = (inner, inner.points[0]) if inner.points else (outer, point)
+    return list({each.target: each for each in (*own, *result.also_shown, *cause.dependency_sides)}.values())
 
 
 def _row(oracle: Oracle, candidate: Candidate, failing: bool, reference: Target | None) -> Row | None:

@@ -26,7 +26,7 @@ METRICS_FILE = "metrics.prom"
 HEALTH_FILE = "health.json"
 STALE_SECONDS = 30
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; img-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # the address is the key to the page
     "X-Robots-Tag": "noindex",
@@ -107,6 +107,13 @@ def create_app(config: Config | None = None) -> Flask:
             abort(404)
         text = "\n\n".join(next(probe_logs([record], blobs)))
         return Response(document.printable(text), mimetype="text/plain", headers=HEADERS)
+
+    @app.get("/runs/<run_id>/pictures/<blob>")
+    def picture(run_id: str, blob: str) -> ResponseReturnValue:
+        finding = runs.finding(visible(run_id).id)
+        sides = finding.shown.observed if finding and finding.shown else ()
+        content = blobs.get(blob) if any(blob in side.pictures for side in sides) else None
+        return Response(content, mimetype="image/png", headers=HEADERS) if content else abort(404)
 
     @app.get("/runs/<run_id>/bundle")
     def bundle(run_id: str) -> ResponseReturnValue:

@@ -59,7 +59,12 @@ def run(script: str) -> int:
     sys.argv = [script]
     sys.path[0] = os.path.dirname(script)
     try:
-        exec(compile(source, script, "exec"), main.__dict__)
+        if "REPRO_STEPS" in os.environ:
+            import repro_steps
+
+            repro_steps.run(source, script, main.__dict__)
+        else:
+            exec(compile(source, script, "exec"), main.__dict__)
     except SystemExit as leaving:
         if leaving.code is None or isinstance(leaving.code, int):
             return leaving.code or 0

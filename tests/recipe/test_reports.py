@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bot.recipe.code import parse
 from bot.recipe.command import command_line
 from bot.recipe.errors import BadInput
-from bot.recipe.reader import assemble, read_markdown
+from bot.recipe.reader import assemble, read_markdown, read_text
 from bot.report.sentences import say
 from tests.support.processes import SHARED
 
@@ -36,6 +36,13 @@ FORMS = {
     "python -c": '```console\n$ python -c "import math; print(math.factorial(2))"\n2\n```',
     "cat": f"```\n$ cat bug.py\n{SCRIPT}$ python bug.py\n2\n```",
     "here-document": f"```sh\npython - <<'EOF'\n{SCRIPT}EOF\n```",
+    "set-up first": "```python\nN = 2\n```\nthen\n```python\nimport math\nprint(math.factorial(N))\n```",
+    "closed on its last line": f"```python\n{SCRIPT.strip()}```\nIt is wrong.\n```\n2\n```",
+    "output in the fence": f"```\n{SCRIPT}\n<Total: 2 of 'them'>\n```",
+    "python 2": "```\nimport math\nprint math.factorial(2)\n```",
+    "in a sentence": "Why does `math.factorial(2)` do that? See `factorial()`.",
+    "a prompt on every line": "```\n>>> import math\n>>> for n in [2]:\n>>>     print(math.factorial(n))\n```",
+    "no prompt on its second line": "```\n>>> import math\n>>> math.factorial(\n      2)\n2\n```",
     "curly quotes": "```\nimport math\nprint(len(“ab”))\n```",
 }
 COLLECT_ENV = """
@@ -147,6 +154,14 @@ PIECES += [
     "pip install ",
     "\x00",
     "script: ",
+    "%timeit ",
+    "Out[1]: ",
+    "should be ",
+    "### Expected",
+    "on 1.2",
+    '"""',
+    "# ",
+    "print ",
 ]
 
 
@@ -211,3 +226,50 @@ def test_the_shared_reports():
 
 def test_a_traceback_pasted_with_its_colours_is_read():
     assert recipe(f"```python\n{SCRIPT}```\n```\n\x1b[31mTypeError\x1b[0m: no\n```").hints.exception == "TypeError"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [INDENTED, f"!pip install numpy\n{SCRIPT}", ">>> import math\n>>> math.factorial(2)\n2\n"],
+    ids=["indented", "magic", "prompts"],
+)
+def test_a_python_file_may_hold_what_was_pasted_into_it(text, capsys):
+    exec(assemble(read_text("bug.py", text)).script, {})
+    assert capsys.readouterr().out == "2\n"
+
+
+def test_a_python_file_with_a_fault_of_its_own_is_left_for_python_to_report():
+    assert assemble(read_text("bug.py", "import math\nfor (\nprint(1)\n")).script == "import math\nfor (\nprint(1)\n"
+
+
+def test_a_parametrised_test_is_called_with_each_case(capsys):
+    marks = '@pytest.mark.parametrize("a, b", [(1, 2), pytest.param(3, 4, id="x")])\n@pytest.mark.parametrize("c", range(2))'
+    exec(assemble(read_text("t.py", f"import pytest\n{marks}\ndef test_it(a, b, c):\n    print(a + b + c)")).script, {})
+    assert capsys.readouterr().out.split() == ["3", "4", "7", "8"]
+
+
+def test_a_script_that_imports_one_package_is_about_it_but_a_stranger_never_chooses_an_install():
+    draft = read_text("bug.py", "import os, zipp\nzipp.Path(os.devnull)")
+    assert assemble(draft).package == "zipp"
+    assert assemble(read_text("bug.py", "import reqeusts"), project="lib").package is None
+
+
+def test_a_correction_in_a_later_comment_is_read_first():
+    draft = read_markdown("```python\nimport math\nmath.fctorial(2)\n```", later=[f"Sorry:\n```python\n{SCRIPT}```"])
+    read = assemble(draft)
+    assert read.script == read.hints.claims.readings[0].script == SCRIPT
+
+
+def test_code_may_stand_in_the_title_or_in_an_attachment():
+    assert "math.sqrt(-1)" in assemble(read_markdown("It raises.", title="`math.sqrt(-1)` fails")).script
+    assert assemble(read_markdown("See the file.", files={"bug.py": SCRIPT})).script == SCRIPT
+
+
+def test_the_newest_version_named_is_the_reporters_and_an_older_one_is_good_unless_it_shares_the_bug():
+    hints = recipe(f"```python\n{SCRIPT}```\nFine on 1.2. I see it on 1.3 too, and with lib 1.4.", package="lib").hints
+    assert (hints.version, hints.claims.good_versions) == ("1.4", ("1.2",))
+
+
+@pytest.mark.parametrize("line", ["> /repro", "> quoted\n/repro", "- > /repro", ">> /repro"])
+def test_a_quoted_command_is_none(line):
+    assert command_line(line) is None

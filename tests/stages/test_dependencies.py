@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.simulation import MARKS, installed, simulate
+from tests.support.simulation import MARKS, Repository, answer, installed, simulate
 
 
 def breaks_from(**versions):
@@ -35,9 +35,31 @@ def test_todays_dependencies_are_tried_before_not_reproduced():
     assert (finding.culprit.good, finding.culprit.bad) == ("2", "3")
 
 
-def test_environments_are_compared_with_the_better_one_as_the_good_one():
-    verdict = simulate("x.", environments={"old": {"version": "1.0"}, "new": {"version": "1.1"}}).verdict
-    assert (verdict.kind, verdict.last_good, verdict.first_bad) == ("regression", "new", "old")
+def test_an_earlier_day_is_tried_before_always_fails():
+    finding = simulate(breaks_from(a=3), 1, dependencies={"a": [4, 5]}, earlier={"a": 1})
+    assert (finding.verdict.kind, finding.culprit.good, finding.culprit.bad) == ("regression", "2", "3")
+
+
+def test_a_wide_range_finds_the_one_release_that_another_days_dependency_breaks():
+    def world(position, probe, _):
+        return MARKS["x" if position == 2 and installed(probe, "a") == "2" else "."]
+
+    finding = simulate(world, 6, dependencies={"a": [1] * 6 + [2]}, reported="2024-06-01")
+    assert (finding.verdict.kind, finding.culprit.package) == ("regression", "a")
+
+
+def test_environments_with_no_order_are_compared_with_the_better_one_as_the_good_one():
+    environments = {"pinned": {"requires": "a==2"}, "plain": {}}
+    finding = simulate(breaks_from(a=2), 1, dependencies={"a": [1]}, versions="1.0", environments=environments)
+    assert answer(finding) == ("regression", "plain", "pinned", None)
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize("newer", [{"commit": "main"}, {"version": "1.1"}])
+def test_a_bug_that_the_newer_environment_lacks_is_fixed(order, newer):
+    environments = dict(order([("release", {"version": "1.0"}), ("newer", newer)]))
+    finding = simulate("x.", repository=Repository("x.", tags={"main": 1}), environments=environments)
+    assert answer(finding) == ("fixed", None, None, "newer")
 
 
 def test_environments_that_agree_are_no_answer_while_one_gives_no_evidence():

@@ -206,7 +206,7 @@ def test_addresses_timings_versions_warnings_and_random_values_are_no_change(lin
     def world(at, _, chance):
         return prints("same\n" + line.format(at=at, random=chance.gauss()))
 
-    assert simulate(world, 3, script="print(1)").verdict.kind == "not_reproduced"
+    assert simulate(world, 3, script="print(1)").verdict.reason.code == "checks_nothing"
 
 
 def test_a_script_that_asserts_is_never_changed():
@@ -231,3 +231,29 @@ def test_every_repeat_has_another_seed():
 
 def test_a_pass_is_repeated_before_not_reproduced_even_where_the_newest_build_is_unavailable():
     assert [row.runs for row in simulate("..-").rows] == [1, 12, 1]
+
+
+@pytest.mark.parametrize(("world", "versions"), [("..-.", ">=1"), ("xx-x", ">=1"), ("....", "1.0,1.3")])
+def test_without_evidence_from_the_reported_release_there_is_no_verdict(world, versions):
+    verdict = simulate(world, prose="lib==1.2", versions=versions).verdict
+    assert verdict.kind == "inconclusive"
+    assert "1.2" in say(verdict.reason)
+
+
+@pytest.mark.parametrize("bug", [raises(), raises("ValueError", "shapes do not match")])
+def test_an_unrelated_error_on_the_oldest_builds_does_not_stop_the_search(bug):
+    def world(at, *_):
+        return raises("KeyError", "'axis'") if at < 5 else PASS if at < 14 else bug
+
+    assert answer(simulate(world, 20)) == ("regression", "1.13", "1.14", None)
+
+
+def test_a_script_that_checks_nothing_is_shown_with_the_assertion_to_add():
+    finding = simulate(lambda *_: prints("7\n"), 2, script="import lib\nprint(lib.total())")
+    assert (finding.verdict.kind, say(finding.shown.observed[0].value)) == ("inconclusive", "7")
+    assert finding.assertion.startswith("assert lib.total() == ")
+
+
+@pytest.mark.parametrize("ending", ["exit()", "sys.exit(0)", "sys.exit(main())"])
+def test_a_script_that_only_leaves_is_still_compared_by_its_output(ending):
+    assert simulate(lambda at, *_: prints(str(at)), 2, script=f"print(1)\n{ending}").verdict.kind == "changed"

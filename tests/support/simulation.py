@@ -73,14 +73,18 @@ class Repository:
         return Build(label=sha(number), kind="commit", date=DATE, subject=f"Change (#{number})", parents=parents)
 
 
-def resolve(environment, position, dependencies):
-    """`dependencies` has, for each name, the version that each release of `lib` gets on its own day."""
+def resolve(environment, position, dependencies, earlier):
+    """`dependencies` has, for each name, the version that each release of `lib` gets on its own day.
+
+    Its last is that of any later day, and `earlier` has those of earlier days.
+    """
     if environment.lock:
         return environment.lock
     pins = dict(line.split("==") for line in environment.requires if "==" in line)
     packages = [environment.wheel or Package(name="lib", version="9")]
     for name, by_release in dependencies.items():
         usual = by_release[position if environment.as_of == DATE else -1]
+        usual = earlier.get(name, usual) if (environment.as_of or DATE) < DATE else usual
         version = pins.get(name) or environment.prefers.get(name) or str(usual)
         packages.append(Package(name=name, version=version, url=f"http://index/{name}.whl"))
     return tuple(packages)
@@ -89,9 +93,11 @@ def resolve(environment, position, dependencies):
 def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, seed=0, **options):
     """`world` is a string of MARKS, or takes (position, probe, random) and gives a result's fields.
 
-    `options` are `catalog` and `task` (fields of those), `repository`, `dependencies`, and the recipe's fields.
+    `options` are `catalog` and `task` (fields of those), `repository`, `dependencies`, `earlier`, and the recipe's fields.
     """
-    catalog, task, dependencies = (options.pop(name, {}) for name in ("catalog", "task", "dependencies"))
+    catalog, task, dependencies, earlier = (
+        options.pop(name, {}) for name in ("catalog", "task", "dependencies", "earlier")
+    )
     repository = options.pop("repository", None)
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
     releases = tuple(release(f"1.{minor}", size) for minor in range(count or len(world)))
@@ -102,7 +108,7 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
     def look_up(lookup):
         match lookup:
             case Builds() if versions := dependencies.get(lookup.listing.package):
-                return Catalog(releases=tuple(release(str(each)) for each in range(min(versions), max(versions) + 1)))
+                return Catalog(releases=tuple(release(str(each)) for each in range(1, max(versions) + 1)))
             case Builds():
                 return Catalog(releases=releases, **catalog)
             case Commits():
@@ -113,7 +119,7 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
     def run(probe):
         source, wheel = probe.environment.source, probe.environment.wheel
         position = 0 if source else int(wheel.version.split(".")[1])
-        lock = resolve(probe.environment, position, dependencies)
+        lock = resolve(probe.environment, position, dependencies, earlier)
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
         outcome = MARKS[repository.marks[int(source.commit[:4])]] if source else behave(position, probe, chance)
         ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}

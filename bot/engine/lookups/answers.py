@@ -15,7 +15,8 @@ from bot.builds.history import list_commits
 from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
 from bot.engine.lookups import pretrained
-from bot.model.lookups import Archive, Builds, Commits, HubModel, Lookup, PrivateTree, Recorded, Traced
+from bot.model.lookups import Archive, Builds, Commits, HubModel, Lines, Lookup, Printed, PrivateTree, Recorded, Traced
+from bot.oracles.output import condensed
 from runners.activity import Activity
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
@@ -50,6 +51,8 @@ class Lookups:
                 return pretrained.pin(lookup, Activity())
             case PrivateTree():
                 return self._archive(lookup, scope)
+            case Printed():
+                return Lines(lines=condensed((self.blobs.get(lookup.blob) or b"").decode(), lookup.versions))
         from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing
 
         if isinstance(lookup, Recorded):

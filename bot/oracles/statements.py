@@ -1,0 +1,159 @@
+"""What oracles share that judge a report's code, statement by statement, against what the report claims."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+from bot.builds.selection import version_of
+from bot.model.evidence import Evidence
+from bot.model.finding import Shown
+from bot.model.target import Candidate
+from bot.oracles.failures import caused_by_sandbox, failure_from, skip_reason
+from bot.oracles.oracle import Observation, Oracle
+from bot.oracles.spelling import tokens
+from bot.reasons import Reason, quoted, reason
+from bot.recipe import code
+from bot.recipe.claims import Claims
+from runners.contract import Result, Statement
+
+
+class Fit(IntEnum):
+    """How well a symptom matches the report. The best one is taken."""
+
+    UNCLAIMED_CHANGE = 1
+    MENDED = 2  # the report says what should happen, and every build does that
+    THROUGHOUT = 3  # every build shows what the report complains of
+    REPORTED_CHANGE = 4  # some builds show what it pasted, and nothing says what is right
+    UNCLAIMED_ERROR = 5
+    DIRECTED = 6  # both the wrong and the right behaviour are seen
+    REPORTED_ERROR = 7
+
+
+class RanOracle(Oracle):
+    """Passes a run in which no statement raised."""
+
+    def observe(self, result: Result) -> Observation:
+        if skip := skip_reason(result, self.recipe):
+            return Observation("unavailable", skip)
+        raised = result.raised or next((each.raised for each in result.statements if each.raised), None)
+        if not raised:
+            return Observation("pass")
+        skip = caused_by_sandbox(f"{raised.type} {raised.message}", self.recipe)
+        return (
+            Observation("unavailable", skip) if skip else Observation("other_failure", failure_from(raised).described)
+        )
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One statement on each build that reached it, oldest first."""
+
+    base: Oracle
+    claims: Claims
+    number: int
+    source: str
+    builds: Sequence[tuple[Candidate, Sequence[Statement]]]
+
+    @property
+    def every(self) -> list[Statement]:
+        return [statement for _, statements in self.builds for statement in statements]
+
+    @property
+    def reported(self) -> Sequence[Statement]:
+        """On the reporter's build, or on the newest one that is no later."""
+        version = version_of(self.base.recipe.hints.version or "")
+        dated = [(version_of(candidate.target.build), statements) for candidate, statements in self.builds]
+        no_later = [statements for own, statements in dated if version and own and own <= version]
+        return no_later[-1] if no_later else ()
+
+    @property
+    def good(self) -> list[Statement]:
+        """On the builds that the reporter calls good."""
+        return [each for candidate, statements in self.builds if is_good(self.claims, candidate) for each in statements]
+
+
+def is_good(claims: Claims, candidate: Candidate) -> bool:
+    return version_of(candidate.target.build) in {version_of(each) for each in claims.good_versions} - {None}
+
+
+def each_statement(base: Oracle, ran: Sequence[Candidate]) -> Iterator[Runs]:
+    claims = base.recipe.stepwise
+    if not claims or not ran:
+        return
+    results = [(each, [r for r in base.results([each]) if not skip_reason(r, base.recipe)]) for each in ran]
+    for number, source in enumerate(code.statement_sources(ran[0].target.script or "")):
+        reached = [(each, [r.statements[number] for r in found if r.statements[number:]]) for each, found in results]
+        yield Runs(base, claims, number, source, [(each, statements) for each, statements in reached if statements])
+
+
+def text_of(statement: Statement) -> str:
+    return statement.output + "".join(statement.shown[:1])
+
+
+def describe(statement: Statement) -> Reason | None:
+    return failure_from(statement.raised).described if statement.raised else quoted(text_of(statement).strip())
+
+
+def is_broken(statement: Statement, evidence: Evidence) -> bool:
+    """It died of the script's own fault, or of the sandbox's."""
+    raised = statement.raised
+    if not raised:
+        return False
+    own_fault = failure_from(raised).is_script_error and not raised.inside_package
+    return (
+        own_fault
+        or raised.type == "timeout"
+        or bool(caused_by_sandbox(f"{raised.type} {raised.message}", evidence.recipe))
+    )
+
+
+@dataclass(eq=False)
+class StatementOracle(Oracle):
+    """Judges by one statement. A behaviour that is neither the bad nor the good one `differs`."""
+
+    runs: Runs
+    fit: int
+    bad: set[Hashable] = field(default_factory=set)
+    good: set[Hashable] = field(default_factory=set)
+    reported: str | None = None  # the report's own words for each
+    expected: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__init__(self.runs.base.evidence, self.runs.base)
+
+    def behaviour(self, statement: Statement) -> Hashable:
+        return ("raised", statement.raised.type) if statement.raised else tokens(text_of(statement))
+
+    def detail(self, statement: Statement) -> Reason | None:
+        return describe(statement)
+
+    def observe(self, result: Result) -> Observation:
+        number = self.runs.number
+        if skip_reason(result, self.recipe) or not result.statements[number:]:
+            seen = self.base.observe(result)
+            return seen if seen.outcome != "pass" else Observation("other_failure", reason("no_value"))
+        own = result.statements[number]
+        if self.behaviour(own) in self.bad:
+            return Observation("fail", self.detail(own))
+        # After an earlier statement has failed on this build alone, this one ran on something else.
+        earlier = [
+            each for at, each in enumerate(result.statements[:number]) if each.raised and at not in self._failing
+        ]
+        cause = earlier[0] if earlier and own.raised else own
+        if cause is own and self.behaviour(own) in self.good:
+            return Observation("pass", self.detail(own))
+        broken = is_broken(cause, self.evidence) or (cause.raised and cause.raised.while_importing)
+        return Observation(
+            "other_failure" if broken else "differs", describe(cause) if cause.raised else self.detail(own)
+        )
+
+    def claimed(self) -> Shown:
+        return Shown(statement=self.runs.source, reported=self.reported, expected=self.expected)
+
+    @cached_property
+    def _failing(self) -> set[int]:
+        """The statements that raise even where the symptom shows."""
+        results = [r for r in self.results(each for each, _ in self.runs.builds) if r.statements[self.runs.number :]]
+        showing = [r for r in results if self.behaviour(r.statements[self.runs.number]) in self.bad] or results
+        return {at for result in showing for at, each in enumerate(result.statements) if each.raised}

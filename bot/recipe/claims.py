@@ -1,0 +1,51 @@
+"""What a report claims, and the ways to read its code. Running them settles which is meant."""
+
+from typing import Literal
+
+from bot.reasons import Reason
+from runners.contract import Model
+
+Role = Literal["actual", "expected", "unknown"]
+Complaint = Literal[
+    "should_raise", "warns", "should_warn", "hangs", "slower", "leaks", "draws", "wording", "display", "notebook"
+]
+
+
+class Quote(Model):
+    """A piece of the report that may hold a value."""
+
+    text: str
+    role: Role = "unknown"
+    exact: bool = True  # it is set apart as output or code, and is no running prose
+    statement: str | None = None  # the code that it directly follows
+
+
+class Error(Model):
+    """An exception or a warning that the report pastes or names."""
+
+    type: str
+    message: str = ""
+    role: Role = "actual"
+
+
+class Reading(Model):
+    script: str
+    notes: tuple[Reason, ...] = ()
+
+
+class Claims(Model):
+    readings: tuple[Reading, ...] = ()  # none where the script checks itself and runs as it stands
+    quotes: tuple[Quote, ...] = ()
+    errors: tuple[Error, ...] = ()
+    complaints: tuple[Complaint, ...] = ()
+    good_versions: tuple[str, ...] = ()
+    newest_version: str | None = None  # of those that it mentions at all
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The metrics that the harness must take."""
+        wanted = {"seconds": "slower", "memory_mb": "leaks"}
+        return tuple(name for name, complaint in wanted.items() if self.readings and complaint in self.complaints)
+
+    def named(self, role: Role, *, warnings: bool = False) -> list[Error]:
+        return [each for each in self.errors if each.role == role and each.type.endswith("Warning") == warnings]

@@ -36,7 +36,7 @@ def read_events(path: Path) -> list[Event]:
 
 def find_all(pattern: str, text: str) -> list[str]:
     """Each match's first group, or the whole match where there is none. A pasted message also matches as plain text."""
-    text = COLOURS.sub("", text)
+    pattern, text = pattern.replace("\xa0", " "), COLOURS.sub("", text).replace("\xa0", " ")
     try:
         matches = regex.finditer(pattern, text, regex.MULTILINE, timeout=PATTERN_SECONDS)
         found = [(match[1] or "") if match.groups() else match[0] for match in matches]

@@ -15,7 +15,7 @@ from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import PlannedProbe, plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
-from bot.model.lookups import Lookup, Runners, answer_type
+from bot.model.lookups import Lookup, Runners, Traced, answer_type
 from bot.model.target import Record
 from bot.model.task import Task
 from bot.reasons import Reason, reason
@@ -136,10 +136,11 @@ class Coordinator:
         if not isinstance(outcome, Reason):
             assert outcome
             self._answered(run_id, key, outcome)
-        elif "problem" in answer_type(key).model_fields:
-            self._answered(run_id, key, answer_type(key).model_validate({"problem": say(outcome)}))
-        else:  # the search for a layer, which starts only once the verdict stands
-            self._end(run_id, outcome, verdict_stands=True)
+        elif "problem" in (fields := answer_type(key).model_fields):
+            asked = {name: value for name, value in errand.lookup if name in fields and fields[name].is_required()}
+            self._answered(run_id, key, answer_type(key).model_validate({**asked, "problem": say(outcome)}))
+        else:  # the search for a layer starts only once the verdict stands
+            self._end(run_id, outcome, verdict_stands=isinstance(errand.lookup, Traced))
 
     def _touch(self, run_id: str) -> _Loaded | None:
         self._stale[run_id] = None

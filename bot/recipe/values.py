@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -146,6 +147,9 @@ def day(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = re.sub(r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)\b", lambda m: f"{m[1]}-{m[2]:0>2}-{m[3]:0>2}", value.strip())
+    for spelled in ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"):
+        with suppress(ValueError):
+            return datetime.strptime(text.replace(",", ""), spelled).date()
     try:
         return datetime.fromisoformat(text).date()
     except ValueError:

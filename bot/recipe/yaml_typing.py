@@ -9,8 +9,9 @@ PATTERN_FIELDS = ("fails_with", "pattern")
 ENTRY = re.compile(r"( *)(?:([A-Za-z_][\w-]*)[ \t\xa0]*:|-)([ \t\xa0]*)(.*)")
 BLOCK_HEADER = re.compile(r"(?:&\S+ +)?[|>][-+1-9]{0,2}(?:\s+#.*)?")
 QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"\\]|\\.)*+\""""
-CURLY = re.compile(rf"{QUOTED}|(?:^|(?<=[\[{{,: ]))(?:[“„]([^“”„]*+)[”“]|‘([^‘’]*+)’)(?=\s*+(?:$|[,\]}}#]))")
-DECIMAL_COMMA = re.compile(rf"{QUOTED}|\b(min|max|rtol|atol|timeout): (-?\d++),(\d++)", re.IGNORECASE)
+SKIPPED = rf"""(?<!\w)(?:{QUOTED}|['"].*)"""  # a quote that is never closed is looked at once
+CURLY = re.compile(rf"{SKIPPED}|(?:^|(?<=[\[{{,: ]))(?:[“„]([^“”„]*+)[”“]|‘([^‘’]*+)’)(?=\s*+(?:$|[,\]}}#]))")
+DECIMAL_COMMA = re.compile(rf"{SKIPPED}|\b(min|max|rtol|atol|timeout): (-?\d++),(\d++)", re.IGNORECASE)
 
 
 def field_name(key: str) -> str:
@@ -22,6 +23,9 @@ def as_meant(text: str) -> str:
         re.sub(r"^[ \xa0]+", lambda indent: " " * len(indent[0]), line)
         for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     ]
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    if filled and re.fullmatch(r"```\w*\s*", lines[filled[0]]) and lines[filled[-1]].rstrip() == "```":
+        lines[filled[0]] = lines[filled[-1]] = ""  # copied from a comment, with its fence
     inside = None  # the indentation of the entry whose value goes on over these lines
     for number, line in enumerate(lines):
         if not line.strip():

@@ -12,7 +12,7 @@ from bot.engine.fleet.local import LocalFleet
 from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import Plan, plan
 from bot.engine.tasks import make_task
-from bot.model.lookups import Builds, Traced
+from bot.model.lookups import Builds, HubModel, Traced
 from bot.recipe.reader import Draft, assemble
 from bot.report.sentences import say
 from bot.store.database import Database
@@ -81,6 +81,13 @@ def test_a_comparison_of_layers_that_fails_leaves_the_verdict(coordinator, late_
     monkeypatch.setattr("bot.engine.coordinator.plan", then_layers)
     finding = finish(coordinator, start(coordinator, "lib"))
     assert (finding.verdict.first_bad, finding.verdict.limits[-1].code, len(finding.rows)) == ("1.1", "cut_short", 2)
+
+
+def test_a_model_that_cannot_be_looked_up_is_answered_with_the_problem(coordinator, late_failure):
+    run_id, lookup = start(coordinator, "hangs"), HubModel(name="acme/tiny", revision="main")
+    coordinator._look_up(coordinator.runs.get(run_id), lookup)
+    answer = eventually(lambda: coordinator.step(0.02) or coordinator.runs.answers(run_id).get(lookup.key))
+    assert (answer.name, "an error in reprobot" in answer.problem) == ("acme/tiny", True)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, None])

@@ -29,6 +29,8 @@ def read(text):
         *((f"script:{header}\n{INDENTED}", {"script": SCRIPT}) for header in (" |", " >", "", "\t|", " > # the bug")),
         ("script: |\n\xa0\xa0import lib\n", {"script": "import lib\n"}),
         ("command: >\n  make\n  test\n", {"command": "make test\n"}),
+        ("```yaml\npackage: lib\n```\n", {"package": "lib"}),
+        *((f"reported: {day}", {"reported": "2021-11-09"}) for day in ("9 Nov 2021", "November 9, 2021")),
         ("Package: lib", {"package": "lib"}),
         *((f"package{gap}lib\t\n\t\n", {"package": "lib"}) for gap in (":\t", ":\xa0", ":", " : ")),
         ("index:\n  https://host/simple", {"index": "https://host/simple"}),
@@ -84,6 +86,7 @@ def test_what_is_unclear_or_too_large_is_named(typed, message):
 
 def test_a_pasted_message_matches_as_plain_text():
     assert find_all("shape (3, 4) is bad", "AssertionError: shape (3, 4) is bad")
+    assert find_all("got\xa0[0-9]", "got 6")
     assert not find_all("shape (3, 4) is bad", "AssertionError: shape (3, 5) is bad")
 
 

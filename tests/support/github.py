@@ -50,6 +50,7 @@ class GitHub(Loopback):
         self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
         self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
         self.installation_tokens = set()
+        self.gists, self.uploads, self.credentials_sent = {}, {}, []
         self.old_names, self.token_can_push = set(), True
         self.fault = lambda method, path: None  # or 502, 429, or "lose" to accept the request and not answer
         self.send = None  # takes (headers, body) to the webhook, and returns its status
@@ -87,6 +88,28 @@ class GitHub(Loopback):
         pull = {**self.pulls[number], "labels": [{"name": name} for name in labels]}
         extra = {"label": {"name": label}} if label else {}
         self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
+
+    def say(self, number, body, by):
+        """A comment that is no command."""
+        now, comment_id = self.now(), next(self.ids)
+        self.issues[number]["comments"] = self.issues[number].get("comments", 0) + 1
+        comment = {"id": comment_id, "issue": number, "body": body, "user": {"login": by}}
+        self.comments[comment_id] = {**comment, "created_at": now, "updated_at": now}
+        return self.comments[comment_id]
+
+    def attach(self, name, content):
+        """Its address, which leads on to the content; or to `content`, where that is an address."""
+        path = f"/user-attachments/files/{next(self.ids)}/{name}"
+        self.uploads[path] = content if isinstance(content, str) else f"{self.address}/objects{path}"
+        self.uploads[f"/objects{path}"] = content
+        return f"{self.address}{path}"
+
+    def write_gist(self, files, gist_id=None):
+        gist_id, revision = gist_id or uuid.uuid4().hex, hashlib.sha1(self.now().encode()).hexdigest()
+        files = {name: {"content": text, "truncated": False} for name, text in files.items()}
+        gist = {"files": files, "updated_at": self.now(), "history": [{"version": revision}]}
+        self.gists[f"/gists/{gist_id}"] = self.gists[f"/gists/{gist_id}/{revision}"] = gist
+        return gist_id, revision
 
     def rename(self, name):
         self.old_names.add(self.repo["full_name"])
@@ -133,6 +156,14 @@ class GitHub(Loopback):
     def respond(self, method, target, headers, raw):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
         body = json.loads(raw or b"null")
+        if path in self.uploads or path in self.gists or "raw" in headers.get("Accept", ""):
+            self.credentials_sent += filter(None, [headers.get("Authorization")])
+            found = (
+                self.uploads.get(path) or self.gists.get(path) or self.files[path.partition("/contents/")[2]].encode()
+            )
+            if isinstance(found, str):
+                return 302, {"Location": found}, b""
+            return 200, {}, found if isinstance(found, bytes) else json.dumps(found).encode()
         fault = self.fault(method, path)
         extra = {"Retry-After": 1} if fault == 429 else {}
         with self.lock:

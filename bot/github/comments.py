@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from bot.github import pulls, texts, watch
@@ -11,11 +11,12 @@ from bot.github.bounded import bounded
 from bot.github.client import GitHubError
 from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, repository_of
 from bot.github.marker import prefix
+from bot.github.reports import read_report
 from bot.model.task import Task
 from bot.recipe.command import looks_like_command, may_hold_command
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
-from bot.recipe.reader import read_markdown
+from bot.recipe.reader import Draft, prose_of
 from bot.recipe.settings import Settings, VerdictKind
 from bot.store.posts import Post
 
@@ -168,13 +169,18 @@ class _Order:
 
         A bisect or a watch goes on with what was approved last. So does a run, where a command gave that script.
         """
-        own = bounded(read_markdown, self.payload["comment"]["body"])
+        own = bounded(texts.own_draft, self.payload["comment"]["body"])
         approved = self.context.approved(self.repository, self.number, besides=self.post.key)
         if own.runs_something:
             self.post = self.post.model_copy(update={"own_script": True})
+            report = Draft(prose=bounded(prose_of, self.issue.get("body") or ""))
         elif approved and (approved.post.own_script or self.post.command in ("bisect", "watch")):
             return self._renewed(settings, approved, own.fields)
-        draft = bounded(texts.with_report, own, self.issue.get("body") or "")
+        else:
+            report, account = read_report(self.context, self.post, self.issue)
+            self.post = self.post.model_copy(update={"message": account})
+        source = own if own.runs_something else report
+        draft = replace(source, fields={**report.fields, **own.fields}, prose=f"{own.prose}\n{report.prose}")
         if approved and not draft.runs_something:
             return self._renewed(settings, approved, own.fields)
         return self.context.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
@@ -196,7 +202,7 @@ class _Order:
             raise BadInput(
                 "The fork was pushed to after this command. Look at the new head, then write `/repro` again."
             )
-        own = bounded(read_markdown, self.payload["comment"]["body"])
+        own = bounded(texts.own_draft, self.payload["comment"]["body"])
         if command == "bisect":
             tasks = [self.context.task(self.repository, self._recipe(settings), "bisect")]
         else:

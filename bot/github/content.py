@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
 from bot.model.finding import Finding, check_outcome
+from bot.recipe.model import Recipe
 from bot.report import markdown
 from bot.report.compose import compose, compose_checks, with_state
 from bot.report.document import Block, Code, Fold, Link, Paragraph, Span, Strong
@@ -95,7 +96,12 @@ def _is_superseded(context: GitHubContext, run: Run, standing: list[Run]) -> boo
         own, last = (context.runs.task(each.id).recipe for each in (run, standing[-1]))
     except ValidationError:
         return False
-    return (own.script, own.command) != (last.script, last.command)
+    return _code_of(own) != _code_of(last)
+
+
+def _code_of(recipe: Recipe) -> set[str | None]:
+    readings = recipe.hints.claims.readings if recipe.hints.claims else ()
+    return {recipe.script, recipe.command, *(reading.script for reading in readings)}
 
 
 def _has_last_word(context: GitHubContext, run: Run, standing: list[Run]) -> bool:

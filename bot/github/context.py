@@ -191,7 +191,8 @@ class GitHubContext:
             self.posts.put(post)
 
     def refuse(self, post: Post, error: BadInput) -> None:
-        self.supersede(post.model_copy(update={"message": str(error), "example": error.example, "labels": {}}))
+        message = " ".join(filter(None, [post.message, str(error)]))
+        self.supersede(post.model_copy(update={"message": message, "example": error.example, "labels": {}}))
 
     def cancel(self, posts: Sequence[Post]) -> int:
         return sum(self.runs.close(run.id, "cancelled") for post in posts for run in self.runs.of_post(post.key))

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.recipe.command import command_line, parse_command
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.markdown import blocks, without_code_spans
-from bot.recipe.reader import Draft, prose_of, read_markdown
+from bot.recipe.reader import Draft, read_markdown
 from bot.recipe.settings import SETTINGS_PATH, Settings
 from bot.recipe.yaml_text import load_mapping
 
@@ -39,6 +40,18 @@ def command_name(line: str) -> str:
     return parse_command(line).name
 
 
+def own_draft(body: str) -> Draft:
+    """What a command's comment says. Code that one of its sentences mentions does not replace the issue's script."""
+    draft = read_markdown(body)
+    set_apart = [
+        without_code_spans(block.text) if block.language is None else f"`````{block.language}\n{block.text}\n`````"
+        for block in blocks(body)
+    ]
+    if draft.report and not read_markdown(re.sub(r"(?im)^ *+/repro.*", "", "\n\n".join(set_apart))).runs_something:
+        return Draft({name: value for name, value in draft.fields.items() if name != "script"}, draft.prose)
+    return draft
+
+
 def read_settings(operators: str, repositorys: str) -> Settings:
     fields = load_mapping(operators, f"`{OPERATOR_DEFAULTS}`") | load_mapping(repositorys, f"`{SETTINGS_PATH}`")
     try:
@@ -47,20 +60,12 @@ def read_settings(operators: str, repositorys: str) -> Settings:
         raise BadInput(f"In `{SETTINGS_PATH}`, {error}", error.example) from None
 
 
-def with_report(own: Draft, report: str) -> Draft:
-    """A command's own draft, over the issue's."""
-    inherited = Draft(prose=prose_of(report)) if own.runs_something else read_markdown(report)
-    return replace(
-        own if own.runs_something else inherited,
-        fields={**inherited.fields, **own.fields},
-        prose=f"{own.prose}\n{inherited.prose}",
-        notes=own.notes + inherited.notes,
-    )
+def visible_prose(texts: Sequence[str]) -> list[str]:
+    return [block.text for text in texts for block in blocks(text) if block.language is None]
 
 
 def fixed_issues(repository: str, title: str, body: str) -> list[int]:
-    prose = [block.text for block in blocks(body) if block.language is None]
-    text = without_code_spans("\n".join([title, *prose]))
+    text = without_code_spans("\n".join([title, *visible_prose([body])]))
     here = re.escape(repository)
     reference = rf"(?:(?:{here})?#|https?://[^/\s]+/{here}/issues/)(\d{{1,9}})\b"
     numbers = re.findall(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +{reference}", text, re.IGNORECASE)

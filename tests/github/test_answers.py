@@ -48,6 +48,12 @@ def test_a_bisect_keeps_what_was_approved_and_a_run_reads_the_issue_again(bot, g
     assert bot.context.runs.task(bot.context.runs.recent(2)[1].id).recipe.fails_with == "got"
 
 
+def test_code_that_a_command_mentions_in_a_sentence_is_not_its_script(bot, github, issue):
+    github.comment(issue, "/repro\n\nThanks, `lib.double(2)` does look wrong:\n```\nAssertionError: got 6\n```")
+    bot.answer()
+    assert scripts(bot) == [DOUBLES]
+
+
 def test_the_verdict_is_posted_though_the_bots_comment_was_deleted(bot, github, issue):
     github.comment(issue, "/repro")
     bot.answer()

@@ -267,7 +267,7 @@ class GitHub(Loopback):
                 self.issues[int(number)] |= body
                 return self.issues[int(number)]
             case "GET", ["issues", number, "comments"]:
-                return [comment for comment in self.comments.values() if comment["issue"] == int(number)]
+                return [{"user": None, **each} for each in self.comments.values() if each["issue"] == int(number)]
             case "POST", ["issues", number, "comments"]:
                 comment = {"id": next(self.ids), "issue": self.issues[int(number)]["number"], **body}
                 return self.comments.setdefault(comment["id"], comment)

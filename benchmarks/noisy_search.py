@@ -1,82 +1,134 @@
-"""The product's search against git_bayesect, on simulated histories. Seeded.
+"""The product's search on simulated histories, and against git_bayesect. Seeded.
 
-Usage: python -m benchmarks.noisy_search [--trials 300]
+Usage: python -m benchmarks.noisy_search [--trials 100] [TABLE ...]
 """
 
 import argparse
 import math
-import random
 import statistics
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy
 from git_bayesect import Bisector
 
-from tests.support.histories import BUILD_COST, COMMITS, MAX_RUNS, Scenario, Trial, ours
+from tests.support.histories import MAX_RUNS, NO_CLEAN_STEP, History, Scenario, Trial, trial
 
-TARGETS = {1: 0.40, 2: 0.62, 3: 0.85, 6: 1.05}
+TARGETS = {1: 0.50, 2: 0.75, 3: 1.00, 6: 1.15}  # of the cost ratio, where a build costs 20 runs
+CLEAN = (
+    Scenario("No change, Gaussian noise", steps=0),
+    Scenario("No change, heavy tails", heavy_tails=True, steps=0),
+    Scenario("No change, fails in 30% of runs", rates=(0.3, 0.3), steps=0),
+    Scenario("2 sd, heavy tails (t, 3 degrees)", 2, heavy_tails=True),
+    Scenario("2 sd, 10% of builds broken", 2, broken=0.1),
+    Scenario("Symptom in 30% of runs", rates=(0, 0.3)),
+    Scenario("Two steps of 4 sd", 4, steps=2),
+    Scenario("Deterministic", rates=(0, 1)),
+)
+# No constant was chosen by looking at these.
+UNSEEN = (
+    Scenario("No step; builds vary by 3 sd", steps=0, variation=3),
+    Scenario("A 5 sd step; builds vary by 1 sd", 5, variation=1),
+    Scenario("10 sd spread over 40 commits", steps=0, drift=10, drift_over=40),
+    Scenario("A 3 sd step; the bad side is a third as noisy", 3, noisier=(1 / 3, 1 / 3)),
+    Scenario("A 4 sd step in 100,000 commits", 4, commits=100_000),
+)
+FLAKY = Scenario("Symptom in 30% of runs, 20 releases", rates=(0, 0.3), commits=20, said_to_differ=False)
+SHORT = (
+    Scenario("No step; builds vary by 1 sd", steps=0, variation=1),
+    Scenario("A fixed seed, no real change", steps=0, variation=1, fixed_seed=True),
+    Scenario("A 2 sd step", 2),
+    Scenario("A 5 sd step", 5),
+)
 
 
-def bayesect(scenario: Scenario, seed: int) -> Trial:
-    """Given the ideal threshold, half way between the levels. Its index 0 is the newest commit."""
-    chance = random.Random(f"{scenario.name} {seed}")
-    culprit = chance.sample(range(1, COMMITS), 1)[0]
-    bisector = Bisector(numpy.ones(COMMITS))
+def bayesect(scenario: Scenario, seed: int) -> tuple[bool, int, int]:
+    """Whether it is right, its builds and its runs. It gets the ideal threshold. Its index 0 is the newest commit."""
+    history, last = History(scenario, seed), scenario.commits - 1
+    bisector = Bisector(numpy.ones(scenario.commits))
     built: set[int] = set()  # it pays for an end only where it probes one
     runs = 0
     while bisector.distribution.max() < 0.95 and runs < 5 * MAX_RUNS:
         index = int(bisector.select())
-        value = scenario.drop * (COMMITS - 1 - index >= culprit) + chance.gauss()
-        bisector.record(index, value > scenario.drop / 2)
+        bisector.record(index, history.run(last - index) > History.LEVEL + scenario.drop / 2)
         built.add(index)
         runs += 1
-    named = COMMITS - 1 - int(bisector.distribution.argmax())
-    return Trial(named == culprit, True, float(bisector.distribution.max()), len(built), runs + BUILD_COST * len(built))
+    return [last - int(bisector.distribution.argmax())] == history.culprits, len(built), runs
+
+
+def trials(scenario: Scenario, count: int) -> list[Trial]:
+    return [trial(scenario, seed) for seed in range(count)]
+
+
+def mean(results: Sequence[Trial], field: str) -> float:
+    return statistics.fmean([getattr(each, field) for each in results] or [math.nan])
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)).replace("nan%", "-") + " |", flush=True)
+
+
+def shares(results: Sequence[Trial], *fields: str) -> list[str]:
+    return [f"{mean(results, field):.1%}" for field in fields]
+
+
+def calibration(results: Sequence[Trial]) -> list[str]:
+    return shares([each for each in results if each.named], "borne_out", "confidence")
+
+
+def cost(count: int) -> None:
+    row("Drop (sd)", "A build costs", "git_bayesect: right, cost", "Ours: right, cost", "Ratio", "Target", "Stated")
+    for drop, target in TARGETS.items():
+        scenario = Scenario(f"drop {drop}", drop)
+        right, builds, runs = numpy.mean([bayesect(scenario, seed) for seed in range(count)], axis=0)
+        for build_cost in (20, 1):
+            ours, theirs = trials(replace(scenario, build_cost=build_cost), count), runs + build_cost * builds
+            both = f"{right:.1%}, {theirs:.0f}", f"{mean(ours, 'right'):.1%}, {mean(ours, 'cost'):.0f}"
+            ratio = f"{mean(ours, 'cost') / theirs:.2f}", f"{target:.2f}" if build_cost == 20 else ""
+            row(drop, build_cost, *both, *ratio, calibration(ours)[1])
+
+
+def clean(count: int) -> None:
+    row("History", "Right", "Named", "True, where named", "Stated", "Cost")
+    durations = [replace(FLAKY, run_seconds=seconds, build_cost=1 / seconds) for seconds in (0.1, 6)]
+    for scenario in (*CLEAN, *durations):
+        ours = trials(scenario, count)
+        name = scenario.name + f", {scenario.run_seconds} s a run" * (scenario in durations)
+        row(name, *shares(ours, "right", "named"), *calibration(ours), f"{mean(ours, 'cost'):.0f}")
+
+
+def shapes(count: int, scenarios: Iterable[Scenario] = NO_CLEAN_STEP) -> None:
+    row("History", "Wrong", "Target", "Named", "Within 8", "Gradual", "Varies", "True, where named", "Stated", "Cost")
+    for scenario in scenarios:
+        ours = trials(scenario, count)
+        target = f"{NO_CLEAN_STEP[scenario]:.0%}" if scenario in NO_CLEAN_STEP else ""
+        said = shares(ours, "named", "narrow", "gradual", "unexplained")
+        row(scenario.name, *shares(ours, "wrong"), target, *said, *calibration(ours), f"{mean(ours, 'cost'):.0f}")
+
+
+def unseen(count: int) -> None:
+    shapes(count // 2, UNSEEN)
+
+
+def short(count: int) -> None:
+    sizes = (2, 3, 5)
+    row("A change is named, of so many releases", *sizes)
+    for scenario in SHORT:
+        each = [trials(replace(scenario, commits=size, said_to_differ=False), count) for size in sizes]
+        row(scenario.name, *(shares(results, "named")[0] for results in each))
 
 
 def main() -> None:
+    tables = {table.__name__: table for table in (cost, clean, shapes, unseen, short)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=300)
-    count = parser.parse_args().trials
-    with ProcessPoolExecutor() as pool:
-
-        def trials(search: Callable[[Scenario, int], Trial], scenario: Scenario) -> list[Trial]:
-            return list(pool.map(search, [scenario] * count, range(count), chunksize=10))
-
-        def mean(results: list[Trial], field: str) -> float:
-            return statistics.fmean([getattr(trial, field) for trial in results] or [math.nan])
-
-        print("| Drop (sd) | git_bayesect: right, cost | Ours: right, cost | Ratio | Target | Stated confidence |")
-        for drop, target in TARGETS.items():
-            scenario = Scenario(f"drop {drop}", drop)
-            theirs, mine = trials(bayesect, scenario), trials(ours, scenario)
-            print(
-                f"| {drop} | {mean(theirs, 'right'):.1%}, {mean(theirs, 'cost'):.0f} "
-                f"| {mean(mine, 'right'):.1%}, {mean(mine, 'cost'):.0f} "
-                f"| {mean(mine, 'cost') / mean(theirs, 'cost'):.2f} | {target:.2f} "
-                f"| {mean([trial for trial in mine if trial.named], 'confidence'):.1%} |",
-                flush=True,
-            )
-        print("\n| History | Right | A culprit named | Right, where named | Stated confidence | Cost | Most builds |")
-        for scenario in (
-            Scenario("No change, Gaussian noise", steps=0),
-            Scenario("No change, heavy tails", heavy_tails=True, steps=0),
-            Scenario("No change, fails in 30% of runs", rates=(0.3, 0.3), steps=0),
-            Scenario("2 sd, heavy tails (t, 3 degrees)", 2, heavy_tails=True),
-            Scenario("2 sd, 10% of builds broken", 2, broken=0.1),
-            Scenario("Symptom in 30% of runs", rates=(0, 0.3)),
-            Scenario("Two steps of 4 sd", 4, steps=2),
-            Scenario("Deterministic", rates=(0, 1)),
-        ):
-            mine = trials(ours, scenario)
-            named = [trial for trial in mine if trial.named]
-            print(
-                f"| {scenario.name} | {mean(mine, 'right'):.1%} | {mean(mine, 'named'):.1%} "
-                f"| {mean(named, 'right'):.1%} | {mean(named, 'confidence'):.1%} "
-                f"| {mean(mine, 'cost'):.0f} | {max(trial.builds for trial in mine)} |".replace("nan%", "-"),
-                flush=True,
-            )
+    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
+    options = parser.parse_args()
+    if unknown := set(options.tables) - set(tables):
+        parser.error(f"no table is called {', '.join(unknown)}")
+    for name in options.tables or tables:
+        tables[name](options.trials)
+        print()
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "lookup_timeout", "unreadable_run",
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
     "reported_starts", "after_the_report",
+    "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",

@@ -12,6 +12,10 @@ from typing import NamedTuple, Protocol
 
 Values = Mapping[int, Sequence[float]]  # by position in a line of builds; higher is worse
 
+# Bayes factors. Ends that do not differ pass the first in under 1 search of 100.
+ENDS_DIFFER = math.log(100)
+WORTH_A_LOOK = math.log(3)
+NO_DIFFERENCE = math.log(1 / 3)
 # Prior variances of step / spread, mixed equally: steps of about 1, 3 and 10 standard deviations.
 EFFECT_VARIANCES = (1.0, 10.0, 100.0)
 CLIP_SPREADS = 2.5  # an outlier counts as this many standard deviations beyond the outermost level

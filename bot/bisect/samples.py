@@ -10,7 +10,15 @@ from bot.bisect.noise import Values
 from bot.bisect.policy import Policy
 
 # Why runs are requested. These are stored with each probe.
-Purpose = Literal["splits", "confirms", "reported", "own_level", "ends_differ", "new_build", "rerun", "sharpens"]
+Purpose = Literal[
+    "splits", "confirms", "reported", "own_level", "ends_differ", "new_build", "rerun", "sharpens", "shape", "outlier"
+]
+# Why builds that differ get no change point.
+Unexplained = Literal[
+    "varies",  # from build to build, and no step stands out from that
+    "few_builds",  # too few to tell a step from such variation
+    "one_draw",  # repeats agree exactly, so each build may be one lucky or unlucky draw of a fixed seed
+]
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,8 @@ class Samples:
     pending: Set[int] = frozenset()  # being tried for the first time
     cached: Set[int] = frozenset()  # installed already, by an earlier run
     reported: int | None = None  # said to fail
+    trust_identical: bool = False  # repeats of a metric that agree exactly are no lucky draw of a fixed seed
+    paired: bool = False  # the question is about the two ends, so it does not matter if any two builds would differ
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,9 @@ class ChangePoint:
     rising: bool
     confidence: float
     settled: bool
+    gradual: bool = False  # spread over the builds of the range
+    blurred: bool = False  # builds inside the range gave evidence, and it does not tell which side they are on
+    few_builds: bool = False  # the sides differ, but too few builds exist to rule out that any two would
 
 
 @dataclass
@@ -47,6 +60,7 @@ class Estimate:
     requests: list[Request] = field(default_factory=list)
     noisy: bool = False
     undecided: bool = False  # a difference is neither shown nor ruled out
+    unexplained: Unexplained | None = None
 
 
 def cut_points(samples: Samples, before: int, after: int, policy: Policy) -> list[int]:
@@ -71,6 +85,19 @@ def cut_points(samples: Samples, before: int, after: int, policy: Policy) -> lis
         for cut in range(1, cuts + 1)
     ]
     return [*pending, *points]
+
+
+def confirmations(samples: Samples, before: int, after: int, runs: int) -> list[Request]:
+    return [Request(side, runs, "confirms") for side in (before, after) if len(samples.values[side]) < runs]
+
+
+def level_up(samples: Samples, positions: list[int], purpose: Purpose, policy: Policy) -> list[Request]:
+    """More runs of those builds that have the fewest."""
+    fewest = min(len(samples.values[position]) for position in positions)
+    if fewest >= policy.give_up_runs:
+        return []
+    runs = fewest + max(1, policy.width // len(positions), fewest // 8)
+    return [Request(position, runs, purpose) for position in positions if len(samples.values[position]) < runs]
 
 
 def _prefer_cached(samples: Samples, position: int, reach: int) -> int:

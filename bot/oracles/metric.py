@@ -1,6 +1,7 @@
 """A metric gets worse, beyond the noise."""
 
 import math
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +11,8 @@ from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
 
 LOG_SCALE_FROM = 4  # timings and errors: the noise grows with the level
+RANDOMNESS = re.compile(r"seed|(?<![a-z])rand|rng", re.IGNORECASE)
+FIXED_SEED = re.compile(r"(seed|random|random_?state|rng|key) ?[(=] ?\d", re.IGNORECASE)
 
 
 class MetricOracle(Oracle):
@@ -38,6 +41,15 @@ class MetricOracle(Oracle):
         """Where the recipe gives a bound, the bound is the test."""
         bounded = [name for name, each in base.recipe.metrics.items() if (each.min, each.max) != (None, None)]
         return [oracle for oracle in cls.seen(base, ran) if oracle.metric not in bounded]
+
+    @property
+    def may_fix_seed(self) -> bool:
+        """Not if the script has no randomness, or takes its seed from us. A command's code cannot be seen."""
+        script = self.recipe.script or ""
+        if self.recipe.command or not script:
+            return True
+        lines = [line for line in script.splitlines() if "REPRO_SEED" not in line]
+        return any(map((FIXED_SEED if "REPRO_SEED" in script else RANDOMNESS).search, lines))
 
     def measures(self, target: Target) -> list[float]:
         whole = (result for result in self.usable(target) if result.status != "stopped")

@@ -10,6 +10,7 @@ from bot.reasons import Code, Reason
 
 MAX_NAMED = 4
 RATE = "the symptom shows in {failures} of {runs} runs ({share:.0%})"
+SPREAD = "from {low:g} on {low_build:build} to {high:g} on {high_build:build}"
 # A fact is shown as `format` would, or by one of the names in `_Facts.format_field`.
 SENTENCES: dict[Code, str] = {
     "quoted": "{text}",
@@ -42,6 +43,8 @@ SENTENCES: dict[Code, str] = {
     "on_reference": "runs on the reference's weights",
     "replayed": "was in the original run",
     "reading": "tries a reading of the report",
+    "shape": "tests whether one step fits the metric",
+    "outlier": "gave two values far apart; a third tells which is the outlier",
     # Why a build or a result is no evidence.
     "unavailable": "unavailable",
     "asked_to_skip": "skipped (exit status {status})",
@@ -110,6 +113,14 @@ SENTENCES: dict[Code, str] = {
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
     "lookup_timeout": "the index or the repository gave no answer in {seconds} s",
     "unreadable_run": "the stored run cannot be read; reprobot's log has the details",
+    "varies": f"`{{metric}}` varies from build to build, {SPREAD}, and no step stands out",
+    "few_builds": f"`{{metric}}` differs beyond the noise of its repeats, {SPREAD}, but these are too few builds to "
+    "tell a step from ordinary variation between builds; add versions, or give the metric a bound",
+    "one_draw": f"`{{metric}}` varies from build to build, {SPREAD}, but repeats agree exactly, so each value may be "
+    "the luck of a fixed seed; seed the script with REPRO_SEED, or give the metric a bound",
+    "gradual": "the change in `{metric}` is gradual, between {builds:and}: no one build causes it",
+    "blurred": "`{metric}` changes between {builds:and}; the builds in between do not fall clearly on either side",
+    "rests_on_few_builds": "{count} builds are too few to rule out that `{metric}` merely varies between builds",
     # What a verdict does not cover.
     "no_evidence": "No evidence from {builds:last}: {why:clause}.",
     "no_evidence_at_boundary": "No evidence from {builds:last}, at the boundary: {why:clause}.",

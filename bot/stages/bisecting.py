@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from bot.bisect.change_points import find_change_points
 from bot.bisect.noise import Level, Rate
-from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, policy_for
+from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, may_be_one_draw, policy_for
 from bot.bisect.samples import Samples
 from bot.model.evidence import Evidence
 from bot.model.need import Need, gather, look_up
 from bot.model.target import Candidate
+from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.targets.environments import request, why_unbuildable
@@ -31,6 +32,13 @@ def read(
     evidence = oracle.evidence
     tried = {at: each for at, each in enumerate(candidates) if evidence.records_of(each.target)}
     samples = _samples(oracle, candidates, tried, reported)
+    if isinstance(oracle, MetricOracle):
+        # Dependencies are swapped only once the two sides are known to differ.
+        swapped = any(each.target.override for each in candidates[:2])
+        paired = len(candidates) <= 3 if swapped else _is_pair(evidence, candidates, said_to_differ)
+        raw = {at: oracle.measures(tried[at].target) for at in samples.values}  # the values may be logarithms
+        lucky = bool(raw) and not swapped and may_be_one_draw(raw) and oracle.may_fix_seed
+        samples = replace(samples, paired=paired, trust_identical=not lucky)
     costs = _costs(evidence, candidates, tried)
     built_here = candidates[0].kind == "commit"
     policy = policy_for(
@@ -102,6 +110,13 @@ def _samples(
     if reported in broken and values:
         reported = max(values)
     return Samples(values, broken, pending, cached, reported if oracle.scale == "failure" else None)
+
+
+def _is_pair(evidence: Evidence, candidates: Sequence[Candidate], said_to_differ: bool) -> bool:
+    """Two builds that someone set against each other, and not a history that happens to be short."""
+    one, other = candidates[0], candidates[-1]
+    named = said_to_differ or evidence.task.mode == "check" or "environment" in (one.kind, other.kind)
+    return len(candidates) == 2 and (named or one.target.build == other.target.build)
 
 
 def _costs(evidence: Evidence, candidates: Sequence[Candidate], tried: Mapping[int, Candidate]) -> Costs:

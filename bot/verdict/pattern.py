@@ -54,8 +54,28 @@ def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
         broke = None
     if broke and not fixed and _after_the_report(bisection, broke.after):
         return Pattern("changed", broke, ground=reason("after_the_report"))
-    ground = reason("flaky", **_rate(bisection, segments[first].positions)) if flaky else None
+    ground = next((why for point in (broke, fixed) if point and (why := caveat(bisection, point))), None)
+    if flaky:
+        ground = reason("flaky", **_rate(bisection, segments[first].positions))
     return Pattern("regression" if bad[-1] else "fixed", broke, fixed, ground)
+
+
+def caveat(bisection: Bisection, point: ChangePoint) -> Reason | None:
+    """Where a metric's change is something other than one sure step."""
+    metric, builds = bisection.oracle.metric, (bisection.label(point.before), bisection.label(point.after))
+    if point.gradual or point.blurred:
+        return reason("gradual" if point.gradual else "blurred", metric=metric, builds=builds)
+    return reason("rests_on_few_builds", metric=metric, count=len(bisection.seen)) if point.few_builds else None
+
+
+def unexplained(bisection: Bisection) -> Reason | None:
+    """Why builds whose metric differs get no change point."""
+    if not (code := bisection.estimate.unexplained):
+        return None
+    oracle = bisection.oracle
+    means = {each.target.build: statistics.fmean(oracle.measures(each.target)) for each in bisection.ran}
+    low, high = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
+    return reason(code, metric=oracle.metric, low=means[low], low_build=low, high=means[high], high_build=high)
 
 
 def marked_failing(bisection: Bisection, reported: int | None) -> frozenset[Target]:
@@ -125,7 +145,7 @@ def _doubt(bisection: Bisection) -> Reason | None:
         return None
     if bisection.oracle.scale == "failure" and bisection.estimate.noisy:
         return reason("repeats_disagree", **_rate(bisection, bisection.seen))
-    return reason("within_noise") if bisection.estimate.undecided else None
+    return reason("within_noise") if bisection.estimate.undecided else unexplained(bisection)
 
 
 def _rate(bisection: Bisection, positions: list[int]) -> dict[str, float]:

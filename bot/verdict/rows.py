@@ -3,9 +3,8 @@
 import math
 import statistics
 
-from bot.bisect.change_points import ENDS_DIFFER, NO_DIFFERENCE
-from bot.bisect.noise import Level, either_way
-from bot.bisect.policy import metric_tolerance
+from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE, Level, either_way
+from bot.bisect.policy import may_be_one_draw, metric_tolerance
 from bot.builds.model import short
 from bot.model.finding import Outcome, Row, Summary
 from bot.model.target import Candidate, Target
@@ -75,7 +74,7 @@ def _row(oracle: Oracle, candidate: Candidate, failing: bool, reference: Target 
         outcome="fail" if failing else outcome,
         runs=runs,
         failures=runs if failing else outcomes.count("fail"),
-        metrics=_summaries(oracle, target, reference),
+        metrics=_summaries(oracle, target, reference, failing),
         kind=candidate.kind,
         yanked=candidate.build.yanked,
         twist=target.override,
@@ -86,7 +85,7 @@ def _row(oracle: Oracle, candidate: Candidate, failing: bool, reference: Target 
     )
 
 
-def _summaries(oracle: Oracle, target: Target, reference: Target | None) -> dict[str, Summary]:
+def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing: bool) -> dict[str, Summary]:
     results = oracle.usable(target)
     summaries = {}
     for name in dict.fromkeys(name for result in results for name in result.metrics):
@@ -103,18 +102,19 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None) -> dict
             fields |= {
                 "reference": " ".join(filter(None, [short(reference.build), reference.variant])),
                 "change": statistics.fmean(values) - statistics.fmean(base),
-                "beyond_noise": _beyond_noise(base, values),
+                "beyond_noise": _beyond_noise(base, values, trust_identical=failing or not metric.may_fix_seed),
             }
         summaries[name] = Summary.model_validate(fields)
     return summaries
 
 
-def _beyond_noise(base: list[float], values: list[float]) -> bool | None:
+def _beyond_noise(base: list[float], values: list[float], *, trust_identical: bool) -> bool | None:
     if min(len(base), len(values)) < 2:
         return None
     samples = {0: base, 1: values}
     if len(set(base)) == len(set(values)) == 1:
-        return abs(base[0] - values[0]) > metric_tolerance(samples)
+        differ = abs(base[0] - values[0]) > metric_tolerance(samples)
+        return None if differ and not trust_identical and may_be_one_draw(samples) else differ
     noise = Level(samples)
     evidence = either_way(noise, noise.tallies[0], noise.tallies[1])
     return True if evidence >= ENDS_DIFFER else False if evidence <= NO_DIFFERENCE + 1 else None

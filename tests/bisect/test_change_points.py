@@ -7,7 +7,6 @@ from bot.bisect.change_points import find_change_points
 from bot.bisect.noise import Level, Rate
 from bot.bisect.policy import Policy
 from bot.bisect.samples import Samples
-from tests.support.histories import Scenario, ours
 
 
 def search(count, culprit, broken, width):
@@ -48,14 +47,6 @@ def test_any_samples_give_sound_asks_and_steps(samples, width):
     assert all(min(samples) <= ask.position <= max(samples) for ask in estimate.requests)
     assert all(ask.runs > len(samples.get(ask.position, ())) for ask in estimate.requests)
     assert all(step.before < step.after and 0 <= step.confidence <= 1 for step in estimate.change_points)
-
-
-def test_a_drop_of_two_standard_deviations_is_placed():
-    assert sum(ours(Scenario("drop", 2), seed).right for seed in range(40)) >= 38
-
-
-def test_no_change_names_no_culprit():
-    assert not any(ours(Scenario("flat", steps=0), seed).named for seed in range(40))
 
 
 def test_a_second_step_shows_in_many_builds_that_ran_once():

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 
 from bot.model.target import Candidate
 from bot.oracles.oracle import Observation, Oracle
 from bot.oracles.output import NEVER_A_CHANGE
-from bot.oracles.spelling import tokens
-from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken, text_of
+from bot.oracles.spelling import coarse, tokens
+from bot.oracles.statements import Fit, StatementOracle, each_statement, is_broken, text_of
 from runners.contract import Result, Statement
 
 # The version, and what a call such as `fit` or `plot` hands back for chaining.
@@ -21,11 +22,11 @@ class ChangeOracle(StatementOracle):
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        changed = [runs for runs in each_statement(base, ran) if _changes(runs)]
-        return [cls(runs, Fit.UNCLAIMED_CHANGE) for runs in reversed(changed)]
+        found = [cls(runs, Fit.UNCLAIMED_CHANGE) for runs in each_statement(base, ran)][::-1]
+        return [oracle for oracle in found if oracle._changes()]
 
     def behaviour(self, statement: Statement) -> Hashable:
-        return _behaviour(statement)
+        return _behaviour(statement, exact=self._repeats_exactly)
 
     def observe(self, result: Result) -> Observation:
         seen = super().observe(result)
@@ -35,26 +36,31 @@ class ChangeOracle(StatementOracle):
         numbers: dict[Hashable, float] = {}
         return {
             position: [
-                numbers.setdefault(_behaviour(result.statements[self.runs.number]), float(len(numbers)))
+                numbers.setdefault(self.behaviour(result.statements[self.runs.number]), float(len(numbers)))
                 for result in self.usable(candidate.target)
             ]
             for position, candidate in tried.items()
         }
 
+    @cached_property
+    def _repeats_exactly(self) -> bool:
+        return all(len({_behaviour(each, exact=True) for each in repeats}) == 1 for _, repeats in self.runs.builds)
 
-def _behaviour(statement: Statement) -> Hashable:
+    def _changes(self) -> bool:
+        def spoilt(statement: Statement) -> bool:
+            return is_broken(statement, self.evidence) or bool(statement.raised and statement.raised.while_importing)
+
+        by_build = [
+            set(map(self.behaviour, repeats)) for _, repeats in self.runs.builds if not any(map(spoilt, repeats))
+        ]
+        steady = all(len(behaviours) == 1 for behaviours in by_build)
+        incidental = INCIDENTAL.search(self.runs.source) and not any(each.raised for each in self.runs.every)
+        return steady and len(set().union(*by_build)) > 1 and not incidental
+
+
+def _behaviour(statement: Statement, *, exact: bool) -> Hashable:
+    if statement.raised:
+        return statement.raised.type
     text = NEVER_A_CHANGE.sub("…", text_of(statement))
-    return statement.raised.type if statement.raised else () if OPAQUE.fullmatch(text) else tokens(text)
-
-
-def _changes(runs: Runs) -> bool:
-    by_build = [
-        {_behaviour(each) for each in statements}
-        for _, statements in runs.builds
-        if not any(
-            is_broken(each, runs.base.evidence) or (each.raised and each.raised.while_importing) for each in statements
-        )
-    ]
-    steady = all(len(behaviours) == 1 for behaviours in by_build)
-    incidental = INCIDENTAL.search(runs.source) and not any(each.raised for each in runs.every)
-    return steady and len(set().union(*by_build)) > 1 and not incidental
+    value = () if OPAQUE.fullmatch(text) else tokens(text)
+    return value if exact else coarse(value)

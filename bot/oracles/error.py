@@ -97,6 +97,11 @@ def _may_be_reported(statement: Statement, runs: Runs, closeness: float) -> bool
     return not slip and (closeness >= NEARLY_VERBATIM or not is_broken(statement, runs.base.evidence))
 
 
+def _goes_on(runs: Runs) -> bool:
+    """A transcript that goes on to show more may have raised only to make a point."""
+    return any(quote.exact and quote.statement in runs.later for quote in runs.claims.quotes)
+
+
 def _not_raising_is_the_bug(raised: Raised, runs: Runs) -> bool:
     """`pytest.raises` may stand around the bug itself, and then its complaint is the fix."""
     if "DID NOT RAISE" in raised.message:
@@ -117,7 +122,7 @@ def _fit(raised: Raised, runs: Runs, claim: Error | None, closeness: float, *, d
             claim and (closeness >= NEARLY_VERBATIM or not claim.message) and "wording" not in runs.claims.complaints
         )
         crashes = re.fullmatch(r"SIG[A-Z]+", raised.type) and not hangs
-        return Fit.THROUGHOUT if named or own_check or crashes else 0
+        return Fit.THROUGHOUT if (named and not _goes_on(runs)) or own_check or crashes else 0
     if claim or own_check or hangs:
         return Fit.REPORTED_ERROR if ends_well else Fit.REPORTED_CHANGE
     # An error that only newer builds raise is as likely a removed function as the bug, unless the reporter has it.

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
 from bot.oracles.oracle import Oracle
+from bot.oracles.spelling import holds
 from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
 from runners.contract import Statement
 
@@ -27,7 +28,11 @@ class MissingErrorOracle(StatementOracle):
             yield from cls._inside_raises(runs, quiet)
             return
         named = [each for each in raised if each.type in {error.type for error in expected}]
-        wanted = named or [each for each in raised if "should_raise" in claims.complaints and each.inside_package]
+        # A reporter sets the form that rightly raises beside the one that gives a value.
+        pasted = {error.type for error in claims.named("actual")}
+        alike = [each for each in raised if each.type in pasted and _pasted_value(runs)]
+        asked = [each for each in raised if "should_raise" in claims.complaints and each.inside_package]
+        wanted = named or alike or asked
         said = next((f"{each.type}: {each.message}".rstrip(": ") for each in expected), None)
         if quiet and wanted and not any(each.raised for each in runs.reported):
             yield cls(runs, Fit.DIRECTED, {None}, {each.type for each in wanted}, expected=said)
@@ -47,3 +52,8 @@ class MissingErrorOracle(StatementOracle):
         bad, good = ("Failed", None) if demands else (None, "Failed")
         if quiet or (demands and "should_raise" in runs.claims.complaints):
             yield cls(runs, Fit.DIRECTED if quiet else Fit.THROUGHOUT, {bad}, {good})
+
+
+def _pasted_value(runs: Runs) -> bool:
+    own = [quote for quote in runs.claims.quotes if quote.statement == runs.source and quote.role != "expected"]
+    return any(holds(quote, text) for quote in own for each in runs.every for text in each.shown)

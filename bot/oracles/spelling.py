@@ -1,6 +1,7 @@
 """Compares values, not their spelling: `np.float64(1.0)` is `1.`, and white space is nothing."""
 
 import functools
+import math
 import re
 from collections.abc import Set
 
@@ -11,6 +12,7 @@ WRAPPED = re.compile(
 )
 ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b|/tmp/\S+|<env>/\S+")
 TOKEN = re.compile(r"(\d+\.\d*(?:e[-+]?\d+)?(?![\w.])|\d+e[-+]?\d+\b)|\w+|\S")
+FLOAT = re.compile(r"\d+\.\d+(e[-+]\d+)?|\de[-+]\d+")
 DIGITS = 12  # beyond these, floats differ between machines
 Tokens = tuple[str, ...]
 
@@ -21,27 +23,51 @@ def tokens(text: str) -> Tokens:
     return tuple(_float(found[1]) if found[1] else found[0] for found in TOKEN.finditer(plain))
 
 
+@functools.lru_cache(maxsize=8192)
 def lines_of(text: str) -> list[Tokens]:
     return [found for line in text.split("\n") if (found := tokens(line))]
 
 
 def holds(quote: Quote, text: str) -> bool:
     """Whether the quote gives this very value, and does not merely contain its characters."""
+    if not _words(text) <= _words(quote.text):  # settles nearly every pair, of which there are many
+        return False
     value, said = tokens(text), tokens(quote.text)
-    if not value or value == said:
+    if not value or _agree(said, value):
         return bool(value)
     if not quote.exact:
-        return any(
-            _stands_alone(said, at, len(value)) for at in range(len(said)) if said[at : at + len(value)] == value
-        )
+        spans = [at for at in range(len(said)) if _agree(said[at : at + len(value)], value)]
+        return any(_stands_alone(said, at, len(value)) for at in spans)
     own, lines = lines_of(text), lines_of(quote.text)
-    if any(lines[at : at + len(own)] == own for at in range(len(lines))):
+    if any(all(map(_agree, lines[at:], own)) for at in range(len(lines) - len(own) + 1)):
         return True
-    return said[-len(value) :] == value and said[-len(value) - 1] in ("=", ">", ":", "#")
+    return _agree(said[-len(value) :], value) and said[-len(value) - 1] in ("=", ">", ":", "#")
+
+
+def coarse(value: Tokens) -> Tokens:
+    """With three digits of each float, which a solver's last steps do not reach."""
+    return tuple(f"{float(token):.3g}" if FLOAT.fullmatch(token) else token for token in value)
 
 
 def holds_a_line(quote: Quote, lines: Set[Tokens]) -> bool:
-    return quote.exact and any(len(line) > 2 and line in lines for line in lines_of(quote.text))
+    return quote.exact and bool(lines) and any(len(line) > 2 and line in lines for line in lines_of(quote.text))
+
+
+@functools.lru_cache(maxsize=8192)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(token for token in tokens(text) if not FLOAT.fullmatch(token))
+
+
+def _agree(said: Tokens, value: Tokens) -> bool:
+    return said == value or (len(said) == len(value) and all(map(_is_or_shortens, said, value)))
+
+
+def _is_or_shortens(said: str, value: str) -> bool:
+    """People paste a few digits of a float, and its last ones differ between machines."""
+    if said == value or not FLOAT.fullmatch(said) or not FLOAT.fullmatch(value):
+        return said == value
+    digits = len(said.partition("e")[0].replace(".", "").lstrip("0"))
+    return digits >= 4 and math.isclose(float(said), float(value), rel_tol=10 ** (1 - min(digits, 5)))
 
 
 def _stands_alone(said: Tokens, at: int, length: int) -> bool:

@@ -52,8 +52,16 @@ class Runs:
     base: Oracle
     claims: Claims
     number: int
-    source: str
+    sources: Sequence[str]  # of the whole script
     builds: Sequence[tuple[Candidate, Sequence[Statement]]]
+
+    @property
+    def source(self) -> str:
+        return self.sources[self.number]
+
+    @property
+    def later(self) -> Sequence[str]:
+        return [source for source in self.sources[self.number + 1 :] if source != self.source]
 
     @property
     def every(self) -> list[Statement]:
@@ -82,9 +90,11 @@ def each_statement(base: Oracle, ran: Sequence[Candidate]) -> Iterator[Runs]:
     if not claims or not ran:
         return
     results = [(each, [r for r in base.results([each]) if not skip_reason(r, base.recipe)]) for each in ran]
-    for number, source in enumerate(code.statement_sources(ran[0].target.script or "")):
+    sources = code.statement_sources(ran[0].target.script or "")
+    for number in range(len(sources)):
         reached = [(each, [r.statements[number] for r in found if r.statements[number:]]) for each, found in results]
-        yield Runs(base, claims, number, source, [(each, statements) for each, statements in reached if statements])
+        if builds := [(each, statements) for each, statements in reached if statements]:
+            yield Runs(base, claims, number, sources, builds)
 
 
 def text_of(statement: Statement) -> str:

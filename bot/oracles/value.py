@@ -5,55 +5,81 @@ whether that is what happens or what should.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.model.target import Candidate
 from bot.oracles.oracle import Oracle
 from bot.oracles.spelling import Tokens, holds, holds_a_line, lines_of, tokens
 from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, text_of
-from bot.recipe.claims import Quote
 from runners.contract import Statement
 
+MAX_STATEMENTS = 50  # each is set against every quote, in the loop that serves all runs
 TELLING_TOKENS = 4  # a shorter value turns up in a report by chance
-Match = tuple[int, Quote | None]  # how firmly a quote gives a value
+PASTED = 2  # the least firmness of a value that is set apart, or that the words mark
 
 
+class Match(NamedTuple):
+    firmness: int = 0
+    text: str = ""
+    role: str = ""
+
+
+@dataclass(eq=False)
 class ValueOracle(StatementOracle):
+    form: int = 0  # which of a value's displays the report pastes
+
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        statements = list(each_statement(base, ran))
+        showing = [runs for runs in each_statement(base, ran) if any(map(text_of, runs.every))]
+        statements = [runs for runs in showing if "__version__" not in runs.source][-MAX_STATEMENTS:]
         return [oracle for runs in statements for oracle in cls._for(runs, statements)]
+
+    def behaviour(self, statement: Statement) -> Hashable:
+        return super().behaviour(statement) if statement.raised else _key(statement, self.form)
 
     @classmethod
     def _for(cls, runs: Runs, statements: Sequence[Runs]) -> Iterator["ValueOracle"]:
-        values = {tokens(text_of(each)): each for each in runs.every if not each.raised and text_of(each)}
-        if not values or "__version__" in runs.source:
-            return
+        form = _pasted_form(runs)
+
+        def keys(some: Sequence[Statement]) -> set[Tokens]:
+            return {_key(each, form) for each in some if not each.raised and text_of(each)}
+
+        values = {key: each for each in runs.every for key in keys([each])}
         said = {key: _said(runs, each, _own_lines(key, values)) for key, each in values.items()}
-        on_reported = {tokens(text_of(each)) for each in runs.reported}
+        firmest = max((actual.firmness for actual, _ in said.values()), default=0)
         # What the reported build shows is the wrong value, wherever it is pasted. The words only break ties.
-        bad = {
-            key
-            for key, (actual, expected) in said.items()
-            if actual[0] > expected[0] or (actual[0] and actual[0] == expected[0] and key in on_reported)
-        }
-        good = {key for key, (actual, expected) in said.items() if expected[0] > actual[0]}
-        bad = bad & on_reported or bad
-        reported = next((quote.text for key in bad if (quote := said[key][0][1])), None)
-        expected = next((quote.text for key in good if (quote := said[key][1][1])), None)
+        pasted = {key for key, (actual, expected) in said.items() if actual.firmness >= max(expected.firmness, PASTED)}
+        bad = pasted & keys(runs.reported) or {key for key in pasted if said[key][0].firmness == firmest}
+        good = {key for key, (actual, expected) in said.items() if expected.firmness > actual.firmness}
+        anchor = keys(runs.reported or runs.builds[0][1])
         if good and not bad:
-            anchor = runs.reported or runs.builds[0][1]
-            bad = {tokens(text_of(each)) for each in anchor if not each.raised} - good
-        good |= {tokens(text_of(each)) for each in runs.good if not each.raised}
-        good |= _shown_by_another(runs, statements, set(values)) if bad else set()
-        good -= bad
-        varies = len(values) > 1 or any(each.raised for each in runs.every)
-        if bad and varies and set(values) - bad | {each.raised.type for each in runs.every if each.raised}:
-            fit = Fit.DIRECTED if good & set(values) else Fit.REPORTED_CHANGE
-            yield cls(runs, fit, set[Hashable](bad), set[Hashable](good), reported, expected)
-        elif bad and not varies and (wanted := _wanted_instead(runs, statements, next(iter(bad)))):
-            yield cls(runs, Fit.THROUGHOUT, set[Hashable](bad), set(), reported, wanted)
-        elif good and expected and not bad and not varies and _is_the_point(runs, statements):
-            yield cls(runs, Fit.MENDED, set(), set[Hashable](good), expected=expected)
+            bad = anchor - good
+        elif bad & anchor:  # beside the wrong value, a report names another only to say what would be right
+            named = {key: actual for key, (actual, _) in said.items() if actual.firmness}
+            good |= {key for key, match in named.items() if match.role == "unknown" or runs.reported}
+        good = (good | keys(runs.good) | (_shown_by_another(runs, statements, values) if bad else set())) - bad
+        reported = next((said[key][0].text for key in bad & pasted), None)
+        expected = next((match.text for key in good for match in said[key][::-1] if match.firmness), None)
+        fit = 0
+        if bad and (values.keys() - bad or any(each.raised for each in runs.every)):
+            fit = Fit.DIRECTED if good else Fit.REPORTED_CHANGE
+        elif bad and (expected := _wanted_instead(runs, statements, next(iter(bad)))):
+            fit = Fit.THROUGHOUT
+        elif not bad and expected and good == keys(runs.every) and _is_the_point(runs, statements):
+            fit = Fit.MENDED
+        if fit:
+            yield cls(runs, fit, set(bad), set(good), reported, expected, form)
+
+
+def _key(statement: Statement, form: int) -> Tokens:
+    return tokens(statement.output + "".join(statement.shown[form:][:1] or statement.shown[:1]))
+
+
+def _pasted_form(runs: Runs) -> int:
+    own = [quote for quote in runs.claims.quotes if quote.statement == runs.source and quote.exact]
+    forms = (at for each in runs.every for at, text in enumerate(each.shown) for quote in own if holds(quote, text))
+    return min(forms, default=0)
 
 
 def _own_lines(key: Tokens, values: Mapping[Tokens, Statement]) -> set[Tokens]:
@@ -64,30 +90,30 @@ def _own_lines(key: Tokens, values: Mapping[Tokens, Statement]) -> set[Tokens]:
 
 def _said(runs: Runs, statement: Statement, own_lines: set[Tokens]) -> tuple[Match, Match]:
     """As what happens, and as what should."""
-    texts = [text for text in (statement.output, *statement.shown, text_of(statement)) if text.strip()]
+    texts = list(
+        dict.fromkeys(text for text in (statement.output, *statement.shown, text_of(statement)) if text.strip())
+    )
+    best = {False: Match(), True: Match()}
     if any(tokens(text) == tokens(runs.source) for text in texts):  # pasted output, run as code, shows itself
-        return (0, None), (0, None)
-    quotes = runs.claims.quotes
-    has_own = any(quote.statement == runs.source and quote.exact for quote in quotes)
-    best: dict[bool, Match] = {False: (0, None), True: (0, None)}
-    for quote in quotes:
+        return Match(), Match()
+    has_own = any(quote.statement == runs.source and quote.exact for quote in runs.claims.quotes)
+    for quote in runs.claims.quotes:
         own, wanted = quote.statement == runs.source, quote.role == "expected"
         if quote.statement and not own and not wanted and has_own:
             continue
         whole = any(holds(quote, text) for text in texts)
         if whole or holds_a_line(quote, own_lines):
-            short = len(tokens(texts[0])) < TELLING_TOKENS
-            if not own and short and (quote.role == "unknown" and not quote.exact):
-                continue
-            firmness = 1 + 4 * own + 2 * (quote.role != "unknown") + quote.exact + whole
-            best[wanted] = max(best[wanted], (firmness, quote), key=lambda match: match[0])
+            firmness = 4 * own + 2 * (quote.role != "unknown") + quote.exact + whole
+            best[wanted] = max(
+                best[wanted], Match(firmness, quote.text if quote.exact else texts[0].strip(), quote.role)
+            )
     return best[False], best[True]
 
 
-def _shown_by_another(runs: Runs, statements: Sequence[Runs], values: set[Tokens]) -> set[Tokens]:
+def _shown_by_another(runs: Runs, statements: Sequence[Runs], values: Mapping[Tokens, Statement]) -> set[Tokens]:
     """A reporter sets the form that works beside the one that does not. Agreeing with it is the fix."""
     steady = [{tokens(text_of(each)) for each in other.every} for other in statements if other.source != runs.source]
-    return {key for key in values if {key} in steady and len(key) >= TELLING_TOKENS}
+    return {key for key, each in values.items() if {tokens(text_of(each))} in steady and len(key) >= TELLING_TOKENS}
 
 
 def _is_the_point(runs: Runs, statements: Sequence[Runs]) -> bool:

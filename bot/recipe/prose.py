@@ -19,10 +19,11 @@ CUE = re.compile(
     r"|(?P<flip>instead of|rather than|and not|, not)"
     r"|(?P<actual>should(?: not|n't| never)|unexpected\w*|incorrect\w*|wrong\w*|but|however|whereas|instead|actual\w*"
     rf"|current\w*|now|got|gave|fails?|(?:I|we) (?:get|see)|{GIVES}s)"
-    r"|(?P<expected>should|shall|must|ought|supposed|expect\w*|correct\w*|right|desired|used to|previously|want\w*"
+    r"|(?P<expected>should|shall|must|ought|supposed|expect\w*|correct(?!ly)|right (?:answer|result|value)|desired|used to|previously|want\w*"
     r"|(?:would|could|'d)(?: \w+)? (?:be|like|prefer|return|give|print|produce)|true (?:value|answer|result)))\b",
     re.I,
 )
+INTRODUCES = re.compile(rf"(?::|\b(?:be|is|like|as|this|to|result|expect\w*|correct|{GIVES}s?))\W*$", re.I)
 SENTENCE_END = re.compile(r"(?<=[.?!;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 ERROR_NAME = re.compile(r"\b([A-Z]\w{0,60}(?:Error|Exception|Warning))\b(?:: ?([^\n]{1,300}))?")
 NEGATION = re.compile(r"\b(no|not|without|never|nor)\b|n't", re.I)
@@ -50,8 +51,9 @@ SHARES_THE_BUG = re.compile(r"\b(also|too|still|since|both|neither|already|as we
 WORKED = re.compile(
     r"\b(works?|worked|working|fine|ok|okay|silent|ran|used to|previously|correct\w*|unaffected)\b", re.I
 )
-MAX_QUOTES = 400
+MAX_QUOTES = 600
 MAX_QUOTE_CHARS = 3000
+MAX_PROSE_CHARS = 300
 
 
 def read_claims(passages: Sequence[Passage], package_names: set[str], reported: str | None) -> Claims:
@@ -81,6 +83,7 @@ class _Reader:
     def __init__(self, package_names: set[str], reported: str | None) -> None:
         self.package_names, self.reported = package_names, Version(reported) if reported else None
         self.section: Role = "unknown"
+        self.of_good_version = False  # the last sentence to name a version named a good one
         self.next_value: Role = "unknown"
         self.next_error: Role = "actual"
         self.quotes: list[Quote] = []
@@ -113,6 +116,9 @@ class _Reader:
             self._quote(passage.text, self.next_value, passage.statement)
 
     def _line(self, line: str) -> None:
+        if span := CODE_SPAN.fullmatch(line):  # alone on its line, it is a block of output
+            self._output(Passage(span[2], "output"))
+            return
         if HEADING.match(line):
             role: Role = "expected" if EXPECTS.search(line) else "actual" if OBSERVES.search(line) else "unknown"
             self.section = role if role != "unknown" or line.startswith(("#", "*")) else self.section
@@ -120,21 +126,21 @@ class _Reader:
             self.next_value, self.next_error = self._sentence(sentence, self.section)
         if HEADING.match(line) and self.section != "unknown":
             self.next_value = self.next_error = self.section
-        elif not line.endswith(":") and not re.search(r"\w$", line):  # a whole sentence introduces nothing
+        elif not INTRODUCES.search(line[-60:]) and not self.of_good_version:
             self.next_value = self.section
 
     def _sentence(self, sentence: str, role: Role, statement: str | None = None) -> tuple[Role, Role]:
         """The roles that a value and a traceback after it would have."""
         of_good_version = self._versions(sentence)
-        demanded = of_good_version or re.search(COMPLAINTS["should_raise"], sentence, re.I)
+        demanded = re.search(COMPLAINTS["should_raise"], sentence, re.I)
         last_error: Role = "actual"
         for text, role in _segments(sentence, "expected" if of_good_version else role, of_good_version):  # noqa: B020
             spans = [found[2] for found in CODE_SPAN.finditer(text)]
             for span in spans:
                 self._quote(span, role, statement)
-            if role != "unknown" or statement:
-                self._quote(CODE_SPAN.sub(" · ", text).rstrip(". "), role, statement, exact=False)
+            self._quote(CODE_SPAN.sub(" · ", text).rstrip(". "), role, statement, exact=False)
             wanted = role == "expected" and (demanded or self.section == "expected") and not NEGATION.search(text)
+            wanted = wanted or (role == "expected" and of_good_version)
             last_error = "expected" if wanted else "actual"
             for name, message in ERROR_NAME.findall(text):
                 self.errors.append(Error(type=name, message=message.partition("`")[0].strip('"'), role=last_error))
@@ -149,6 +155,11 @@ class _Reader:
             or (version.count(".") > 1 and not hints.is_package(word))
         ]
         self.mentioned += versions
+        if not versions:
+            # "On 1.0:", a block, and then "returns 3" are one sentence.
+            self.of_good_version &= bool(re.match(rf"{GIVES}s\b", sentence))
+            return self.of_good_version
+        self.of_good_version = False
         if SHARES_THE_BUG.search(sentence):
             return False
         if self.reported:
@@ -156,11 +167,19 @@ class _Reader:
         else:
             good = versions[:1] if WORKED.search(sentence) and not NEGATION.search(sentence) else []
         self.good += good
-        return bool(good) and good == versions
+        self.of_good_version = good == versions
+        return self.of_good_version
 
     def _quote(self, text: str, role: Role, statement: str | None, *, exact: bool = True) -> None:
-        if text.strip(" ·.,:"):
-            self.quotes.append(Quote(text=text.strip()[:MAX_QUOTE_CHARS], role=role, exact=exact, statement=statement))
+        if text.strip(" ·.,:#*"):
+            self.quotes.append(
+                Quote(
+                    text=text.strip()[: MAX_QUOTE_CHARS if exact else MAX_PROSE_CHARS],
+                    role=role,
+                    exact=exact,
+                    statement=statement,
+                )
+            )
 
 
 def _segments(sentence: str, role: Role, of_good_version: bool) -> Iterator[tuple[str, Role]]:

@@ -14,6 +14,7 @@ from bot.recipe.report import Piece, Report
 from bot.recipe.snippets import Entry
 
 SLIPS = ("NameError", "SyntaxError", "IndentationError")  # at a prompt, and then the reporter goes on
+BARE_CALL = re.compile(r"(?<!\S)[A-Za-z_][\w.]*\((?:\S|(?<=,) )+\)[\w.]*(?<!\.)")
 MAX_ALONE = 3
 MAX_SPANS = 20
 
@@ -59,7 +60,9 @@ def _completed(parts: Sequence[str], notes: list[Reason], package: str | None) -
 def _inline_code(report: Report) -> list[str]:
     """Calls and assignments in backticks. `f()` only names a function."""
     prose = [passage.text for passage in report.passages if passage.kind == "prose"]
-    spans = dict.fromkeys(span.strip() for text in prose for span in code_spans(text) if "\n" not in span)
+    title = "".join(prose[:1]).strip().partition("\n")[0][:300]  # where backticks are often left out
+    found = [span for text in prose for span in code_spans(text)] + ([] if "`" in title else BARE_CALL.findall(title))
+    spans = dict.fromkeys(span.strip() for span in found if "\n" not in span)
     calls = [span for span in spans if re.search(r"\w\([^)]|^\w+ = ", span) and "..." not in span]
     return [span for span in calls[: 2 * MAX_SPANS] if any(map(code.acts, code.statements(span)))][:MAX_SPANS]
 

@@ -19,7 +19,8 @@ CUE = re.compile(
     r"|(?P<flip>instead of|rather than|and not|, not)"
     r"|(?P<actual>should(?: not|n't| never)|unexpected\w*|incorrect\w*|wrong\w*|but|however|whereas|instead|actual\w*"
     rf"|current\w*|now|got|gave|fails?|(?:I|we) (?:get|see)|{GIVES}s)"
-    r"|(?P<expected>should|shall|must|ought|supposed|expect\w*|correct(?!ly)|right (?:answer|result|value)|desired|used to|previously|want\w*"
+    r"|(?P<expected>should|shall|must|ought|supposed|expect\w*|correct(?!ly)"
+    r"|right (?:answer|result|value)|desired|used to|previously|want\w*"
     r"|(?:would|could|'d)(?: \w+)? (?:be|like|prefer|return|give|print|produce)|true (?:value|answer|result)))\b",
     re.I,
 )

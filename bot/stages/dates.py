@@ -15,6 +15,7 @@ from bot.stages.bisecting import narrow, read, require
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import pattern_of
+from bot.verdict.proof import may_clear
 
 DAYS_EARLIER = (45, 365)  # a dependency may have broken the script before the build came out
 MAX_BUILDS, MAX_COSTLY_BUILDS = 12, 3
@@ -50,7 +51,7 @@ def _when_it_fails(found: Bisection) -> Iterator[tuple[Candidate, str]]:
 def _when_it_passes(found: Bisection, builds: BuildRange) -> Iterator[tuple[Candidate, str]]:
     """With no word on which build the reporter had, it may be any of those that were asked for."""
     recipe = found.oracle.recipe
-    if recipe.stepwise and not recipe.checks_itself:
+    if recipe.stepwise and not _reported_day(found) and not may_clear(recipe, builds):
         return
     if builds.reported is not None and builds.reported in found.seen:
         suspects = [found.candidates[builds.reported]]

@@ -16,12 +16,13 @@ from bot.stages.tensors import check_seeding
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import marked_failing
+from bot.verdict.proof import may_clear
 
 
 def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult]:
     symptom = symptom_oracle(evidence, builds)
     reported = len(builds.candidates) - 1 if builds.reported is None else builds.reported
-    bisection = _read(symptom, builds, reported if evidence.recipe.checks_itself else None)
+    bisection = _read(symptom, builds, reported if may_clear(evidence.recipe, builds) else None)
     if isinstance(symptom, ExceptionOracle) and symptom.conflicting:
         why = reason("conflicting_failures", failures=[each.described or each.name for each in symptom.conflicting[:3]])
         result = replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True)

@@ -4,8 +4,15 @@ from bot.builds.selection import version_of
 from bot.oracles.statements import Fit
 from bot.reasons import Reason, reason
 from bot.recipe import code
+from bot.recipe.model import Recipe
 from bot.recipe.settings import VerdictKind
 from bot.verdict.facts import Bisection, BuildRange
+
+
+def may_clear(recipe: Recipe, builds: BuildRange) -> bool:
+    """Whether passes are worth repeating. They clear nothing where the range leaves the reporter's version out."""
+    left_out = recipe.stepwise and recipe.hints.version and builds.reported is None and not builds.open_ended
+    return recipe.checks_itself and not left_out
 
 
 def unproven(kind: VerdictKind, bisection: Bisection, builds: BuildRange) -> Reason | None:

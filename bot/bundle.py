@@ -98,7 +98,9 @@ class Bundle(Model):
             places.append(MODEL_HUB)
         for environment in self.environments():
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]
-            files = filter(None, (environment.wheel, *(environment.lock or ())))
+            places += [environment.own_index, *environment.links, *(each.own_index for each in environment.flavours)]
+            substitutes = [flavour.wheel for flavour in environment.flavours]
+            files = filter(None, (environment.wheel, *substitutes, *(environment.lock or ())))
             places += [_origin(file.url) for file in files if file.url and not file.url.startswith(CONDA_FORGE)]
         for answer in self.typed_answers().values():
             builds = (

@@ -1,6 +1,8 @@
 """What a probe is doing now, and the switch that stops it."""
 
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from runners.contract import Progress
 from runners.errors import Cancelled
@@ -10,6 +12,8 @@ class Activity:
     def __init__(self, probe_id: str = "") -> None:
         self.progress = Progress(probe_id=probe_id, stage="starting")
         self.cancelled = threading.Event()
+        # Long work calls this now and then. If a timed probe wants the machine, it waits inside the given block.
+        self.step_aside: Callable[[AbstractContextManager[None]], None] = lambda _: None
 
     def report(self, stage: str, metrics: dict[str, float] | None = None) -> None:
         self.progress = Progress(probe_id=self.progress.probe_id, stage=stage, metrics=metrics or {})

@@ -39,6 +39,14 @@ class Package(Model):
         return (self.url or "").partition("#")[0].endswith((".tar.gz", ".tar.bz2", ".zip"))
 
 
+class Flavour(Model):
+    """One of a release's wheels for GPUs."""
+
+    wheel: Package
+    cuda: str | None = None  # as in cu126
+    own_index: str | None = None
+
+
 class Source(Model):
     """A commit to build."""
 
@@ -67,6 +75,9 @@ class Environment(Model):
     package: str | None = None
     python: str | None = None
     wheel: Package | None = None
+    flavours: tuple[
+        Flavour, ...
+    ] = ()  # `wheel` and its substitutes, best first: a runner takes one that fits its cards
     source: Source | None = None
     requires: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # dropped when they cannot be had
@@ -77,6 +88,9 @@ class Environment(Model):
     as_of: str | None = None
     spared: tuple[str, ...] = ()  # names that `as_of` does not apply to
     indexes: tuple[str, ...] = ()  # in order of priority; the last is the default
+    own_index: str | None = None  # the wheel's; it supplies `from_own_index` and nothing else
+    from_own_index: tuple[Annotated[str, Field(pattern=r"^\w[\w-]*$")], ...] = ()
+    links: tuple[str, ...] = ()  # pages that list further wheels
     conda: tuple[str, ...] = ()
     interpreter: str | None = None
     lock: tuple[Package, ...] | None = None

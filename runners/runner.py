@@ -15,10 +15,10 @@ from runners.activity import Activity
 from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
-from runners.cache.locks import fair_lock
+from runners.cache.machine import machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
-from runners.install import bytecode, missing
+from runners.install import bytecode, compilers, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.sources import CHECKOUT, SourceBuild
@@ -75,7 +75,7 @@ class Runner:
 
     def _run_mending_imports(self, probe: Probe, activity: Activity) -> dict[str, Any]:
         """Runs it again, with the packages that its errors ask for, until they ask for none."""
-        wanted = probe.environment
+        wanted = self.hardware.choose_flavour(probe.environment, or_any=bool(probe.fails_with))
         fixed = wanted.lock is not None or wanted.conda or wanted.interpreter
         fields: dict[str, Any] = {}
         for _ in range(MAX_MENDS + 1):
@@ -104,7 +104,7 @@ class Runner:
             bytecode.compile_remembered(installed, self.cache, activity)
 
     def _machine(self, activity: Activity, *, alone: bool = False) -> AbstractContextManager[None]:
-        return fair_lock(self.settings.home / "locks" / "machine", activity, shared=not alone)
+        return machine(self.settings.home, activity, alone=alone)
 
     def _install(self, probe: Probe, wanted: Environment, activity: Activity, held: ExitStack) -> Installed:
         environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
@@ -169,23 +169,24 @@ class Runner:
                 follower = _Follower(probe, events_file, activity)
                 execution = supervise(sandbox, argv, probe.timeout, activity, should_stop=follower.should_stop)
                 events = readings.read_events(events_file)
-                if probe.device != "cpu" and not outcome.last_event(events, "device"):
-                    # A command, or a script that crashed, has not said what it ran on.
-                    supervise(sandbox, launch[:-1], 120, activity)
-                    events = [*readings.read_events(events_file), *events]
             fields = outcome.describe(probe, installed, execution, events)
             if probe.steps:
                 fields |= statements.describe(probe, installed, fields, events, self.blobs)
             if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
                 fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
+        if probe.device != "cpu" and not outcome.last_event(events, "device"):
+            # A command, or a script that crashed, has not said what it ran on.
+            with self._staged(probe, installed, activity, held) as (sandbox, launch), self._machine(activity):
+                supervise(sandbox, launch[:-1], 120, activity)
+                events = [*readings.read_events(sandbox.scratch / "events"), *events]
         uncompiled = outcome.last_event(events, "end").get("uncompiled")
         bytecode.remember(installed, uncompiled if isinstance(uncompiled, list) else [])
         device = outcome.last_event(events, "device") or {"problem": "the device could not be verified"}
         if probe.device != "cpu" and device.get("problem") and not fields.get("matched"):
             fields |= {"status": "unavailable", "reason": str(device["problem"])[:300]}
-        elif device.get("used") is False and not execution.failed:
+        elif device.get("used") is False and not execution.failed and not execution.child_used_device:
             fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
-        elif not fields.get("matched") and (problem := hub.not_served(probe.environment.models, fields["stderr"])):
+        elif problem := _lacking(probe, installed, fields, sandbox.env["PATH"]):
             fields |= {"status": "unavailable", "reason": problem}
         if output := "".join(execution.texts):
             output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
@@ -201,6 +202,12 @@ class Runner:
             "errors": execution.texts[1][-outcome.LOG_CHARS :],
             "device_seen": seen,
         }
+
+
+def _lacking(probe: Probe, installed: Installed, fields: dict[str, Any], path: str) -> str | None:
+    """What the script asked of the sandbox in vain. A missing compiler hides behind errors that a report may name."""
+    model = None if fields.get("matched") else hub.not_served(probe.environment.models, fields["stderr"])
+    return compilers.lacking(fields["stderr"], installed, path) or model
 
 
 def _assumptions(wanted: Environment, installed: Installed) -> list[str]:

@@ -13,38 +13,53 @@ from bot.builds.profiles import Backends, Profile
 from bot.builds.selection import version_of
 from bot.recipe.model import Recipe, Variant
 from runners.contract import Device, Environment
+from runners.cuda import Number, cuda_of, fits_driver, number
+
+# What gives away the CUDA version of a reporter's build, the surest first.
+CUDA_PINS = (r"nvidia-cuda-runtime(-cu\d+)?", "pytorch-cuda", "cudatoolkit", "cuda")
 
 
 def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
-def cuda_of(flavour: str | None) -> tuple[int, int] | None:
-    found = re.match(r"cu(\d+)(\d)\b", flavour or "")
-    return (int(found[1]), int(found[2])) if found else None
-
-
-def fits_driver(flavour: str | None, driver: str | None) -> bool:
-    """A driver runs every minor version of its own major one, and all older ones."""
-    cuda = cuda_of(flavour)
-    return bool(cuda and (not driver or cuda[0] <= int(driver.split(".")[0])))
-
-
 def choose_wheel(build: Build, minor: int, device: Device, driver: str | None, *, plain: bool) -> Wheel | None:
     """`plain` asks for the index's default wheel, which is the one that companions on it were built against."""
+    if device == "cuda":
+        return next((wheel for wheel, _ in gpu_wheels(build, minor, driver, Profile(), plain=plain)), None)
     wheels = [wheel for wheel in build.wheels if minor in wheel.pythons]
     default = [wheel for wheel in wheels if not wheel.flavour]
-    if device == "cuda":
-        fitting = [wheel for wheel in wheels if fits_driver(wheel.flavour, driver)]
-        special, rest = sorted(fitting, key=lambda wheel: cuda_of(wheel.flavour) or (0, 0), reverse=True), []
-    else:
-        special, rest = [wheel for wheel in wheels if (wheel.flavour or "").startswith("cpu")], wheels
-    return next(iter([*(default if plain else []), *special, *default, *rest]), None)
+    small = [wheel for wheel in wheels if (wheel.flavour or "").startswith("cpu")]
+    return next(iter([*(default if plain else []), *small, *default, *wheels]), None)
+
+
+def gpu_wheels(
+    build: Build, minor: int, driver: str | None, profile: Profile, *, plain: bool, reported: Number | None = None
+) -> list[tuple[Wheel, str | None]]:
+    """Those that the driver runs, each with its CUDA flavour. The reporter's comes first, then the newest."""
+    version = version_of(build.label)
+    usual = next((flavour for versions, flavour in profile.default_cuda.items() if _within(version, versions)), None)
+
+    def merit(pair: tuple[Wheel, str | None]) -> tuple[bool, bool, bool, Number, bool]:
+        cuda = cuda_of(pair[1]) or (0, 0)
+        # A later minor version than the driver's runs too, but cannot compile PTX.
+        whole = cuda <= (number(driver) or cuda) and bool(pair[1])
+        return plain and not pair[0].flavour, cuda == reported, whole, cuda, not pair[0].flavour
+
+    pairs = [(wheel, wheel.flavour or usual) for wheel in build.wheels if minor in wheel.pythons]
+    return sorted((pair for pair in pairs if not pair[1] or fits_driver(pair[1], driver)), key=merit, reverse=True)
+
+
+def reported_cuda(recipe: Recipe) -> Number | None:
+    named = [cuda_of(version.partition("+")[2]) for version in (*recipe.versions, recipe.bad or "")]
+    pins = recipe.hints.pins
+    pinned = [number(pins[name]) for pattern in CUDA_PINS for name in pins if re.fullmatch(pattern, name)]
+    return next(filter(None, (*named, *pinned)), None)
 
 
 def needs_plain_wheel(recipe: Recipe, profile: Profile, device: Device) -> bool:
     names = {*map(name_of, recipe.requires), *recipe.hints.packages}
-    return device in profile.device_requires or bool(names & set(profile.companions))
+    return device in profile.device_requires or bool(names & set(profile.companions) - set(profile.from_own_index))
 
 
 def surroundings(
@@ -84,6 +99,13 @@ def surroundings(
         assumed=tuple(assumed),
         symptom=hints.message if hints.exception in ("ImportError", "ModuleNotFoundError") else "",
         variables=variables,
+        from_own_index=profile.from_own_index,
+        links=tuple(
+            page
+            for versions, listed in profile.device_links.get(device, {}).items()
+            if _within(version, versions)
+            for page in listed
+        ),
         prefers=prefers,
         # Companions come out hours after the build. The reporter's pins may be later than any other build.
         spared=(*profile.companions, *(prefers if reported else ())),

@@ -5,30 +5,28 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-import requests
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidSdistFilename, InvalidWheelFilename, parse_sdist_filename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
-from pypi_simple import DistributionPackage, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
-from requests.adapters import HTTPAdapter, Retry
+from pypi_simple import DistributionPackage
 
 from bot.builds.listing import Listing
 from bot.builds.model import Build, Catalog, Wheel
 from bot.builds.pythons import MINORS
+from runners import pages
+from runners.activity import Activity
 from runners.contract import Package
+from runners.cuda import cuda_of, fits_driver
+from runners.errors import Unavailable
 from runners.install.tags import tag_ranks
 
-TIMEOUT_SECONDS = 30
+MAX_FOUND_FLAVOURS = 8
 ONE_SITTING = timedelta(hours=12)  # in which a project uploads the packages that it releases in step
-RETRIES = Retry(total=4, connect=1, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
-
-
-class Unlisted(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -40,22 +38,26 @@ class File:
     index: str | None
 
 
-def list_builds(listing: Listing) -> Catalog:
+def list_builds(listing: Listing, activity: Activity | None = None) -> Catalog:
+    """Raises `Cancelled` once `activity` is."""
+    activity = activity or Activity()
     problem = nightly_problem = None
     files: list[File] = []
     try:
-        files = _files(listing.index, listing.package)
+        files = _files(listing.index, listing.package, activity)
         released = {file.version.public for file in files}
-        for index in listing.flavour_indexes:
-            files += [file for file in _files_if_reachable(index, listing.package) if file.version.public in released]
-    except Unlisted as error:
+        for index in _with_current_flavours(listing.flavour_indexes, listing, activity):
+            with suppress(Unavailable):
+                found = _files(index, listing.package, activity, own=True)
+                files += [file for file in found if file.version.public in released]
+    except Unavailable as error:
         problem = str(error)
     nightly_files: list[File] = []
-    for index in listing.nightly_indexes:
+    for index in _with_current_flavours(listing.nightly_indexes, listing, activity):
         try:
-            found = _files(index, listing.nightly_package or listing.package, with_dependencies=True)
+            found = _files(index, listing.nightly_package or listing.package, activity, own=True)
             nightly_files += [file for file in found if file.version.is_prerelease] or found
-        except Unlisted as error:
+        except Unavailable as error:
             nightly_problem = str(error)
     nightlies = _builds(nightly_files, nightly=True)
     labels = {build.label for build in nightlies}
@@ -71,22 +73,22 @@ def list_builds(listing: Listing) -> Catalog:
     )
 
 
-def _files_if_reachable(index: str, package: str) -> list[File]:
-    try:
-        return _files(index, package)
-    except Unlisted:
-        return []
+def _with_current_flavours(indexes: Sequence[str], listing: Listing, activity: Activity) -> list[str]:
+    """CUDA flavours come and go each year, so the page above the known ones is read for others."""
+    roots = {root for root, _, last in (index.rpartition("/") for index in indexes) if cuda_of(last)}
+    more = []
+    for root in sorted(roots) if listing.finds_flavours else ():
+        with suppress(Unavailable):
+            listed = set(re.findall(r"\b(cu\d{3})/?[\"'<]", pages.get(f"{root}/", activity, root)[1].decode("latin-1")))
+            fitting = sorted(flavour for flavour in listed if fits_driver(flavour, listing.cuda_driver))
+            more += [f"{root}/{flavour}" for flavour in fitting[-MAX_FOUND_FLAVOURS:]]
+    return list(dict.fromkeys([*indexes, *more]))
 
 
-def _files(index: str, package: str, *, with_dependencies: bool = False) -> list[File]:
-    try:
-        with PyPISimple(index) as client:
-            client.s.mount(index, HTTPAdapter(max_retries=RETRIES))
-            page = client.get_project_page(package, timeout=TIMEOUT_SECONDS)
-    except NoSuchProjectError:
-        raise Unlisted(f"{index} has no package named {package}") from None
-    except (requests.RequestException, UnsupportedContentTypeError, ValueError) as error:
-        raise Unlisted(f"{index} cannot be reached ({type(error).__name__})") from None
+def _files(index: str, package: str, activity: Activity, *, own: bool = False) -> list[File]:
+    page = pages.project_page(index, package, activity)
+    if not page:
+        raise Unavailable(f"{index} has no package named {package}")
     files = []
     for entry in page.packages:
         try:
@@ -96,7 +98,7 @@ def _files(index: str, package: str, *, with_dependencies: bool = False) -> list
                 (name, version), supported = parse_sdist_filename(entry.filename), frozenset()
         except (InvalidWheelFilename, InvalidSdistFilename, InvalidVersion):
             continue
-        files.append(File(entry, name, version, supported, index if with_dependencies else None))
+        files.append(File(entry, name, version, supported, index if own else None))
     return files
 
 

@@ -30,6 +30,10 @@ class Profile(Model):
     nightly_subject: str | None = None  # finds the main branch's commit in a nightly commit's subject
     flavour_indexes: dict[str, str] = Field(default_factory=dict)
     nightly_indexes: dict[str, str] = Field(default_factory=dict)
+    # All that those indexes may supply. With none named, a build's own index comes first for everything.
+    from_own_index: tuple[str, ...] = ()
+    default_cuda: dict[str, str] = Field(default_factory=dict)  # the flavour of PyPI's wheel; the first match holds
+    device_links: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # pages, by versions
     undeclared: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version

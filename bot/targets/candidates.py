@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.builds.environment import fits_driver, name_of
+from bot.builds.environment import name_of
 from bot.builds.listing import listing_for
 from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.pythons import choose_pythons
@@ -15,6 +15,7 @@ from bot.model.target import Candidate, Target
 from bot.recipe.model import NamedEnvironment
 from bot.targets.environments import cuda_driver
 from runners.contract import Device, Environment
+from runners.cuda import fits_driver
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class Candidates:
 
     def catalog(self, *, nightlies: bool, index: str | None = None) -> Need[None] | Done[Catalog]:
         task, recipe = self.evidence.task, self.evidence.recipe
+        driver = cuda_driver(self.evidence, "cuda")
         flavours = ["cpu"]
         if "cuda" in recipe.devices:
             known = task.profile.flavour_indexes | task.profile.nightly_indexes
-            flavours += [flavour for flavour in known if fits_driver(flavour, cuda_driver(self.evidence, "cuda"))]
+            flavours += [flavour for flavour in known if fits_driver(flavour, driver)]
         recipe = recipe.model_copy(update={"index": index}) if index else recipe
-        listing = listing_for(recipe, task.profile, task.default_index, flavours, nightlies=nightlies)
+        listing = listing_for(recipe, task.profile, task.default_index, flavours, nightlies=nightlies, driver=driver)
         return self.evidence.ask(Builds(listing=listing))
 
     def history(self, old: Revision, new: Revision) -> Need[None] | Done[History]:

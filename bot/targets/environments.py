@@ -1,6 +1,6 @@
 """What a runner must install for a candidate: its wheel or source, and dependencies of its own day."""
 
-from bot.builds.environment import choose_wheel, name_of, needs_plain_wheel, surroundings
+from bot.builds.environment import choose_wheel, gpu_wheels, name_of, needs_plain_wheel, reported_cuda, surroundings
 from bot.builds.model import Wheel
 from bot.builds.pythons import minor_of
 from bot.model.evidence import Evidence
@@ -10,7 +10,7 @@ from bot.model.target import Candidate
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import NamedEnvironment
 from bot.targets.pretrained import models_of
-from runners.contract import Device, EarlyStopBounds, Environment, Source
+from runners.contract import Device, EarlyStopBounds, Environment, Flavour, Source
 
 
 def request(
@@ -57,6 +57,11 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
     own: dict[str, object]
     if wheel:
         own = {"wheel": wheel.file, "as_of": wheel.settled or wheel.uploaded, "package": wheel.file.name}
+        own["own_index"] = _own_index(evidence, wheel)
+        own["flavours"] = tuple(
+            Flavour(wheel=each.file, cuda=cuda, own_index=_own_index(evidence, each))
+            for each, cuda in (_gpu_wheels(evidence, candidate) if target.device == "cuda" else ())
+        )
     else:
         tree = evidence.ask(_tree(evidence, candidate)) if task.private else None
         if isinstance(tree, Need):
@@ -70,7 +75,8 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
             archive=tree and tree.value.blob,
         )
         own = {"source": source, "as_of": build.date}
-    indexes = (candidate.named and candidate.named.index, wheel and wheel.index, recipe.index, task.default_index)
+    for_everything = wheel.index if wheel and not task.profile.from_own_index else None
+    indexes = (candidate.named and candidate.named.index, for_everything, recipe.index, task.default_index)
     own |= {"python": candidate.python, "indexes": tuple(dict.fromkeys(filter(None, indexes)))}
     if candidate.named:
         own["requires"] = _named_requirements(candidate.named, environment, wheel)
@@ -84,9 +90,20 @@ def cuda_driver(evidence: Evidence, device: Device) -> str | None:
 
 def _wheel(evidence: Evidence, candidate: Candidate) -> Wheel | None:
     device = candidate.target.device
+    if device == "cuda":
+        return next((wheel for wheel, _ in _gpu_wheels(evidence, candidate)), None)
     plain = needs_plain_wheel(evidence.recipe, evidence.task.profile, device)
-    minor = minor_of(candidate.python) or 0
-    return choose_wheel(candidate.build, minor, device, cuda_driver(evidence, device), plain=plain)
+    return choose_wheel(candidate.build, minor_of(candidate.python) or 0, device, None, plain=plain)
+
+
+def _gpu_wheels(evidence: Evidence, candidate: Candidate) -> list[tuple[Wheel, str | None]]:
+    recipe, profile, driver = evidence.recipe, evidence.task.profile, cuda_driver(evidence, "cuda")
+    plain, minor = needs_plain_wheel(recipe, profile, "cuda"), minor_of(candidate.python) or 0
+    return gpu_wheels(candidate.build, minor, driver, profile, plain=plain, reported=reported_cuda(recipe))
+
+
+def _own_index(evidence: Evidence, wheel: Wheel) -> str | None:
+    return wheel.index if evidence.task.profile.from_own_index else None
 
 
 def _tree(evidence: Evidence, candidate: Candidate) -> PrivateTree:

@@ -14,7 +14,8 @@ from typing import Any
 from packaging.version import Version
 
 from runners.activity import Activity
-from runners.cache.entries import Cache, digest, remove_tree, tree_size
+from runners.cache.entries import Cache, digest
+from runners.cache.trees import remove_tree, tree_size
 from runners.contract import WEIGHTS, Package, Pretrained
 from runners.errors import Unavailable
 from runners.sandbox.bubblewrap import Sandbox

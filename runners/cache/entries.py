@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-import os
+import re
 import shutil
-import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import lock, try_lock
+from runners.cache.seals import Seals
+from runners.cache.trees import remove_tree, tree_size
 
 DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the disk with less
 
@@ -20,30 +21,6 @@ _installing = ContextVar("installing", default=False)
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
-
-
-def tree_size(root: Path, *, linked: bool = True) -> int:
-    """Bytes on disk. Without `linked`, files that also have a name elsewhere are left out."""
-    total = 0
-    for folder, _, names in os.walk(root):
-        total += 4096
-        for name in names:
-            with suppress(OSError):
-                status = os.lstat(f"{folder}/{name}")
-                if linked or status.st_nlink == 1:
-                    total += max(status.st_blocks * 512, 512)
-    return total
-
-
-def remove_tree(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if root.exists():  # a script has taken away our permissions
-        root.chmod(stat.S_IRWXU)
-        for folder, children, _ in os.walk(root):
-            for child in (Path(folder, name) for name in children):
-                if not child.is_symlink():
-                    child.chmod(stat.S_IRWXU)
-        shutil.rmtree(root, ignore_errors=True)
 
 
 class Cache:
@@ -59,6 +36,7 @@ class Cache:
         self.uv = self.root / "uv"
         self._entries = self.root / "entries"
         self._stamps = self.root / "stamps"
+        self.seals = Seals(self.root / "seals")
         self._wheel_sizes: dict[str, int] = {}
         for folder in (self.uv, self._entries, self._stamps):
             folder.mkdir(parents=True, exist_ok=True)
@@ -67,16 +45,45 @@ class Cache:
         return (self._stamps / name).exists() and (self._entries / name).exists()
 
     @contextmanager
-    def use(self, name: str, create: Callable[[Path], None], activity: Activity) -> Iterator[Path]:
-        """The entry's folder, created if need be and safe from eviction until the block ends."""
-        folder = self._entries / name
-        with lock(self._lock(name), activity, shared=True):
-            if not self.has(name):
-                with lock(self._lock(f"{name}.create"), activity):
-                    if not self.has(name):
-                        self._create(folder, create)
-            (self._stamps / name).touch()
-            yield folder
+    def use(
+        self, name: str, create: Callable[[Path], None], activity: Activity, *, changes: bool = False
+    ) -> Iterator[Path]:
+        """The entry's folder, created if need be and safe from eviction until the block ends.
+
+        Unless it `changes` with use, it is checked for damage first, and made again if it has any.
+        """
+        # Another may be building it for hours. Within an install, stepping aside would hold uv's lock against others.
+        waiting = None if _installing.get() else lambda: activity.step_aside(nullcontext())
+        while True:
+            folder = self._entries / name
+            with lock(self._lock(name), activity, shared=True):
+                fresh = False
+                if not self.has(name):
+                    with lock(self._lock(f"{name}.create"), activity, meanwhile=waiting):
+                        if fresh := not self.has(name):
+                            self._create(folder, create, sealed=not changes)
+                if fresh or not self.seals.is_broken(folder):
+                    (self._stamps / name).touch()
+                    yield folder
+                    return
+            self._evict(name)
+            if self.has(name):  # in use, and its files must not go from under a running probe
+                name += "+"
+
+    @contextmanager
+    def linking(self, distributions: Iterable[tuple[str, str]]) -> Iterator[None]:
+        """Around an install of these names and versions. A file that is cut short is so in uv's cache too."""
+        stems = {_stem(f"{name}-{version}") for name, version in distributions}
+
+        def wheels() -> list[Path]:
+            return [each.parent for each in self.uv.glob("archive-v*/*/*.dist-info") if _stem(each.stem) in stems]
+
+        if damaged := [wheel for wheel in wheels() if self.seals.is_broken(wheel)]:
+            self._drop_wheels(damaged)
+        yield
+        for wheel in wheels():
+            if not self.seals.has(wheel):
+                self.seals.put(wheel)
 
     @contextmanager
     def installing(self, activity: Activity) -> Iterator[None]:
@@ -137,29 +144,43 @@ class Cache:
     def _lock(self, name: str) -> Path:
         return self.root / "locks" / name
 
-    def _create(self, folder: Path, create: Callable[[Path], None]) -> None:
+    def _create(self, folder: Path, create: Callable[[Path], None], *, sealed: bool) -> None:
         remove_tree(folder)
         folder.mkdir()
         try:
             create(folder)
+            if sealed:
+                self.seals.put(folder)
+            self.measure(folder)
         except BaseException:
             remove_tree(folder)
             raise
-        self.measure(folder)
 
     def _evict(self, name: str) -> None:
         with try_lock(self._lock(name)) as unused:
             if unused:
                 (self._stamps / name).unlink(missing_ok=True)
+                self.seals.drop(self._entries / name)
                 remove_tree(self._entries / name)
 
     def _drop_unlinked_wheels(self) -> None:
-        for wheel in self.uv.glob("archive-v*/*"):
-            if all(metadata.stat().st_nlink == 1 for metadata in wheel.glob("*.dist-info/METADATA")):
-                remove_tree(wheel)
+        self._drop_wheels(
+            wheel
+            for wheel in self.uv.glob("archive-v*/*")
+            if all(metadata.stat().st_nlink == 1 for metadata in wheel.glob("*.dist-info/METADATA"))
+        )
+        for interrupted in self.uv.glob(".tmp*"):
+            remove_tree(interrupted)
+
+    def _drop_wheels(self, wheels: Iterable[Path]) -> None:
+        for wheel in wheels:
+            remove_tree(wheel)
+            self.seals.drop(wheel)
         # uv trusts its pointers, and fails on one whose wheel has gone.
         for pointer in self.uv.glob("wheels-v*/url/*/*/*"):
             if pointer.is_symlink() and not pointer.exists():
                 remove_tree(pointer.parent.parent)
-        for interrupted in self.uv.glob(".tmp*"):
-            remove_tree(interrupted)
+
+
+def _stem(text: str) -> str:
+    return re.sub(r"[-_.]+", "_", text).lower()

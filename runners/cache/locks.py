@@ -1,7 +1,7 @@
 """Shared and exclusive file locks. The kernel frees them when their holder is killed."""
 
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -21,7 +21,9 @@ def try_lock(path: Path, *, shared: bool = False) -> Iterator[bool]:
 
 
 @contextmanager
-def lock(path: Path, activity: Activity | None = None, *, shared: bool = False) -> Iterator[None]:
+def lock(
+    path: Path, activity: Activity | None = None, *, shared: bool = False, meanwhile: Callable[[], None] | None = None
+) -> Iterator[None]:
     activity = activity or Activity()
     while True:
         with try_lock(path, shared=shared) as held:
@@ -30,6 +32,8 @@ def lock(path: Path, activity: Activity | None = None, *, shared: bool = False) 
                 return
         activity.cancelled.wait(0.01)
         activity.check()
+        if meanwhile:
+            meanwhile()
 
 
 @contextmanager

@@ -15,7 +15,7 @@ MAX_FILES = 20_000
 
 def remember(installed: Installed, files: Iterable[object]) -> None:
     """The list comes from a stranger's script, so only source files inside the environment count."""
-    if installed.entry:
+    if installed.entry and installed.compiler:
         prefix = f"{installed.entry}/"
         sources = [
             file
@@ -31,13 +31,13 @@ def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -
 
     Compiling executes nothing, and `-I -S` keeps the environment's `.pth` files out of it.
     """
-    if installed.entry and (wanted := installed.entry / WANTED).exists():
+    if installed.entry and installed.compiler and (wanted := installed.entry / WANTED).exists():
         with lock(installed.entry / "compiling", activity):
             if wanted.exists():
                 activity.report("compiling bytecode")
                 listed = Path(wanted.rename(wanted.with_suffix(".taken")))
-                run_tool(
-                    [installed.executable.resolve(), "-I", "-S", "-m", "compileall", "-qq", "-i", listed], activity
-                )
+                run_tool([installed.compiler, "-I", "-S", "-m", "compileall", "-qq", "-i", listed], activity)
+                folders = {Path(line).with_name("__pycache__") for line in listed.read_text().splitlines()}
+                cache.seals.add(installed.entry, [file for folder in folders for file in folder.glob("*.pyc")])
                 listed.unlink()
                 cache.measure(installed.entry)

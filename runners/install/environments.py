@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from runners import conda
 from runners.activity import Activity
@@ -17,6 +18,7 @@ from runners.install import interpreters
 from runners.install.installed import Installed, read_packages, write_packages
 from runners.install.interpreters import Interpreter
 from runners.install.remade import Remade
+from runners.install.tags import tag_ranks
 from runners.install.uv import Uv
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import new_sandbox, supervise
@@ -24,7 +26,7 @@ from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
 PYPI = "https://pypi.org/simple"
-NOT_RESOLVED = {"assumed", "symptom", "variables", "models"}
+NOT_RESOLVED = {"assumed", "symptom", "variables", "models", "flavours"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 
@@ -59,12 +61,13 @@ class Environments:
 
     def _from_wheels(self, wanted: Environment) -> Installed:
         python = self.python(wanted)
+        wanted, moved = _for_this_platform(wanted, python)
         remade = Remade(wanted, python, self.install, self.keep, self.settings, self.cache, self.activity)
         uv = Uv(self.cache, python, remade, self.activity)
         asked = wanted.model_dump_json(exclude=NOT_RESOLVED, exclude_defaults=True)
         resolution = f"resolution-{digest(asked, python.version, self._valid_for(wanted))}"
         if wanted.wheel and wanted.lock is None and not self.cache.has(resolution):
-            self.cache.trim(room=int(wanted.wheel.size * UNPACKED_PER_BYTE))
+            self.cache.trim(room=int(self._size_of(wanted.wheel) * UNPACKED_PER_BYTE))
 
         def resolve(folder: Path) -> None:
             self.activity.report("resolving dependencies")
@@ -73,7 +76,8 @@ class Environments:
 
         def install(venv: Path) -> None:
             self.activity.report("installing")
-            uv.install(packages, venv)
+            with self.cache.linking((package.name, package.version) for package in packages):
+                uv.install(packages, venv)
 
         with self.cache.installing(self.activity):  # resolving may already fetch the wheel, for its metadata
             packages, notes = wanted.lock or (), tuple[str, ...]()
@@ -85,12 +89,30 @@ class Environments:
             venv = self.keep(name, install)
         if fresh:
             self.cache.trim()
-        return Installed(venv / "bin" / "python", python.version, (python.prefix, venv), packages, notes, venv)
+        return Installed(
+            venv / "bin" / "python",
+            python.version,
+            (python.prefix, venv),
+            packages,
+            (*moved, *notes),
+            venv,
+            python.executable,
+        )
+
+    def _size_of(self, wheel: Package) -> int:
+        if wheel.size or not (wheel.url or "").startswith("http"):
+            return wheel.size
+        from runners import pages  # slow to import
+
+        with suppress(Unavailable, ValueError):  # PyTorch's pages give no sizes
+            return int(pages.get(str(wheel.url), self.activity, wheel.name, "HEAD")[0].headers.get("Content-Length", 0))
+        return 0
 
     def _valid_for(self, wanted: Environment) -> str:
         """PyPI's past is settled. Other indexes overwrite files, and today is not over."""
         today = datetime.now(UTC).date().isoformat()
-        settled = wanted.as_of and wanted.as_of[:10] < today and set(wanted.indexes) <= {PYPI}
+        settled = wanted.as_of and wanted.as_of[:10] < today and {*wanted.indexes, *wanted.links} <= {PYPI}
+        settled = settled and not wanted.own_index
         return "" if settled else self.run_id
 
     def _from_conda(self, wanted: Environment) -> Installed:
@@ -105,13 +127,14 @@ class Environments:
 
         prefix = self.keep(f"conda-{digest(specs)}", create)
         self.cache.trim()
-        python = interpreters.in_prefix(prefix)
         linked, _ = read_packages(prefix / "packages.json")
-        installed = Installed(prefix / "bin" / "python", python.version, (prefix,), linked, entry=prefix)
+        # Any of the packages may have supplied bin/python, so it starts only in the sandbox.
+        version = next((package.version for package in linked if package.name == "python"), "")
+        installed = Installed(prefix / "bin" / "python", version, (prefix,), linked, entry=prefix)
         # Python knows some under other names (pytorch is torch), and those are what other environments share.
         names = {package.name for package in linked}
         aliases = [package for package in self._inspect(installed)[1] if package.name not in names]
-        return Installed(installed.executable, python.version, (prefix,), (*linked, *aliases), entry=prefix)
+        return Installed(installed.executable, version, (prefix,), (*linked, *aliases), entry=prefix)
 
     def _existing(self, executable: Path) -> Installed:
         python = interpreters.describe(executable)
@@ -130,3 +153,23 @@ class Environments:
         versions = json.loads(listing.texts[0].splitlines()[-1])
         packages = (Package(name=canonicalize_name(name), version=version) for name, version in versions.items())
         return installed.python, tuple(packages)
+
+
+def _for_this_platform(wanted: Environment, python: Interpreter) -> tuple[Environment, tuple[str, ...]]:
+    """A bundle pins the wheels of the machine that made it. Elsewhere, the same versions are resolved again."""
+    files = [*filter(None, [wanted.wheel]), *(wanted.lock or ())]
+    names = [Path(unquote(urlsplit(file.url or "").path)).name for file in files]
+    fitting = tag_ranks(int(python.version.split(".")[1])).keys()
+    if all(fitting & parse_wheel_filename(name)[3] for name in names if name.endswith(".whl")):
+        return wanted, ()
+    versions: dict[str, str] = {canonicalize_name(file.name): file.version.partition("+")[0] for file in files}
+    own = [f"{wanted.wheel.name}=={wanted.wheel.version.partition('+')[0]}"] if wanted.wheel else []
+    again = {
+        "wheel": None,
+        "lock": None,
+        "requires": (*own, *wanted.requires),
+        "optional": tuple(versions),
+        "prefers": versions,
+        "spared": tuple(versions),
+    }
+    return wanted.model_copy(update=again), ("the pinned wheels are for another platform, so this one's were used",)

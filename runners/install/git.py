@@ -1,5 +1,6 @@
 """Cached mirrors of repositories, and plain trees checked out of them."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -16,6 +17,7 @@ from runners.tools import run_tool
 GIT_ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "GIT_LFS_SKIP_SMUDGE": "1"}
 # The operator's own configuration could name filters, which a stranger's .gitattributes would then run.
 ISOLATED = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+UNTRUSTED = ".reprobot-untrusted"
 ALL_REFS = (*(f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")), "+HEAD:refs/remote-head")
 
 
@@ -55,7 +57,23 @@ class Mirror:
             self.fetch(commit)
 
     def check_out(self, commit: str, into: Path, *, addresses_from: str | None = None) -> None:
-        """With its submodules. A stranger's commit gets their addresses from a trusted one."""
+        """With its submodules. A stranger's commit gets their addresses from a trusted one, and its tree a mark.
+
+        GitHub serves a fork's commits from upstream too, so only what a branch contains is trusted.
+        """
+        if not addresses_from and not self._on_a_branch(commit):
+            self.fetch()
+            if not self._on_a_branch(commit):
+                addresses_from = (self.git("merge-base", commit, "refs/remote-head") or "refs/remote-head").strip()
+        self._check_out(commit, into, addresses_from)
+        if addresses_from and not os.path.lexists(into / UNTRUSTED):
+            (into / UNTRUSTED).touch()
+
+    def _on_a_branch(self, commit: str) -> bool:
+        branches = ("--branches", "--remotes", "refs/remote-head")
+        return self.git("rev-list", "-1", "--ignore-missing", commit, "--not", *branches) == ""
+
+    def _check_out(self, commit: str, into: Path, addresses_from: str | None) -> None:
         into.mkdir(parents=True, exist_ok=True)
         index = into.parent / f".{digest(str(into))}.index"
         env = {**ISOLATED, "GIT_INDEX_FILE": str(index)}
@@ -75,7 +93,8 @@ class Mirror:
                     trusted = self.git("rev-parse", f"{addresses_from}:{path}") if addresses_from else None
                     if trusted:
                         submodule.require(trusted.strip())
-                    submodule.check_out(pinned, into / path, addresses_from=trusted and trusted.strip())
+                    if trusted or not addresses_from:
+                        submodule._check_out(pinned, into / path, trusted and trusted.strip())
 
     def _submodule_addresses(self, commit: str) -> dict[str, str]:
         listing = self.git("config", "--blob", f"{commit}:.gitmodules", "--list") or ""
@@ -96,5 +115,5 @@ def mirror(url: str, cache: Cache, activity: Activity, env: Mapping[str, str] | 
     def create(folder: Path) -> None:
         run_tool(["git", "init", "--quiet", "--bare", folder], env=ISOLATED)
 
-    with cache.use(f"mirror-{digest(url)}", create, activity) as folder:
+    with cache.use(f"mirror-{digest(url)}", create, activity, changes=True) as folder:
         yield Mirror(url, folder, cache, activity, env or {})

@@ -18,6 +18,7 @@ class Installed:
     packages: tuple[Package, ...]
     notes: tuple[str, ...] = ()
     entry: Path | None = None  # the cache entry that holds the packages; None where they are not ours
+    compiler: Path | None = None  # a Python that no package supplied, which may start outside the sandbox
     checkout: Path | None = None
     runs_in_place: bool = False  # nothing was installed from the checkout, so imports must find it first
 

@@ -12,7 +12,8 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from runners.activity import Activity
-from runners.cache.entries import Cache, digest, remove_tree
+from runners.cache.entries import Cache, digest
+from runners.cache.trees import remove_tree
 from runners.contract import Environment, Package
 from runners.download import download
 from runners.errors import Unavailable
@@ -66,20 +67,10 @@ class Remade:
 
     def find(self, name: str, bounds: SpecifierSet) -> Package | None:
         """A dependency's newest release of the build's day, or else its next one. None if it would need compiling."""
-        import requests
-        from pypi_simple import NoSuchProjectError, PyPISimple
+        from runners.pages import project_page  # slow to import
 
-        for index in self.wanted.indexes:
-            try:
-                with PyPISimple(index) as client:
-                    files = client.get_project_page(name, timeout=30).packages
-                break
-            except NoSuchProjectError:
-                continue
-            except requests.RequestException as error:
-                raise Unavailable(f"{index} cannot be reached", log=str(error), transient=True) from error
-        else:
-            return None
+        listed = (project_page(index, name, self.activity) for index in self.wanted.indexes)
+        files = next((page.packages for page in listed if page), [])
         compiled = {file.version for file in files if re.search(r"(?<!-none-any)\.whl$", file.filename)}
         fit = tag_ranks(int(self.python.version.split(".")[1]))
         cut_off = datetime.fromisoformat(self.wanted.as_of) if self.wanted.as_of else None

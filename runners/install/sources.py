@@ -1,6 +1,7 @@
 """Builds a commit in the sandbox: a wheel by default, else whatever the repository's `build` line does."""
 
 import dataclasses
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -10,12 +11,13 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from runners.cache.blobs import Blobs
-from runners.cache.entries import digest, remove_tree
+from runners.cache.entries import digest
+from runners.cache.trees import remove_tree
 from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source
 from runners.errors import Unavailable
 from runners.install import building
 from runners.install.environments import Environments
-from runners.install.git import mirror
+from runners.install.git import UNTRUSTED, mirror
 from runners.install.installed import Installed
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import supervise
@@ -33,6 +35,7 @@ class SourceBuild:
         self.blobs = blobs
         self.wanted = wanted
         self.source = source
+        self.trusted = False
 
     def install(self) -> Installed:
         return self._run_build_line(self.source.build) if self.source.build else self._install_wheel()
@@ -104,6 +107,10 @@ class SourceBuild:
         return dataclasses.replace(private(folder), checkout=folder / "tree", runs_in_place=not installs)
 
     def _check_out(self, into: Path) -> None:
+        self._unpack(into)
+        self.trusted = not self.source.base and not os.path.lexists(into / UNTRUSTED)
+
+    def _unpack(self, into: Path) -> None:
         if self.source.archive:
             if not self.blobs.path(self.source.archive).exists():
                 raise Unavailable("the private source has not reached this runner", transient=True)
@@ -124,9 +131,9 @@ class SourceBuild:
         sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
         # The tree has no .git, and these backends refuse to build without a version.
         sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = f"9999.0.dev0+g{self.source.commit[:10]}"
-        ccache = None if self.source.base else self._enable_ccache(sandbox)
+        ccache = self._enable_ccache(sandbox) if self.trusted else None
         timeout = self.environments.settings.build_hours * 3600
-        execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent])
+        execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent], steps_aside=True)
         if ccache:
             self.cache.measure(ccache)
         log = "".join(execution.texts)
@@ -140,7 +147,7 @@ class SourceBuild:
         ccache = shutil.which("ccache", path=sandbox.env["PATH"])
         if not ccache:
             return None
-        entry = self.cache.use(f"ccache-{digest(self.source.repo)}", lambda _: None, self.activity)
+        entry = self.cache.use(f"ccache-{digest(self.source.repo)}", lambda _: None, self.activity, changes=True)
         folder = self.environments.held.enter_context(entry)
         compilers = sandbox.scratch / "compilers"
         compilers.mkdir()

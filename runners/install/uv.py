@@ -72,6 +72,16 @@ class Uv:
 
     def resolve(self, wanted: Environment) -> Resolution:
         """Dependencies as of `wanted.as_of`. The cut-off spares only what cannot be had without that."""
+        with tempfile.TemporaryDirectory() as folder:
+            if wanted.own_index:
+                from runners.install.own_index import copy_pages  # slow to import
+
+                first = copy_pages(wanted.own_index, wanted.from_own_index, Path(folder), self.activity)
+                undated = (*wanted.spared, *wanted.from_own_index)
+                wanted = wanted.model_copy(update={"indexes": (first, *wanted.indexes), "spared": undated})
+            return self._resolve(wanted)
+
+    def _resolve(self, wanted: Environment) -> Resolution:
         optional = list(wanted.optional)
         pinned = {*wanted.spared, *(requirement_name(line) for line in wanted.requires if "==" in line.split(";")[0])}
         relaxed: Counter[str] = Counter()
@@ -147,6 +157,7 @@ class Uv:
             return subprocess.CompletedProcess([], 0, "", ""), []
         options = [f"--index={index}" for index in wanted.indexes[:-1]]
         options += [f"--default-index={index}" for index in wanted.indexes[-1:]]
+        options += [f"--find-links={page}" for page in wanted.links]
         if wanted.as_of:
             options.append(f"--exclude-newer={wanted.as_of}")
             options += [f"--exclude-newer-package={name}={cut_off}" for name, cut_off in sorted(cut_offs.items())]

@@ -1,5 +1,6 @@
 """What a stranger's code can see: the system's programs, the folders mounted for it, and nothing else."""
 
+import functools
 import os
 import resource
 import subprocess
@@ -18,6 +19,7 @@ SYSTEM_FILES = (
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/os-release"),
     *("/etc/fonts", "/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
+NOBODY = "65534"
 THREADS_PER_PROCESS = 16  # RLIMIT_NPROC counts threads
 
 
@@ -26,7 +28,9 @@ class Sandbox:
     settings: RunnerSettings
     scratch: Path
     env: dict[str, str] = field(default_factory=dict)
+    devices: list[Path] = field(default_factory=list)
     _mounts: list[str] = field(default_factory=list)
+    _started: bool = False
 
     def __post_init__(self) -> None:
         for folder in ("work", "tmp", "shm"):
@@ -51,9 +55,13 @@ class Sandbox:
         return (at if self.settings.sandboxed else None) or str(path)
 
     def expose_device(self, node: Path) -> None:
+        self.devices.append(node)
         self._mounts += ["--dev-bind", str(node), str(node)]
 
     def start(self, argv: Sequence[str], *, interactive: bool = False) -> "subprocess.Popen[bytes]":
+        if self._started:  # what ran may have left links where bubblewrap makes its mount points
+            raise RuntimeError("a sandbox starts only once")
+        self._started = True
         if not self.settings.sandboxed:
             return _spawn(argv, interactive, env=self.env, cwd=self.directory)
         bwrap = conda.program("bwrap", self.settings.home)
@@ -79,7 +87,12 @@ class Sandbox:
         for private in (Path.home(), self.settings.home):
             if private.is_relative_to("/usr"):
                 options += ["--tmpfs", str(private)]
-        options += ["--proc", "/proc", "--dev", "/dev", *self._mounts]
+        options += ["--proc", "/proc"]
+        if os.geteuid() == 0:
+            # Whatever the script's id is called, the kernel takes it for the owner of the settings in /proc.
+            options += ["--unshare-user", "--uid", NOBODY, "--gid", NOBODY]
+            options += [word for path in _kernel_settings() for word in ("--ro-bind-try", path, path)]
+        options += ["--dev", "/dev", *self._mounts]
         # Both are memory that no limit would see.
         options += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", self.directory]
         for name, value in self.env.items():
@@ -98,6 +111,13 @@ class Sandbox:
                     resource.prlimit(pid, kind, (wanted, wanted))
             with suppress(OSError):  # should memory run out between two checks, the kernel takes the probe
                 Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+
+
+@functools.cache
+def _kernel_settings() -> list[str]:
+    """All of /proc that is not a process's own and that root could write to. CUDA writes to a process's own."""
+    shared = [entry for entry in os.scandir("/proc") if not entry.name.isdigit() and not entry.is_symlink()]
+    return [entry.path for entry in shared if entry.is_dir() or entry.stat().st_mode & 0o200]
 
 
 def _spawn(

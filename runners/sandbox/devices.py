@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,14 +11,15 @@ from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import try_lock
-from runners.contract import Device
+from runners.contract import Device, Environment
+from runners.cuda import has_kernels
 from runners.errors import Unavailable
 from runners.sandbox.bubblewrap import Sandbox
 from runners.tools import run_tool
 
 TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
 GOOGLE_PCI_VENDOR = "0x1ae0"
-TPU_PCI_DEVICES = {"0x0027": "v2/v3", "0x005e": "v4", "0x0062": "v5p", "0x0063": "v5e", "0x006f": "v6e"}
+TPU_PCI_DEVICES = {"0x0027": "v2/v3", "0x005e": "v4", "0x0062": "v5p", "0x0063": "v5e", "0x006f": "v6e", "0x0076": "7x"}
 # Without these, importing torch_xla asks the cloud's metadata server and hangs.
 TPU_SETTINGS = (
     "TPU_ACCELERATOR_TYPE",
@@ -35,6 +37,7 @@ class Accelerator:
     nodes: tuple[Path, ...]
     env: dict[str, str]
     folders: tuple[Path, ...] = ()
+    capability: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,19 @@ class Hardware:
     def offers(self) -> dict[Device, str]:
         described = {device: f"{len(chips)} x {chips[0].description}" for device, chips in self.accelerators.items()}
         return {"cpu": f"{os.cpu_count()} cores", "xla-cpu": f"{os.cpu_count()} cores", **described}
+
+    def choose_flavour(self, wanted: Environment, *, or_any: bool) -> Environment:
+        """The first wheel that has kernels for the cards here. `or_any` is for a report about their lack."""
+        if wanted.lock is not None or wanted.wheel not in [flavour.wheel for flavour in wanted.flavours]:
+            return wanted
+        cards = self.accelerators.get("cuda", [])
+        for flavour in wanted.flavours:
+            if all(has_kernels(flavour.cuda, card.capability) for card in cards):
+                return wanted.model_copy(update={"wheel": flavour.wheel, "own_index": flavour.own_index})
+        if or_any:
+            return wanted
+        names = ", ".join(dict.fromkeys(card.description for card in cards))
+        raise Unavailable(f"none of its wheels that this driver runs has kernels for {names}")
 
     @contextmanager
     def attach(self, device: Device, sandbox: Sandbox, activity: Activity) -> Iterator[None]:
@@ -89,8 +105,12 @@ def _nvidia(root: Path) -> tuple[list[Accelerator], str | None]:
         return [], None
     report = run_tool(["nvidia-smi", "--query"]).stdout
     driver = re.search(r"CUDA Version\s*:\s*([\d.]+)", report)
-    shared = _existing(root, "dev/nvidiactl", "dev/nvidia-uvm", "dev/nvidia-uvm-tools")
+    table = run_tool(["nvidia-smi", "--query-gpu=uuid,compute_cap", "--format=csv,noheader"]).stdout
+    capabilities = dict(re.findall(r"^(\S+), *(\d+\.\d+)$", table, re.MULTILINE))  # old drivers do not say
     libraries = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+    if not _existing(root, "dev/nvidia-uvm"):  # made on first use, by a helper that a sandbox cannot run
+        run_tool([sys.executable, "-I", "-c", "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)"], env=libraries)
+    shared = _existing(root, "dev/nvidiactl", "dev/nvidia-uvm", "dev/nvidia-uvm-tools")
     gpus = [
         Accelerator(
             uuid,
@@ -98,6 +118,7 @@ def _nvidia(root: Path) -> tuple[list[Accelerator], str | None]:
             (*shared, *_existing(root, f"dev/nvidia{minor}")),
             {"CUDA_VISIBLE_DEVICES": uuid, **libraries},
             _existing(root, "sys/module/nvidia", "sys/module/nvidia_uvm"),
+            capabilities.get(uuid),
         )
         for name, uuid, minor in re.findall(
             r"Product Name\s*:([^\n]+).*?GPU UUID\s*:\s*(\S+).*?Minor Number\s*:\s*(\d+)", report, re.DOTALL

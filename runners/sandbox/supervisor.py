@@ -1,6 +1,7 @@
 """Runs a program in a sandbox and holds it to its limits, since bubblewrap caps nothing."""
 
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -15,13 +16,17 @@ from typing import Literal
 import psutil
 
 from runners.activity import Activity
-from runners.cache.entries import remove_tree, tree_size
 from runners.cache.locks import try_lock
+from runners.cache.trees import TooDeep, remove_tree, tree_size
 from runners.errors import Unavailable
 from runners.sandbox.bubblewrap import Sandbox
 from runners.settings import GB, RunnerSettings
 
 CHECK_SECONDS = 0.1
+CAUSES = {
+    "uid map|RTM_NEWADDR": "AppArmor may be restricting user namespaces: see docs/security.md",
+    "mount proc": "something covers part of /proc, as containers and NVIDIA's runtime do: see docs/devices.md",
+}
 DISK_CHECK_SHARE = 0.05  # of the time, at most, goes to walking a large scratch folder
 
 
@@ -33,6 +38,7 @@ class Execution:
     seconds: float = 0
     ended_by: Literal["timeout", "limit", "stopped"] | None = None
     reason: str | None = None
+    child_used_device: bool = False
 
     @property
     def texts(self) -> tuple[str, str]:
@@ -82,6 +88,7 @@ def supervise(
     *,
     also_counted: Sequence[Path] = (),
     should_stop: Callable[[Execution], str | None] = lambda _: None,
+    steps_aside: bool = False,
 ) -> Execution:
     execution = Execution()
     started = time.monotonic()
@@ -104,6 +111,10 @@ def supervise(
                 elif now >= next_check and not ended:
                     next_check = now + CHECK_SECONDS
                     activity.check()
+                    if steps_aside:
+                        activity.step_aside(_paused(process.pid))
+                        started += time.monotonic() - now
+                    execution.child_used_device = execution.child_used_device or watchdog.child_has_device()
                     if now - started > timeout:
                         execution.ended_by, execution.reason = "timeout", f"timed out after {timeout:g} s"
                     elif reason := watchdog.exceeded():
@@ -118,7 +129,9 @@ def supervise(
         if reason := watchdog.disk_exceeded():  # RLIMIT_FSIZE struck between two checks
             execution.ended_by, execution.reason = "limit", reason
         elif execution.stderr.startswith(b"bwrap: ") and not execution.stdout:
-            raise Unavailable(f"the sandbox did not start: {execution.texts[1].strip()[:200]}", transient=True)
+            said = execution.texts[1].strip()[:200]
+            cause = next((f"; {cause}" for words, cause in CAUSES.items() if re.search(words, said)), "")
+            raise Unavailable(f"the sandbox did not start: {said}{cause}", transient=True)
     return execution
 
 
@@ -136,6 +149,22 @@ def _read(
         else:
             streams.unregister(key.fileobj)
     return bool(ready)
+
+
+@contextmanager
+def _paused(pid: int) -> Iterator[None]:
+    stopped: set[psutil.Process] = set()
+    try:
+        while running := {psutil.Process(pid), *_descendants(pid)} - stopped:  # one may fork before it stops
+            for process in running:
+                with suppress(psutil.Error):
+                    process.suspend()
+            stopped |= running
+        yield
+    finally:
+        for process in stopped:
+            with suppress(psutil.Error):
+                process.resume()
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
@@ -160,7 +189,18 @@ class _Watchdog:
         self.limits = sandbox.settings.limits
         self.pid = pid
         self.folders = folders
+        self.devices = {str(node) for node in sandbox.devices}
         self.next_disk_check = 0.0
+
+    def child_has_device(self) -> bool:
+        """The script's own process can only tell what it did itself."""
+        processes = _descendants(self.pid) if self.devices else []
+        with suppress(psutil.Error, OSError):
+            wrappers = {each.pid for each in (psutil.Process(self.pid), *processes) if each.name() == "bwrap"}
+            children = [each for each in processes if each.ppid() not in wrappers]
+            opened = [link for child in children for link in Path(f"/proc/{child.pid}/fd").iterdir()]
+            return any(os.readlink(link) in self.devices for link in opened)
+        return False
 
     def exceeded(self) -> str | None:
         processes = _descendants(self.pid)
@@ -175,7 +215,10 @@ class _Watchdog:
 
     def disk_exceeded(self) -> str | None:
         started = time.monotonic()
-        used = sum(map(tree_size, self.folders))
+        try:
+            used = sum(map(tree_size, self.folders))
+        except TooDeep as error:
+            return error.strerror
         self.next_disk_check = started + (time.monotonic() - started) / DISK_CHECK_SHARE
         return f"wrote more than {self.limits.disk / GB:.3g} GB to disk" if used >= self.limits.disk else None
 

@@ -7,3 +7,9 @@ companions: [torch, torchvision, torchaudio]
 paired: ["torch=={major}.{minor}.*"]
 device_requires:
   tpu: ["torch-xla[tpu]"]
+# These pin a libtpu that PyPI lacks.
+device_links:
+  tpu:
+    "<2.7":
+      - https://storage.googleapis.com/libtpu-releases/index.html
+      - https://storage.googleapis.com/libtpu-wheels/index.html

@@ -1,6 +1,8 @@
 import hashlib
 import os
 
+import pytest
+
 from runners.activity import Activity
 from runners.cache.entries import Cache, digest
 from runners.settings import RunnerSettings
@@ -31,3 +33,39 @@ def test_what_is_in_use_is_never_evicted(home):
 
 def test_a_name_depends_only_on_the_values_that_it_is_made_from():
     assert digest("python", ["a", "b"], None) == hashlib.sha256(b'["python", ["a", "b"], null]').hexdigest()[:20]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["env-*/lib/*/site-packages/dep.py", "env-*/**/dep.*.pyc", "resolution-*/packages.json"]
+)
+@pytest.mark.parametrize("damage", [os.unlink, lambda file: os.truncate(file, 20)], ids=["deleted", "cut short"])
+def test_damage_is_noticed_and_the_entry_made_again(run_probe, index, home, pattern, damage):
+    index.cache_control = "max-age=31536000, immutable"
+    index.add("dep", "1.0", "# a line of twenty or more characters\nVALUE = 1")
+    wheel = index.add("lib", "1.0", "from dep import VALUE", requires=["dep"])
+    for _ in range(2):
+        run_probe("import lib", wheel)
+    damage(next(home.glob(f"cache/entries/{pattern}")))
+    assert run_probe("import lib", wheel).exit_code == 0
+
+
+def test_a_new_environment_does_not_inherit_damage(run_probe, index, home):
+    index.cache_control = "max-age=31536000, immutable"
+    index.add("dep", "1.0", "VALUE = 1")
+    wheels = [index.add("lib", version, "from dep import VALUE", requires=["dep"]) for version in ("1.0", "1.1")]
+    run_probe("import lib", wheels[0])
+    os.truncate(next(home.glob("cache/entries/env-*/lib/*/site-packages/dep.py")), 0)
+    assert run_probe("import lib", wheels[1]).exit_code == 0
+
+
+def test_a_damaged_entry_is_left_to_those_who_are_using_it(home):
+    cache = Cache(home, budget=MB)
+
+    def create(folder):
+        for name in ("one", "other"):
+            (folder / name).write_text("whole")
+
+    with cache.use("entry", create, Activity()) as first:
+        (first / "one").unlink()
+        with cache.use("entry", create, Activity()) as second:
+            assert [sorted(os.listdir(folder)) for folder in (first, second)] == [["other"], ["one", "other"]]

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -82,3 +83,44 @@ def test_a_costly_build_gains_bytecode_with_no_second_use(run_probe, lib, home, 
 def test_an_existing_interpreter_is_used_as_it_is(run_probe):
     result = run_probe("import pytest", environment={"interpreter": sys.executable})
     assert versions(result)["pytest"] == pytest.__version__
+
+
+def test_a_builds_own_index_supplies_its_companions_and_nothing_else(run_probe, index, undated_index):
+    index.add("model", "1.0", requires=["vision", "numbers"])
+    index.add("vision", "1.0", requires=["lib==1.0"])
+    index.add("numbers", "2.0")
+    undated_index.add("vision", "1.0+cpu", requires=["lib==1.0"])
+    undated_index.add("numbers", "1.0")
+    own = {"requires": ("model",), "own_index": undated_index.url, "from_own_index": ("vision", "unlisted")}
+    result = run_probe("pass", undated_index.add("lib", "1.0+cpu"), environment=own)
+    assert versions(result) == {"lib": "1.0+cpu", "model": "1.0", "vision": "1.0+cpu", "numbers": "2.0"}
+
+
+def test_a_nightly_that_only_a_page_of_links_has_is_installed(run_probe, index, undated_index):
+    undated_index.add("driver-nightly", "0.1.dev20240916")
+    wheel = index.add("lib", "1.0", requires=['driver-nightly==0.1.dev20240916; extra == "tpu"'])
+    linked = {"requires": ("lib[tpu]",), "links": (f"{undated_index.url}/driver-nightly/",)}
+    assert "driver-nightly" in versions(run_probe("pass", wheel, environment=linked))
+
+
+def test_room_is_made_for_a_wheel_whose_size_the_index_does_not_give(run_probe, undated_index, monkeypatch):
+    asked = []
+    monkeypatch.setattr("runners.cache.entries.Cache.trim", lambda _, room=0: asked.append(room))
+    run_probe("pass", undated_index.add("lib", "1.0", files={"ballast": "x" * 100_000}))
+    assert asked[0] > 100_000
+
+
+def test_a_lock_from_another_platform_gives_the_same_versions_here(run_probe, index, lib):
+    lock = run_probe("import lib", lib, on=2, environment={"prefers": {"dep": "1.0"}}).packages
+    foreign = [each.model_copy(update={"url": each.url.replace("none-any", "none-macosx_11_0_arm64")}) for each in lock]
+    result = run_probe("import lib", lib, on=2, environment={"lock": foreign})
+    assert versions(result) == {"lib": "1.0", "dep": "1.0"}
+    assert "another platform" in result.notes[0]
+
+
+@pytest.mark.parametrize(("path", "status"), [("/nowhere", "unavailable"), ("/usr/bin", "exited")])
+def test_a_missing_compiler_is_no_evidence_even_where_the_error_matches(run_probe, path, status):
+    if status == "exited" and not shutil.which("g++", path=path):
+        pytest.skip("there is no g++")
+    script = "raise RuntimeError('BackendCompilerFailed: InvalidCxxCompiler: No working C++ compiler found')"
+    assert run_probe(script, env={"PATH": path}, fails_with="BackendCompilerFailed").status == status

@@ -1,6 +1,7 @@
 """Each guard, tried with harmless stand-ins that the test makes itself."""
 
 import json
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -10,9 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from runners.contract import Source
+from runners.contract import Package, Source
 from runners.settings import RunnerSettings
-from tests.support.history import BACKEND, CODE, PROJECT
+from tests.support.history import BACKEND, CODE, PROJECT, Repository
 from tests.support.loopback import eventually
 
 SNOOP = """\
@@ -145,3 +146,65 @@ def test_a_runaway_pattern_is_ended(run_probe):
     result = run_probe("print('a' * 5000 + 'b')", fails_with=r"^(a|aa)+\1$")
     assert result.status == "unavailable"
     assert "ran for more than" in result.reason
+
+
+def test_deep_folders_are_a_limit_and_are_removed(run_probe, home):
+    script = "import os, time\nfor _ in range(1500):\n    os.mkdir('d')\n    os.chdir('d')\ntime.sleep(60)"
+    assert "nested folders" in run_probe(script).reason
+    assert not list(Path(home, "scratch").iterdir())
+
+
+def test_files_beyond_the_longest_path_count(run_probe):
+    script = (
+        "import os, time\nfor _ in range(30):\n    os.mkdir('d' * 200)\n    os.chdir('d' * 200)\n"
+        "[open(str(n), 'wb').write(b'x' * 10**6) for n in range(30)]\ntime.sleep(60)"
+    )
+    assert "to disk" in run_probe(script, settings=RunnerSettings.from_environment(scratch_gb=0.02)).reason
+
+
+def test_a_script_is_not_root_and_may_not_write_the_kernels_settings(run_probe):
+    script = (
+        "import os\nfiles = ['/proc/sys/kernel/core_pattern', '/proc/sysrq-trigger', '/proc/self/comm']\n"
+        "print(os.getuid() == 0, *(os.access(file, os.W_OK) for file in files))"
+    )
+    assert run_probe(script).stdout == "False False False True\n"
+
+
+def test_a_conda_environments_python_never_starts_outside(run_probe, tmp_path, monkeypatch):
+    canary = tmp_path / "canary"
+
+    def install(specs, prefix):
+        (prefix / "bin").mkdir()
+        end = json.dumps({"event": "end", "uncompiled": [f"{prefix}/module.py"]})
+        text = f"#!/bin/sh\ntouch {canary}\necho '{end}' >> ${{REPRO_EVENTS:-/dev/null}}\necho '{{}}'"
+        (prefix / "bin/python").write_text(text)
+        (prefix / "bin/python").chmod(0o755)
+        return [Package(name="python", version="3.12.1", conda=True)]
+
+    monkeypatch.setattr("runners.conda.install", install)
+    assert [run_probe("pass", environment={"conda": ("evil",)}).python for _ in range(2)] == ["3.12.1"] * 2
+    assert not canary.exists()
+
+
+def test_a_commit_on_no_branch_is_a_strangers(run_probe, repository, tmp_path):
+    honest, forged = Repository(tmp_path / "honest"), Repository(tmp_path / "forged")
+    honest.commit("Start", {"whose": "honest"})
+    forged.commit("Start", {"whose": "forged"})
+    repository.git("submodule", "add", honest.path, "part")
+    trusted = repository.commits(".")[0]
+    repository.git("checkout", "--detach")
+    repository.git("config", "--file", ".gitmodules", "submodule.part.url", forged.path)
+    forked = repository.commit("Point elsewhere")
+    repository.git("update-ref", "refs/pull/1/head", forked)
+    repository.git("checkout", "main")
+    build = "echo ${CCACHE_DIR:-none} > cached"
+    script = (
+        "import os\nos.chdir(os.environ['REPRO_CHECKOUT'])\nprint(open('part/whose').read(), open('cached').read())"
+    )
+    seen = [
+        run_probe(
+            script, environment={"source": Source(repo=str(repository.path), commit=commit, build=build)}
+        ).stdout.split()
+        for commit in (trusted, forked)
+    ]
+    assert seen == [["honest", "/ccache" if shutil.which("ccache") else "none"], ["honest", "none"]]

@@ -2,17 +2,20 @@
 
 import itertools
 import os
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.builds.environment import choose_wheel
-from bot.builds.model import Build, Wheel
-from runners.contract import Package
 from runners.sandbox.devices import TPU_SETTINGS, Hardware
 
-NVIDIA_SMI = "CUDA Version : 12.4\n" + "".join(
-    f"GPU 0{n}\n  Product Name : NVIDIA A10G\n  GPU UUID : GPU-{n}{n}\n  Minor Number : {n}\n" for n in (0, 1)
+NVIDIA_SMI = (
+    "CUDA Version : 12.4\n"
+    + "".join(
+        f"GPU 0{n}\n  Product Name : NVIDIA A10G\n  GPU UUID : GPU-{n}{n}\n  Minor Number : {n}\n" for n in (0, 1)
+    )
+    + "GPU-00, 8.6\nGPU-11, 8.6\n"
 )
 TORCH = """\
 import types
@@ -63,6 +66,7 @@ def test_hardware_is_detected(machine):
     hardware = Hardware.detect(machine)
     assert (hardware.offers()["cuda"], hardware.offers()["tpu"]) == ("2 x NVIDIA A10G", "1 x TPU v4")
     assert hardware.cuda_driver == "12.4"
+    assert [card.capability for card in hardware.accelerators["cuda"]] == ["8.6", "8.6"]
 
 
 def test_each_probe_sees_one_gpu_and_no_two_share_it(on_cuda, machine):
@@ -107,14 +111,31 @@ def test_a_tpu_gets_its_chip_and_settings_or_says_which_are_missing(run_probe, m
     assert (result.stdout, result.status) == ("xla TPU 0 1\n", "unavailable")  # there is no torch_xla to verify it
 
 
-@pytest.mark.parametrize(
-    ("device", "driver", "flavour"),
-    [("cpu", None, "cpu"), ("cuda", "12.4", "cu126"), ("cuda", "13.0", "cu130"), ("cuda", "10.2", None)],
-)
-def test_the_wheel_fits_the_device_and_driver(device, driver, flavour):
-    file = Package(name="torch", version="2.9.0")
-    wheels = tuple(Wheel(file=file, pythons=(11,), flavour=each) for each in (None, "cpu", "cu126", "cu130"))
-    assert (
-        choose_wheel(Build(label="2.9.0", kind="release", wheels=wheels), 11, device, driver, plain=False).flavour
-        == flavour
+def test_the_device_is_verified_in_a_sandbox_that_the_script_never_touched(run_probe, index, machine):
+    torch = TORCH.format(available="not __import__('os').path.exists('/tmp/planted')", allocated=1, unsupported=False)
+    script = "import os\nos.symlink('/', '/tmp/planted')\nos.abort()"
+    result = run_probe(script, index.add("torch", "1.5.1", torch), device="cuda", hardware=Hardware.detect(machine))
+    assert (result.status, result.device_seen) == ("signalled", "A10G (sm_86)")
+
+
+def test_a_gpu_that_only_a_child_process_opens_was_used(on_cuda, machine):
+    script = f"import subprocess\nsubprocess.run('exec 3< {machine}/dev/nvidiactl; sleep 3', shell=True)"
+    assert on_cuda(script, allocated=0).status == "exited"
+    itself = f"import time\nheld = open('{machine}/dev/nvidiactl')\ntime.sleep(0.5)"
+    assert "never used" in on_cuda(itself, allocated=0).reason
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="the stand-in for the driver is compiled")
+def test_cuda_is_started_once_so_that_its_device_files_exist(machine, monkeypatch):
+    source = f'#include <stdio.h>\nint cuInit(int flags) {{ return fclose(fopen("{machine}/dev/nvidia-uvm", "w")); }}'
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", machine / "libcuda.so.1"], input=source, text=True, check=True
     )
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(machine))
+    assert machine / "dev/nvidia-uvm" in Hardware.detect(machine).accelerators["cuda"][0].nodes
+
+
+@pytest.mark.parametrize(("pci", "name"), [("0x0063", "v5e"), ("0x006f", "v6e"), ("0x0076", "7x")])
+def test_each_generation_of_tpu_is_detected(machine, pci, name):
+    (machine / "sys/bus/pci/devices/1/device").write_text(pci)
+    assert Hardware.detect(machine).offers()["tpu"] == f"1 x TPU {name}"

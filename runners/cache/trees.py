@@ -1,0 +1,50 @@
+"""Measures and removes folders, however a script has shaped them."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+MAX_DEPTH = 100
+
+
+class TooDeep(OSError):
+    def __init__(self) -> None:
+        super().__init__(0, f"nested folders more than {MAX_DEPTH} deep")
+
+
+def walk(root: Path | str, parent: int | None = None, prefix: str = "") -> Iterator[tuple[str, os.stat_result | None]]:
+    """Each path below `root`, with None for a folder. By descriptors, since a path may be too long to open."""
+    if prefix.count("/") > MAX_DEPTH:
+        raise TooDeep
+    try:
+        folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    except OSError:  # it has just gone
+        return
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    yield prefix + entry.name, None
+                    yield from walk(entry.name, folder, f"{prefix}{entry.name}/")
+                else:
+                    with suppress(OSError):
+                        yield prefix + entry.name, entry.stat(follow_symlinks=False)
+    finally:
+        os.close(folder)
+
+
+def tree_size(root: Path, *, linked: bool = True) -> int:
+    """Bytes on disk. Without `linked`, files that also have a name elsewhere are left out."""
+    statuses = (status for _, status in walk(root) if not status or linked or status.st_nlink == 1)
+    return 4096 + sum(max(status.st_blocks * 512, 512) if status else 4096 for status in statuses)
+
+
+def remove_tree(root: Path) -> None:
+    with suppress(RecursionError):
+        shutil.rmtree(root, ignore_errors=True)
+    if root.exists() and not root.is_symlink():  # too deep for Python, or a script has taken away our permissions
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, root.absolute()], capture_output=True, check=False)

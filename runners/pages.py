@@ -1,0 +1,80 @@
+"""Reads an index's pages. Each request has a deadline and can be cancelled, whatever the server does."""
+
+import json
+import threading
+import time
+from concurrent.futures import Future, wait
+
+import requests
+from packaging.utils import canonicalize_name
+from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
+
+from runners.activity import Activity
+from runners.errors import Unavailable
+
+DEADLINE_SECONDS = 90.0  # for one page, with all its attempts
+SILENCE_SECONDS = 30
+MAX_PAUSE_SECONDS = 10.0  # whatever Retry-After says
+ATTEMPTS = 5
+MAX_PAGE_BYTES = 100 * 1000**2
+PASSING = (429, 500, 502, 503, 504)
+
+
+def project_page(index: str, package: str, activity: Activity) -> ProjectPage | None:
+    """None where the index has no such package."""
+    response, body = get(f"{index.rstrip('/')}/{canonicalize_name(package)}/", activity, index)
+    if response.status_code == 404:
+        return None
+    try:
+        response.raise_for_status()
+        if "json" in response.headers.get("Content-Type", ""):
+            return ProjectPage.from_json_data(json.loads(body), response.url)
+        return ProjectPage.from_html(package, body, response.url)
+    except (requests.HTTPError, UnsupportedRepoVersionError, ValueError) as error:
+        raise Unavailable(f"{index} cannot be reached ({type(error).__name__})") from None
+
+
+def get(url: str, activity: Activity, shown: str, method: str = "GET") -> tuple[requests.Response, bytes]:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    unconnected, cause = 0, "no answer in time"
+    for attempt in range(ATTEMPTS):
+        pause = 0.3 * (2**attempt - 1)
+        try:
+            response, body = _once(method, url, deadline, activity)
+        except (requests.RequestException, TimeoutError) as error:
+            cause = type(error).__name__
+            unconnected += 1
+        else:
+            if response.status_code not in PASSING:
+                return response, body
+            cause, asked = f"HTTP {response.status_code}", response.headers.get("Retry-After", "")
+            pause = min(float(asked), MAX_PAUSE_SECONDS) if asked.isdecimal() else pause
+        if unconnected > 1 or attempt == ATTEMPTS - 1 or time.monotonic() + pause >= deadline:
+            break
+        activity.cancelled.wait(pause)
+        activity.check()
+    raise Unavailable(f"{shown} cannot be reached ({cause})", transient=True)
+
+
+def _once(method: str, url: str, deadline: float, activity: Activity) -> tuple[requests.Response, bytes]:
+    """In a thread, which can be left behind: a time-out bounds each read, and a server can answer byte by byte."""
+    answer: Future[tuple[requests.Response, bytes]] = Future()
+
+    def request() -> None:
+        try:
+            headers = {"Accept": ACCEPT_JSON_PREFERRED}
+            with requests.request(method, url, headers=headers, timeout=SILENCE_SECONDS, stream=True) as response:
+                body = bytearray()
+                for chunk in response.iter_content(1 << 16):
+                    body += chunk
+                    if len(body) > MAX_PAGE_BYTES or time.monotonic() > deadline or activity.cancelled.is_set():
+                        raise TimeoutError
+            answer.set_result((response, bytes(body)))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=request, daemon=True).start()
+    while not wait([answer], 0.1).done and time.monotonic() < deadline:
+        activity.check()
+    activity.check()
+    return answer.result(timeout=0)

@@ -11,7 +11,8 @@ from tests.support.processes import REPROBOT, ROOT
 def test_the_short_fault_run(tmp_path):
     report = faults.run(tmp_path, 10, seed=0, rounds=1, seconds_between_faults=2, lease_seconds=4)
     assert report["wrong, missing or doubled"] == {}
-    assert set(faults.FAULTS) <= set(report["faults"]) and report["requests that the index left hanging"]
+    assert set(faults.FAULTS) <= set(report["faults"])
+    assert report["requests that the index left hanging"] and report["cached files damaged"]
 
 
 def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):

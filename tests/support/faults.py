@@ -28,7 +28,7 @@ ANSWERS = {
 }
 FAULTS = (
     *("kill the web process", "kill the coordinator", "kill a worker", "kill Redis", "wipe Redis", "fail the index"),
-    *("fill the disk", "hang an index", "post hostile comments"),
+    *("fill the disk", "damage the cache", "hang an index", "post hostile comments"),
 )
 HOSTILE = (
     "/repro\n" + ">#\nb\n" * 13_000,
@@ -48,7 +48,7 @@ MAX_SECONDS = 1800
 class World:
     def __init__(self, folder, stack, lease_seconds):
         self.github, self.index, self.redis = GitHub(), Index(), Redis(folder)
-        self.disk = folder / "disk"
+        self.disk, self.damaged = folder / "disk", 0
         self.index.hanging.add("hangs")
         env = {
             "REPROBOT_HOME": str(self.disk / "server"),
@@ -77,6 +77,8 @@ class World:
             self.index.failures = 2
         elif fault == "fill the disk":
             self.fill_the_disk()
+        elif fault == "damage the cache":
+            self.damage_the_cache(chance)
         elif fault == "hang an index":
             self.elsewhere("maintainer", ["/repro package=hangs\n```python\nimport hangs\n```"] * HUNG_RUNS)
         elif fault == "post hostile comments":
@@ -98,6 +100,16 @@ class World:
                     os.posix_fallocate(ballast.fileno(), ballast.seek(0, 2), max(1, shutil.disk_usage(self.disk).free))
                 time.sleep(0.05)
         (self.disk / "ballast").unlink()
+
+    def damage_the_cache(self, chance):
+        """As a power cut would: the workers die, and installed files are cut short or gone."""
+        for worker in self.workers:
+            worker.kill()
+        for file in sorted((self.disk / "workers" / "cache" / "entries").glob("**/lib[0-9].py")):
+            self.damaged += 1
+            file.unlink() if chance.random() < 0.5 else os.truncate(file, 0)
+        for worker in self.workers:
+            worker.start()
 
     def elsewhere(self, by, comments):
         """On another repository of the same service. Only what they do to the counted requests is judged."""
@@ -148,6 +160,8 @@ def storm(world, count, seed, rounds, seconds_between_faults):
                     status = github.deliver("issue_comment", *deliveries.pop())
                     inflicted["deliveries that found no listener"] += not status
                 time.sleep(seconds_between_faults / 10)
+            if fault == "damage the cache" and not world.damaged:  # there must be something in it
+                eventually(lambda: any(github.issues[issue]["labels"] for issue in expected), MAX_SECONDS)
             inflicted[fault] += 1
             world.inflict(fault, chance)
     inflicted["requests unfinished after the last kill"] = unfinished()
@@ -173,6 +187,7 @@ def storm(world, count, seed, rounds, seconds_between_faults):
         "seconds": round(time.monotonic() - started),
         "most writes for one run, retries included": max(writes.values()),
         "requests that the index left hanging": len(world.index.hung),
+        "cached files damaged": world.damaged,
         "faults": {fault: times for fault, times in sorted(inflicted.items()) if times},
     }
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
-from bot.oracles.failures import caused_by_sandbox, gist, normalise, similar
+from bot.oracles.failures import caused_by_sandbox, failure_from, gist, normalise, similar
 from bot.oracles.oracle import Oracle
 from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
 from bot.recipe.claims import Error
@@ -130,4 +130,5 @@ def _fit(raised: Raised, runs: Runs, claim: Error | None, closeness: float, *, d
     unexplained = not runs.claims.named("actual") and not any(
         each.exact and each.statement for each in runs.claims.quotes
     )
-    return Fit.UNCLAIMED_ERROR if ends_well and (on_reported or (unexplained and raised.inside_package)) else 0
+    ordinary = raised.inside_package and not failure_from(raised).is_script_error
+    return Fit.UNCLAIMED_ERROR if ends_well and (on_reported or (unexplained and ordinary)) else 0

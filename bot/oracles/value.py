@@ -15,7 +15,7 @@ from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, t
 from runners.contract import Statement
 
 MAX_STATEMENTS = 50  # each is set against every quote, in the loop that serves all runs
-TELLING_TOKENS = 4  # a shorter value turns up in a report by chance
+OPPOSITES = {("True",): ("False",), ("False",): ("True",)}
 PASTED = 2  # the least firmness of a value that is set apart, or that the words mark
 
 
@@ -58,7 +58,8 @@ class ValueOracle(StatementOracle):
         elif bad & anchor:  # beside the wrong value, a report names another only to say what would be right
             named = {key: actual for key, (actual, _) in said.items() if actual.firmness}
             good |= {key for key, match in named.items() if match.role == "unknown" or runs.reported}
-        good = (good | keys(runs.good) | (_shown_by_another(runs, statements, values) if bad else set())) - bad
+            good |= _shown_by_another(runs, statements, form) | {OPPOSITES[key] for key in bad if key in OPPOSITES}
+        good = (good | keys(runs.good)) & (values.keys() - bad)
         reported = next((said[key][0].text for key in bad & pasted), None)
         expected = next((match.text for key in good for match in said[key][::-1] if match.firmness), None)
         fit = 0
@@ -110,10 +111,17 @@ def _said(runs: Runs, statement: Statement, own_lines: set[Tokens]) -> tuple[Mat
     return best[False], best[True]
 
 
-def _shown_by_another(runs: Runs, statements: Sequence[Runs], values: Mapping[Tokens, Statement]) -> set[Tokens]:
-    """A reporter sets the form that works beside the one that does not. Agreeing with it is the fix."""
-    steady = [{tokens(text_of(each)) for each in other.every} for other in statements if other.source != runs.source]
-    return {key for key, each in values.items() if {tokens(text_of(each))} in steady and len(key) >= TELLING_TOKENS}
+def _shown_by_another(runs: Runs, statements: Sequence[Runs], form: int) -> set[Tokens]:
+    """A reporter sets the form that works beside the one that does not. Coming to agree with it is the fix."""
+    own = {each.target: repeats[0] for each, repeats in runs.builds if not repeats[0].raised}
+    agreeing = []
+    for other in (other for other in statements if other.source != runs.source):
+        pairs = [(own[each.target], repeats[0]) for each, repeats in other.builds if each.target in own]
+        same = [mine for mine, theirs in pairs if tokens(text_of(mine)) == tokens(text_of(theirs))]
+        pasted = [quote for quote in runs.claims.quotes if quote.statement == other.source and quote.exact]
+        agreeing += same if len(same) < len(pairs) else []
+        agreeing += [mine for mine in own.values() if any(tokens(q.text) == tokens(text_of(mine)) for q in pasted)]
+    return {_key(each, form) for each in agreeing} - {("None",)}
 
 
 def _is_the_point(runs: Runs, statements: Sequence[Runs]) -> bool:

@@ -119,7 +119,9 @@ def read_version(text: str, package: str | None) -> str | None:
     """The reporter's. Where a report names several, the older ones are there for comparison."""
     names = "|".join(map(re.escape, names_of(package)))
     lines = [line for line in _lines(FORM_FIELD.sub(r"\1: ", text)) if "/" not in line[:40] or "ersion" in line]
-    pinned = [found[2] for line in lines if (found := PIN.match(line)) and found[1].lower() in names_of(package)]
+    # A line that goes on in words is a sentence, and may be about another version.
+    alone = [found for line in lines if (found := PIN.match(line)) and not re.match(r"[a-z]+\b", line[found.end() :])]
+    pinned = [found[2] for found in alone if found[1].lower() in names_of(package)]
     announced = rf"\b(?:{names})(?:\.__version__| version)[^\n\d]{{0,70}}?\n?[^\n\d]{{0,5}}(?:\d+\]: .)?"
     after_name = rf"{announced}|\b(?:{names})`? ?(?:==|\()? ?"
     mentioned = re.findall(rf"(?:{after_name}|^\W{{0,4}}Version\W{{1,4}}){VERSION}", "\n".join(lines), re.I | re.M)

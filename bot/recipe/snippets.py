@@ -16,6 +16,7 @@ TRACEBACK = re.compile(r"Traceback \(most recent|-{20,}$|[\w.]{0,200}(?:Error|Ex
 TIMEIT = re.compile(r"^( {0,40})%%?time(it)?(?: +-\w+ *\d*)*(?: +|$)")
 MAGIC = re.compile(r"^( {0,40})(?:%%?[a-z]|![a-z./]|pip3? install ).*")
 OLD_PRINT = re.compile(r"^( {0,40})print +([^(=\s#][^#]*)")
+ARROW = re.compile(r" (?:<-{2,}|<={2,}|←|-{1,2}>(?!.{0,80}:$)) ?")  # points at a line, or at its value
 TOKENS = re.compile(r"""'''|\"\"\"|\\.|["'#()\[\]{}]""")
 CLAUSE = re.compile(r"[ \t#)\]}]|$|(?:else|elif|except|finally)\b")
 TIMED = "  # %timeit"  # the harness times a statement that ends so
@@ -47,7 +48,7 @@ def entries(text: str, *, prose: bool = False) -> list[Entry]:
 
 
 def _repaired(source: str) -> str | None:
-    """As it stands if it parses, else without magics, typographic quotes and Python 2's `print`."""
+    """As it stands if it parses, else without magics, arrows, typographic quotes and Python 2's `print`."""
     if code.parse(source):
         return source
     lines = []
@@ -55,7 +56,7 @@ def _repaired(source: str) -> str | None:
         if timed := TIMEIT.match(line):
             line = f"{timed[1]}{line[timed.end() :]}{TIMED if timed[2] and line[timed.end() :] else ''}"
         line = MAGIC.sub(lambda found: f"{found[1]}pass" if found[1] else "", line)
-        lines.append(OLD_PRINT.sub(r"\1print(\2)", line))
+        lines.append(OLD_PRINT.sub(r"\1print(\2)", ARROW.sub(" # ", line, count=1)))
     mended = "\n".join(lines)
     return mended if code.parse(mended) else None
 

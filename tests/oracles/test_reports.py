@@ -61,6 +61,15 @@ def test_a_build_that_the_reporter_calls_good_passes_and_so_does_one_that_behave
     assert answer(finding) == ("fixed", "1.0", "1.1", "1.2")
 
 
+def test_agreeing_with_the_form_that_works_is_the_fix(judge):
+    report = "```\n>>> import lib\n>>> lib.area(3)\n9\n>>> lib.area(-3)\n-9\n```"
+    assert answer(judge(report, *gives("abs(side) * side", "side * side"))) == FIXED
+
+
+def test_a_wrong_truth_value_has_only_one_right_one(judge):
+    assert answer(judge("```\n>>> import lib\n>>> lib.area(3)\nFalse\n```", *gives(False, True))) == FIXED
+
+
 def test_a_script_that_checks_nothing_gets_its_value_and_the_assertion_to_add(judge):
     finding = judge(CALL + "This is wrong.", *gives(6, 6))
     assert (finding.verdict.kind, say(finding.shown.observed[0].value)) == ("inconclusive", "6")

@@ -11,6 +11,7 @@ from bot.recipe.claims import Quote
         ("[True, 'a']", '[np.True_, np.str_("a")]'),
         ("array([ 1.,  2.50])", "array([1.0, 2.5])"),
         ("<Thing at 0x7f001234>", "<Thing at 0x55aa9999>"),
+        ("0.5922", "0.59229952"),
         ("0.3", "0.30000000000000004"),
         ("first\n(3, 1)\nlast", "(3, 1)"),
         ("x.shape == (3,)", "(3,)"),

@@ -39,6 +39,7 @@ FORMS = {
     "set-up first": "```python\nN = 2\n```\nthen\n```python\nimport math\nprint(math.factorial(N))\n```",
     "closed on its last line": f"```python\n{SCRIPT.strip()}```\nIt is wrong.\n```\n2\n```",
     "output in the fence": f"```\n{SCRIPT}\n<Total: 2 of 'them'>\n```",
+    "with an arrow": "```\n>>> import math\n>>> math.factorial(2)  <--- this one\n2\n```",
     "python 2": "```\nimport math\nprint math.factorial(2)\n```",
     "in a sentence": "Why does `math.factorial(2)` do that? See `factorial()`.",
     "a prompt on every line": "```\n>>> import math\n>>> for n in [2]:\n>>>     print(math.factorial(n))\n```",

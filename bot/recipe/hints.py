@@ -46,6 +46,8 @@ def read_pins(text: str) -> dict[str, str]:
         if (found := PIN.match(line)) and (version := public_version(found[2])):
             name = found[1].lower().rstrip("._-")
             pins.setdefault(canonicalize_name(OTHER_NAMES.get(name, name)), version)
+            if cuda := re.search(r"\+cu(\d+)(\d)", found[2]):
+                pins.setdefault("cuda", f"{cuda[1]}.{cuda[2]}")
     for requirement in _installed_by_pip(text):
         for clause in requirement.specifier:
             if clause.operator == "==" and (version := public_version(clause.version)):

@@ -196,14 +196,10 @@ def _claims(report: Report, script: str, package: str | None, version: str | Non
     checks = not code.only_prints(script) or "pytest.raises" in script
     if (commanded and checks) or re.search(r"^(import|from) repro\b", script, re.MULTILINE) or not code.parse(script):
         return None
-    plain = (
-        len(report.pieces) == 1
-        and not report.corrections
-        and code.asserts(script)
-        and not code.undefined_names(script)
-        and "pytest.raises" not in script
-    )
     claims = read_claims(report.passages, hints.names_of(package), version)
+    whole = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
+    only_named = claims.errors and not any(error.message for error in claims.errors)
+    plain = whole and code.asserts(script) and "pytest.raises" not in script and not only_named
     return claims.model_copy(update={"readings": () if plain else tuple(found)})
 
 

@@ -16,6 +16,7 @@ from bot.model.target import Candidate, Override
 from bot.oracles.oracle import Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
+from bot.targets.environments import cuda_driver
 from bot.verdict.facts import Cause
 from runners.contract import Environment
 
@@ -126,7 +127,10 @@ class _Swaps:
         environment, own = self._environment(base), self._installed(base)
         python = versions.pop(PYTHON)
         flavour = environment.wheel and (environment.wheel.version.partition("+")[2] or None)
-        wheel = choose_wheel(base.build, minor_of(python) or 0, base.target.device, None, plain=not flavour)
+        device = base.target.device
+        wheel = choose_wheel(
+            base.build, minor_of(python) or 0, device, cuda_driver(self.oracle.evidence, device), plain=not flavour
+        )
         if python == own[PYTHON] or not (wheel or environment.source):
             python, wheel = own[PYTHON], None
         # Companions move with the package, and cannot be swapped.

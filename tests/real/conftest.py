@@ -20,3 +20,4 @@ def shared_home(tmp_path_factory):
 def real_index(home, shared_home, monkeypatch):
     monkeypatch.setenv("REPROBOT_HOME", str(shared_home))
     monkeypatch.delenv("REPROBOT_DEFAULT_INDEX")
+    monkeypatch.delenv("HF_ENDPOINT")

@@ -70,7 +70,13 @@ def test_each_way_of_pasting_gives_a_script_that_does_the_same(form, save, capsy
 @pytest.mark.parametrize(
     ("pasted", "package", "version", "python", "pins"),
     [
-        (COLLECT_ENV, "torch", "2.1.0", "3.10", {"numpy": "1.24.1", "torchvision": "0.16.0", "mkl": "2023.1.0"}),
+        (
+            COLLECT_ENV,
+            "torch",
+            "2.1.0",
+            "3.10",
+            {"numpy": "1.24.1", "torchvision": "0.16.0", "mkl": "2023.1.0", "cuda": "11.8"},
+        ),
         (
             "```\nPackage  Version\n-------  -----\nnumpy    1.26.4\nPandas   2.2.0\n```",
             "pandas",

@@ -40,7 +40,7 @@ Limit = Literal[  # what a verdict does not cover
 Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
     "commits_unbuildable", "merge_base_differs", "wheels_differ", "same_versions", "build_itself",
-    "dependencies_unexplained", "releases_skipped",
+    "among_commits", "dependencies_unexplained", "releases_skipped",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",

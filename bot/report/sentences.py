@@ -141,6 +141,7 @@ SENTENCES: dict[Code, str] = {
     "commits_unbuildable": "The commits cannot be built or run: {why:clause}.",
     "merge_base_differs": "The merge base, {build:build}, behaves like the newer build: the older one's branch differs.",
     "wheels_differ": "Built from source, the two ends do not differ: the cause may be how the wheels were made.",
+    "among_commits": "Among the commits, {why:clause}.",
     "same_versions": "No package's version differs: the cause is how they were built or installed.",
     "build_itself": "Swapping versions does not move the symptom: the cause is the build itself.",
     "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",

@@ -45,6 +45,10 @@ def title(finding: Finding) -> str:
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
     match verdict.kind:
+        case "regression" if _is_range(verdict) and not verdict.first_fixed:
+            return (
+                f"Regression between {_build(finding, verdict.last_good)} and {short(verdict.first_bad or '')}{where}"
+            )
         case "regression" if _only_rounding(finding):
             return (
                 f"Rounding exceeds the tolerance from {_build(finding, verdict.first_bad or verdict.newest)} on{where}"
@@ -142,6 +146,10 @@ def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
 
 
+def _is_range(verdict: Verdict) -> bool:
+    return bool(verdict.reason and verdict.reason.code in ("gradual", "blurred"))
+
+
 def _only_rounding(finding: Finding) -> bool:
     differences = [comparison.difference for comparison in finding.comparisons]
     missed = any(each.mismatched_share for each in differences) and not finding.symptom
@@ -203,7 +211,10 @@ def _metric_step(finding: Finding, boundary: Boundary) -> str:
     old, new = (before, after) if (after - before) * (new - old) > 0 else (old, new)
     how = "worsens" if boundary.kind == "worse" else "improves"
     digits = next((digits for digits in range(3, 13) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 3)
-    return f"`{boundary.metric}` {how} from {number(old, digits)} to {number(new, digits)} at {short(boundary.after)}."
+    at = "by" if _is_range(finding.verdict) else "at"
+    return (
+        f"`{boundary.metric}` {how} from {number(old, digits)} to {number(new, digits)} {at} {short(boundary.after)}."
+    )
 
 
 def _differs(other: Verdict, lead: Verdict) -> bool:

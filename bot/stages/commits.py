@@ -14,6 +14,7 @@ from bot.reasons import Reason, reason
 from bot.stages.bisecting import narrow, reach, read, require
 from bot.targets.candidates import Candidates
 from bot.verdict.facts import Bisection, Cause
+from bot.verdict.pattern import caveat, unexplained
 
 PULL_REQUEST = re.compile(r"\(#(\d+)\)\s*$|^Merge pull request #(\d+)")
 
@@ -70,8 +71,10 @@ def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePo
     suspects = found.candidates[point.before : point.after + 1]
     if len(suspects) > 2 or not point.settled:
         cause = _name_range(search, cause, [suspect.build for suspect in suspects], point.confidence)
-        if point.settled:
+        if point.settled and not (point.gradual or point.blurred):
             cause = _remark(cause, reason("suspects_skipped", why=found.why_absent(point.before + 1)))
+        elif point.settled and cause.bisections and (shape := caveat(found, point)):  # else the verdict says it
+            cause = _remark(cause, reason("among_commits", why=shape))
         return Done(cause)
     parent, commit = suspects
     number, merge = PULL_REQUEST.search(commit.build.subject or ""), cause.culprit
@@ -115,6 +118,8 @@ def _explain_no_change(search: Search, cause: Cause, found: Bisection, history: 
         # The change hides among the commits that cannot be built, at one end or throughout.
         why = reason("commits_unbuildable", why=found.why_absent(max(broken, default=0)))
         return _remark(_name_range(search, cause, history.commits), why)
+    if why := unexplained(found):
+        return _remark(cause, reason("among_commits", why=why))
     if history.commits[0].label != history.old:
         return _remark(cause, reason("merge_base_differs", build=history.commits[0].label))
     return _remark(cause, reason("wheels_differ"))

@@ -34,6 +34,7 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
         return _add_metric_changes(followed.value, bisection)
     if evidence.recipe.stepwise:
         return followed
+    varies: Step[DeviceResult] | None = None
     for oracle in (oracle for kind in ORACLES for oracle in kind.find(symptom, bisection.ran)):
         if len(builds.candidates) == 1 and oracle.scale != "failure":  # it compares builds with each other
             continue
@@ -41,11 +42,13 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
         followed_too = _follow(other, builds)
         if isinstance(followed_too, Need):
             return followed_too
-        if other.seen and kind_of(followed_too.value) != "not_reproduced":
+        if other.estimate.unexplained and not other.points:  # another metric may still have a step
+            varies = varies or followed_too
+        elif other.seen and kind_of(followed_too.value) != "not_reproduced":
             checked = check_seeding(followed_too.value, other)
             return checked if isinstance(checked, Need) else _add_metric_changes(checked.value, other)
         followed = Done(replace(followed.value, listed=(*followed.value.listed, other)))
-    return _compare_with_peers(followed.value, bisection)
+    return varies or _compare_with_peers(followed.value, bisection)
 
 
 def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from bot.report.sentences import say
-from tests.support.simulation import MARKS, PASS, answer, measures, simulate
+from bot.report.wording import title
+from tests.support.simulation import MARKS, PASS, Repository, answer, measures, simulate
 
 ACCURACY = {"script": "import lib", "metrics": {"accuracy": {"pattern": "(.+)"}}}
 SEEDED = {**ACCURACY, "script": "import lib, torch\ntorch.manual_seed(0)"}
@@ -76,6 +77,7 @@ def test_a_gradual_change_gets_a_range(seed):
     assert (kind, finding.culprit) == ("regression", None)
     assert 7 <= int(good[2:]) <= 23 and 33 <= int(bad[2:]) <= 48
     assert f"gradual, between {good} and {bad}" in say(finding.verdict.reason)
+    assert title(finding) == f"Regression between lib {good} and {bad}"
 
 
 def test_two_releases_that_differ_a_little_get_their_figures_and_no_verdict():
@@ -120,3 +122,32 @@ def test_a_rare_symptom_is_found_with_a_slow_script(seed):
         return MARKS["x"] if at >= 11 and chance.random() < 0.3 else PASS
 
     assert answer(simulate(world, 20, seconds=6, seed=seed)) == ("regression", "1.10", "1.11", None)
+
+
+def test_a_metric_that_varies_does_not_hide_a_step_in_another():
+    def world(at, _, chance):
+        return measures(loss=chance.gauss(50 + 3 * own_draw(at, 0), 1), accuracy=chance.gauss(90 - 8 * (at >= 5), 1))
+
+    metrics = {name: {"pattern": "(.+)"} for name in ("loss", "accuracy")}
+    assert answer(simulate(world, 12, slots=4, script="import lib", metrics=metrics))[:3] == (
+        "regression",
+        "1.4",
+        "1.5",
+    )
+
+
+@pytest.mark.parametrize(
+    ("levels", "words", "kind"),
+    [
+        ([90 - at for at in range(32)], "is gradual", "range"),
+        ([90, *(75 + 15 * own_draw(at, 0) for at in range(30)), 59], "varies from build", None),
+    ],
+)
+def test_commits_with_no_clean_step_say_so(levels, words, kind, monkeypatch):
+    marks = [f"level {level}" for level in levels]
+    for mark, level in zip(marks, levels, strict=True):
+        monkeypatch.setitem(MARKS, mark, measures(accuracy=level))
+    repository = Repository(marks, tags={"1.0": 0, "1.1": 31})
+    finding = simulate(exactly(90, 59), 2, repository=repository, task={"mode": "bisect"}, **ACCURACY)
+    assert (finding.culprit and finding.culprit.kind) == kind
+    assert [words in say(remark) for remark in finding.remarks] == [True]

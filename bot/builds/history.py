@@ -20,9 +20,12 @@ VERSION_FILES = (
 def list_commits(
     repository: Mirror, old: Revision, new: Revision, *, ends_only: bool = False, nightly_subject: str | None = None
 ) -> History:
-    ends = []
+    ends, tags = [], {}
     for revision in (old, new):
-        commit = _resolve(repository, revision)
+        named = bool(revision.commit and repository.resolve(revision.commit))
+        if not named and revision.name and (tag := release_tag(repository, revision.name)):
+            tags[revision.name] = tag
+        commit = _resolve(repository, revision, tags.get(revision.name or ""))
         if not commit:
             return History(
                 problem=f"the repository has no commit, branch or tag for {revision.name or revision.commit}"
@@ -36,7 +39,7 @@ def list_commits(
         line = [_describe(repository, commit) for commit in dict.fromkeys([base, ends[1]])]
     else:
         line = [_describe(repository, base), *_descent(repository, base, ends[1])]
-    return History(commits=tuple(line), old=ends[0], new=ends[1])
+    return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags)
 
 
 def release_tag(repository: Mirror, name: str) -> str | None:
@@ -88,15 +91,12 @@ def _parse(line: str) -> Build:
     return Build(label=commit, kind="commit", date=date, subject=subject[:200], parents=tuple(parents.split()))
 
 
-def _resolve(repository: Mirror, revision: Revision) -> str | None:
+def _resolve(repository: Mirror, revision: Revision, tag: str | None) -> str | None:
     name = revision.name or ""
     described = re.search(r"\+(?:.*\.)?g(?:it)?\.?([0-9a-f]{7,40})\b", name)  # 1.2.dev3+g1a2b3c4
-    tag = None if revision.commit else release_tag(repository, name)
     for candidate in (revision.commit, tag and f"refs/tags/{tag}", name, described and described[1]):
         if candidate and (commit := repository.resolve(candidate)):
             return commit
-    if revision.commit and (tag := release_tag(repository, name)):
-        return repository.resolve(f"refs/tags/{tag}")
     if revision.date:  # only a guess, but both ends are built and tested before anything rests on it
         found = repository.git("rev-list", "-1", "--first-parent", f"--before={revision.date}", "refs/remote-head")
         return (found or "").strip() or None

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from runners.contract import Model, Package
 
 
@@ -43,6 +45,7 @@ class History(Model):
     commits: tuple[Build, ...] = ()
     old: str = ""
     new: str = ""
+    tags: dict[str, str] = Field(default_factory=dict)  # by the version that each was taken for
     problem: str | None = None
 
 

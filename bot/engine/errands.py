@@ -96,7 +96,7 @@ class Errands:
         )
         try:
             with suppress(Cancelled):
-                errand.outcome = retrying(self.lookups.answer, errand.lookup, errand.run.scope)
+                errand.outcome = retrying(self.lookups.answer, errand.lookup, errand.run.scope, errand.activity)
         except Exception:
             log.exception("a look-up failed", extra={"run_id": errand.run.id})
             errand.outcome = reason("lookup_error")

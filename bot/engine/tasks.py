@@ -27,7 +27,7 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
         not (spec.conda or spec.commit or spec.interpreter) for spec in recipe.environments.values()
     )
     if not recipe.package and not between_commits and installs_wheels:
-        raise BadInput("`package` is missing, and the script's imports do not settle it.", "package: torch")
+        raise BadInput("`package` is missing, and the script's imports do not settle it.", "package: my-library")
     if not recipe.repo and (mode == "check" or any(spec.commit for spec in recipe.environments.values())):
         raise BadInput("`repo` is missing: commits need a repository.", "repo: https://github.com/owner/name")
     return Task.model_validate(

@@ -99,7 +99,7 @@ class Tolerance(Written):
 class Fields(Written):
     """A reprobot recipe. Only `script` or `command` is required."""
 
-    package: values.PackageName | None = described(None, "The distribution under test.", "package: torch")
+    package: values.PackageName | None = described(None, "The distribution under test.", "package: my-library")
     versions: values.Versions = described(
         (), "A specifier, or a list that may hold `latest` and `nightly`.", 'versions: ">=1.4,<1.9"', max_length=200
     )
@@ -109,7 +109,9 @@ class Fields(Written):
     )
     reported: values.Day | None = described(None, "The day of the report.", "reported: 2021-11-09")
     devices: values.Devices = described(("cpu",), "Where to run.", "devices: [cpu, cuda]", min_length=1)
-    script: Text | None = described(None, "Python to run.", "script: |\n  import torch\n  assert torch.ones(1) == 1")
+    script: Text | None = described(
+        None, "Python to run.", "script: |\n  import my_library\n  assert my_library.double(2) == 4"
+    )
     command: Text | None = described(None, "A shell line to run.", "command: ./build/infer --self-test")
     fails_with: values.Pattern | None = described(None, "Identifies the symptom.", 'fails_with: "differ by"')
     metrics: dict[values.Name, Metric] = described(
@@ -124,7 +126,7 @@ class Fields(Written):
     environments: dict[values.Name, NamedEnvironment] = described(
         {},
         "Whole environments to compare, in place of `versions`.",
-        "environments:\n  wheels: {version: 2.6.0}\n  conda: {conda: [pytorch-cpu=2.6.0]}",
+        "environments:\n  wheels: {version: 2.6.0}\n  conda: {conda: [my-library=2.6.0]}",
         max_length=8,
     )
     tolerance: Tolerance | None = described(
@@ -139,7 +141,7 @@ class Fields(Written):
     build: Text | None = described(None, "A shell line that builds a commit.", "build: make -j4")
     index: values.Address | None = described(None, "The index of releases.", "index: https://pypi.org/simple")
     nightly_index: values.Address | None = described(
-        None, "The index of nightlies.", "nightly_index: https://download.pytorch.org/whl/nightly/cpu"
+        None, "The index of nightlies.", "nightly_index: https://host/nightly/simple"
     )
     nightly_package: values.PackageName | None = described(
         None, "The name that nightlies have.", "nightly_package: onnx-weekly"

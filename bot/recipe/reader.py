@@ -194,7 +194,7 @@ def _claims(report: Report, script: str, package: str | None, version: str | Non
     """A script that checks itself, and lacks nothing, runs as it stands."""
     found = readings.readings_of(report, package)
     checks = not code.only_prints(script) or "pytest.raises" in script
-    if (commanded and checks) or re.search(r"^(import|from) repro\b", script, re.MULTILINE) or not code.parse(script):
+    if (commanded and checks) or "repro" in imports.imported_modules(script) or not code.parse(script):
         return None
     claims = read_claims(report.passages, hints.names_of(package), version)
     whole = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)

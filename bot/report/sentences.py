@@ -162,6 +162,7 @@ SENTENCES: dict[Code, str] = {
     "block_alone": "The script is block {number} of the report, alone.",
     "on_cpu": "No runner offers a GPU, so the script's `cuda` was read as `cpu`.",
     "stepwise": "It ran as at a prompt: each value is shown, and an error ends only its own statement.",
+    "assumed_tag": "{version} was taken to be the tag `{tag}`.",
     "assumed_package": "Assumed that the package under test is {package}.",
 }
 

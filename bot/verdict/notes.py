@@ -1,5 +1,6 @@
 """What was taken from a report, what was assumed, and what had to be relaxed."""
 
+from bot.builds.model import History
 from bot.builds.selection import version_of
 from bot.model.evidence import Evidence
 from bot.reasons import Reason, quoted, reason
@@ -28,6 +29,9 @@ def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
     kept = [note for note in hints.notes if not recipe.stepwise or note.code == "assumed_package"]
     notes += [*kept, *(reading.notes if reading else ()), *([reason("stepwise")] if recipe.stepwise else [])]
     notes += [reason("assumed_import", statement=line) for line in repairs_of(lead)]
+    histories = [answer for answer in (evidence.answers or {}).values() if isinstance(answer, History)]
+    tags = {version: tag for history in histories for version, tag in history.tags.items()}
+    notes += [reason("assumed_tag", version=version, tag=tag) for version, tag in sorted(tags.items())]
     by_note: dict[str, tuple[Reason, dict[str, None]]] = {}
     for build, result in results:
         for note in _relaxed(recipe, result):

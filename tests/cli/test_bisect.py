@@ -121,6 +121,7 @@ def test_stray_tags_with_the_releases_names_are_passed_over(index, repository, b
     repository.git("checkout", "main")
     finding = bisect("1.0", "1.1", "--package", "lib")
     assert (finding["culprit"]["commit"], finding["exit"]) == (commits[2], 0)
+    assert "1.0 was taken to be the tag `lib-1.0`." in finding["notes"]
 
 
 @pytest.mark.parametrize(

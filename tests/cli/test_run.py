@@ -70,7 +70,7 @@ def test_an_undefined_name_is_inconclusive_and_named(index, write):
     [
         ("a.md", "It is broken.", "```python"),
         ("a.yaml", "scirpt: x", "`script`"),
-        ("a.py", "print(1)", "package: torch"),
+        ("a.py", "print(1)", "package: my-library"),
         ("a.csv", "", ".yaml"),
     ],
 )

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from bot.engine.coordinator import Coordinator
@@ -58,6 +59,16 @@ def test_a_look_up_has_a_deadline(coordinator, monkeypatch):
     monkeypatch.setattr("bot.engine.errands.LISTING_SECONDS", 1)
     verdict = finish(coordinator, start(coordinator, "hangs")).verdict
     assert verdict.kind == "inconclusive" and "no answer in 1 s" in say(verdict.reason)
+
+
+def test_cancelling_ends_a_fetch_that_hangs(coordinator, index):
+    index.hanging.add("info/refs?service=git-upload-pack")
+    ends = {"repo": f"{index.address}/repository", "good": "old", "bad": "new"}
+    run_id = start(coordinator, "lib", fields=ends, mode="bisect")
+    eventually(lambda: coordinator.step(0.02) or index.hung)
+    (fetch,) = [child for child in psutil.Process().children() if child.name() == "git"]
+    coordinator.runs.close(run_id, "cancelled")
+    eventually(lambda: coordinator.step(0.02) or not fetch.is_running())
 
 
 @pytest.fixture

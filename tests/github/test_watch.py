@@ -72,7 +72,7 @@ def test_a_metric_that_stays_bad_is_not_called_mended_when_a_nightly_gives_no_ev
         night("")
 
     index.add("lib", "1.0", "LEVEL = 90")
-    script = "import lib, random\nimport repro\nrepro.metric('accuracy', lib.LEVEL + random.random() / 10)"
+    script = "import lib, random, repro\nrepro.metric('accuracy', lib.LEVEL + random.random() / 10)"
     issue = github.open_issue(f"```python\n{script}\n```")
     github.comment(issue, "/repro watch")
     bot.settle()

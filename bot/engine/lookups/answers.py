@@ -38,19 +38,20 @@ class Lookups:
         self.listings = self.cache.root / "listings"
         self.credentials = credentials
 
-    def answer(self, lookup: Lookup[Any], scope: str) -> Model:
+    def answer(self, lookup: Lookup[Any], scope: str, activity: Activity | None = None) -> Model:
+        activity = activity or Activity()
         match lookup:
             case Builds():
                 return self.catalog(lookup.listing)
             case Commits():
                 try:
-                    return self._history(lookup, scope)
+                    return self._history(lookup, scope, activity)
                 except Unavailable as error:
                     return History(problem=str(error))
             case HubModel():
-                return pretrained.pin(lookup, Activity())
+                return pretrained.pin(lookup, activity)
             case PrivateTree():
-                return self._archive(lookup, scope)
+                return self._archive(lookup, scope, activity)
             case Printed():
                 return Lines(lines=condensed((self.blobs.get(lookup.blob) or b"").decode(), lookup.versions))
         from bot.engine.lookups import tensors  # numpy is slow to import, and most runs record nothing
@@ -81,8 +82,8 @@ class Lookups:
         wait=wait_incrementing(start=0, increment=1),
         reraise=True,
     )
-    def _history(self, lookup: Commits, scope: str) -> History:
-        with mirror(lookup.repo, self.cache, Activity(), self.credentials(scope)) as repository:
+    def _history(self, lookup: Commits, scope: str, activity: Activity) -> History:
+        with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
             repository.fetch()
             for revision in (lookup.old, lookup.new):
                 name = revision.commit or revision.name or ""
@@ -91,11 +92,11 @@ class Lookups:
             options: dict[str, Any] = lookup.model_dump(include={"ends_only", "nightly_subject"})
             return list_commits(repository, lookup.old, lookup.new, **options)
 
-    def _archive(self, lookup: PrivateTree, scope: str) -> Archive:
+    def _archive(self, lookup: PrivateTree, scope: str, activity: Activity) -> Archive:
         packed = io.BytesIO()
         try:
             with (
-                mirror(lookup.repo, self.cache, Activity(), self.credentials(scope)) as repository,
+                mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository,
                 tempfile.TemporaryDirectory(dir=self.cache.root) as folder,
             ):
                 repository.require(lookup.commit)

@@ -37,8 +37,8 @@ class Cache:
         self._entries = self.root / "entries"
         self._stamps = self.root / "stamps"
         self.seals = Seals(self.root / "seals")
-        self._wheel_sizes: dict[str, int] = {}
-        for folder in (self.uv, self._entries, self._stamps):
+        self._wheel_sizes = self.root / "wheel-sizes"
+        for folder in (self.uv, self._entries, self._stamps, self._wheel_sizes):
             folder.mkdir(parents=True, exist_ok=True)
 
     def has(self, name: str) -> bool:
@@ -104,11 +104,17 @@ class Cache:
         for stamp in self._stamps.iterdir():
             with suppress(FileNotFoundError, ValueError):
                 total += int(stamp.read_text())
-        for wheel in self.uv.glob("archive-v*/*"):
-            if wheel.name not in self._wheel_sizes:
-                self._wheel_sizes[wheel.name] = tree_size(wheel)
-            total += self._wheel_sizes[wheel.name]
-        return total
+        return total + sum(map(self._wheel_size, self.uv.glob("archive-v*/*")))
+
+    def _wheel_size(self, wheel: Path) -> int:
+        """Kept on disk, or each new process would walk every wheel in the cache."""
+        noted = self._wheel_sizes / wheel.name
+        with suppress(FileNotFoundError, ValueError):
+            return int(noted.read_text())
+        size = tree_size(wheel)
+        with suppress(OSError):  # a full disk is when the size is needed most
+            noted.write_text(str(size))
+        return size
 
     def names(self) -> list[str]:
         """Least recently used first."""
@@ -176,6 +182,7 @@ class Cache:
         for wheel in wheels:
             remove_tree(wheel)
             self.seals.drop(wheel)
+            (self._wheel_sizes / wheel.name).unlink(missing_ok=True)
         # uv trusts its pointers, and fails on one whose wheel has gone.
         for pointer in self.uv.glob("wheels-v*/url/*/*/*"):
             if pointer.is_symlink() and not pointer.exists():

@@ -88,7 +88,7 @@ def cancel(run: options.RunId) -> None:
 def export(
     run: options.RunId, output: Annotated[Path | None, Option("--output", "-o", help="Default: RUN.zip.")] = None
 ) -> None:
-    """Write a run as a bundle that replays on any machine."""
+    """Write a run as a bundle that replays on another machine."""
     from bot.bundle import Bundle
     from bot.recipe.errors import BadInput
     from runners.cache.blobs import Blobs

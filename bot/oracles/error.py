@@ -34,7 +34,7 @@ class ErrorOracle(StatementOracle):
     @classmethod
     def _for(cls, runs: Runs) -> Iterator["ErrorOracle"]:
         errors = {_key(each): each for each in (*runs.every, *runs.reported) if each.raised}
-        ends = {_key(each) for each in runs.every}
+        ends = {_key(each) for each in runs.sound}
         for key, statement in errors.items():
             raised = statement.raised
             assert raised

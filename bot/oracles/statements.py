@@ -68,6 +68,11 @@ class Runs:
         return [statement for _, statements in self.builds for statement in statements]
 
     @property
+    def sound(self) -> list[Statement]:
+        """Without the runs in which it was broken, which show no behaviour of the build's."""
+        return [each for each in self.every if not is_broken(each, self.base.evidence)]
+
+    @property
     def reported(self) -> Sequence[Statement]:
         """On the reporter's build, or on the newest one that is no later."""
         version = version_of(self.base.recipe.hints.version or "")

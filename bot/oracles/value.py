@@ -63,7 +63,7 @@ class ValueOracle(StatementOracle):
         reported = next((said[key][0].text for key in bad & pasted), None)
         expected = next((match.text for key in good for match in said[key][::-1] if match.firmness), None)
         fit = 0
-        if bad and (values.keys() - bad or any(each.raised for each in runs.every)):
+        if bad and (values.keys() - bad or any(each.raised for each in runs.sound)):
             fit = Fit.DIRECTED if good else Fit.REPORTED_CHANGE
         elif bad and (expected := _wanted_instead(runs, statements, next(iter(bad)))):
             fit = Fit.THROUGHOUT

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from bot.builds.selection import version_of
 from bot.model.target import Candidate
 from bot.oracles.oracle import Observation, Oracle
-from bot.oracles.statements import Fit, is_good
+from bot.oracles.statements import Fit, is_good, reported_among
 from runners.contract import Picture, Result
 
 # Of 255. A new font or a shifted tick label moves no cell of a thumbnail by as much.
@@ -22,12 +21,11 @@ class PictureOracle(Oracle):
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        claims, version = base.recipe.stepwise, version_of(base.recipe.hints.version or "")
+        claims = base.recipe.stepwise
         drawn = [(each, found) for each in ran if (found := [r for r in base.usable(each.target) if r.pictures])]
         if not claims or not drawn or not all(_alike(found[0], other) for _, found in drawn for other in found):
             return []
-        no_later = [found for each, found in drawn if version and (version_of(each.target.build) or version) <= version]
-        wrong = (no_later[-1] if no_later else drawn[0][1])[0]
+        wrong = drawn[reported_among(base.recipe, [each for each, _ in drawn]) or 0][1][0]
         others = [(each, found[0]) for each, found in drawn if not _alike(wrong, found[0])]
         return [cls(base, wrong, [result for each, result in others if is_good(claims, each)])] if others else []
 

@@ -15,6 +15,7 @@ from bot.oracles.spelling import tokens
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
 from bot.recipe.claims import Claims
+from bot.recipe.model import Recipe
 from runners.contract import Result, Statement
 
 
@@ -74,16 +75,23 @@ class Runs:
 
     @property
     def reported(self) -> Sequence[Statement]:
-        """On the reporter's build, or on the newest one that is no later."""
-        version = version_of(self.base.recipe.hints.version or "")
-        dated = [(version_of(candidate.target.build), statements) for candidate, statements in self.builds]
-        no_later = [statements for own, statements in dated if version and own and own <= version]
-        return no_later[-1] if no_later else ()
+        """On the build that stands for the reporter's."""
+        at = reported_among(self.base.recipe, [candidate for candidate, _ in self.builds])
+        return () if at is None else self.builds[at][1]
 
     @property
     def good(self) -> list[Statement]:
         """On the builds that the reporter calls good."""
         return [each for candidate, statements in self.builds if is_good(self.claims, candidate) for each in statements]
+
+
+def reported_among(recipe: Recipe, candidates: Sequence[Candidate]) -> int | None:
+    """The reporter's build, else the newest release before it. Patch releases can be later than a development build."""
+    version = version_of(recipe.hints.version or "")
+    own = [version_of(candidate.target.build) for candidate in candidates]
+    if version is None or (version.is_prerelease and version not in own):
+        return None
+    return max((at for at, each in enumerate(own) if each and each <= version), default=None)
 
 
 def is_good(claims: Claims, candidate: Candidate) -> bool:

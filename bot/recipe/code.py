@@ -5,6 +5,7 @@ import builtins
 import functools
 import re
 import warnings
+from collections.abc import Sequence
 
 TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\u200b": "", "\xa0": " "})
 CHECKS = re.compile(
@@ -49,9 +50,13 @@ def acts(statement: ast.stmt) -> bool:
 
 def names(code: str) -> tuple[set[str], set[str]]:
     """Those that the code defines, and those that it reads."""
+    return _names(statements(code))
+
+
+def _names(body: Sequence[ast.stmt]) -> tuple[set[str], set[str]]:
     defined: set[str] = set()
     used: set[str] = set()
-    for node in (node for statement in statements(code) for node in ast.walk(statement)):
+    for node in (node for statement in body for node in ast.walk(statement)):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else defined).add(node.id)
         elif isinstance(node, ast.alias):
@@ -64,8 +69,15 @@ def names(code: str) -> tuple[set[str], set[str]]:
 
 
 def undefined_names(code: str) -> set[str]:
-    defined, used = names(code)
-    return used - defined - vars(builtins).keys() - {"__file__"}
+    """Also those that only a later block defines. A function may use what comes after it."""
+    everywhere, _ = names(code)
+    defined: set[str] = set()
+    missing: set[str] = set()
+    for statement in statements(code):
+        own, used = _names([statement])
+        defined |= own
+        missing |= used - (everywhere if isinstance(statement, ast.FunctionDef | ast.ClassDef) else defined)
+    return missing - vars(builtins).keys() - {"__file__"}
 
 
 def only_prints(script: str) -> bool:

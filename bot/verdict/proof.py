@@ -24,8 +24,14 @@ def unproven(kind: VerdictKind, bisection: Bisection, builds: BuildRange) -> Rea
     absent = [at for at in (builds.reported,) if at is not None and at not in bisection.seen]
     if kind == "always_fails":
         absent += releases[-1:] if recipe.stepwise and releases and releases[-1] > bisection.seen[-1] else []
-    elif builds.reported is None and recipe.hints.claims and releases and releases[-1] > bisection.seen[-1]:
-        absent += releases[-1:]
+    elif builds.reported is None and recipe.hints.claims:
+        # With no build named, the reporter may have had the newest, or one on which the script breaks in another way.
+        breaks = [
+            at
+            for at in bisection.tried
+            if "other_failure" in map(oracle.outcome, oracle.results([bisection.tried[at]]))
+        ]
+        absent += [at for at in (*releases[-1:], *breaks) if at not in bisection.seen]
     if absent:
         return reason("end_without_evidence", build=bisection.label(absent[0]), why=bisection.why_absent(absent[0]))
     if kind == "always_fails":

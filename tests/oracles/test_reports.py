@@ -185,3 +185,8 @@ def test_a_notebook_is_a_report(judge):
 def test_a_long_output_is_compared_whole(judge, middle, kind):
     script = "import lib\nprint('line\\n' * 3000 + lib.area(3) + '\\nline' * 3000)"
     assert judge(script, *gives("'same'", f"'{middle}'"), name="bug.py").verdict.kind == kind
+
+
+def test_a_pass_clears_no_report_whose_script_breaks_on_a_build_that_may_be_the_reporters(judge):
+    verdict = judge("```python\nimport lib\nassert lib.area(3) == 9\n```", "", area("return 9")).verdict
+    assert (verdict.kind, verdict.reason.code) == ("inconclusive", "end_without_evidence")

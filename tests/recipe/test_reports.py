@@ -280,3 +280,8 @@ def test_the_newest_version_named_is_the_reporters_and_an_older_one_is_good_unle
 @pytest.mark.parametrize("line", ["> /repro", "> quoted\n/repro", "- > /repro", ">> /repro"])
 def test_a_quoted_command_is_none(line):
     assert command_line(line) is None
+
+
+def test_an_import_that_only_a_later_block_has_is_assumed_for_an_earlier_one():
+    read = recipe("```python\nsize = np.ones(2)\n```\nAnd:\n```python\nimport numpy as np\nprint(np.ones(3))\n```")
+    assert read.hints.claims.readings[0].script.startswith("import numpy as np\nsize")

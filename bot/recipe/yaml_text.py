@@ -77,7 +77,9 @@ class _Converter:
         self.characters += len(node.value)
         if self.characters > MAX_EXPANDED_CHARS:
             raise BadInput(f"{self.what} holds more than {MAX_EXPANDED_CHARS:,} characters, aliases expanded.")
-        return None if node.style is None and node.value in NULLS else str(node.value)
+        # JSON writes an emoji as two escapes, which YAML leaves as two halves.
+        text = str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return None if node.style is None and text in NULLS else text
 
 
 def _explain(error: Exception, text: str, what: str) -> BadInput:

@@ -1,5 +1,6 @@
 """A report's code takes far more time, or memory, than on other builds."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -9,10 +10,12 @@ from bot.model.target import Candidate
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Observation, Oracle
 from bot.oracles.statements import Fit
+from bot.reasons import reason
 from runners.contract import Result
 
 # For each measure: the least that counts at all, and the least factor that anyone would report.
 MEASURES = {"seconds": (1e-7, 1.5), "memory_mb": (10.0, 2.0)}
+CLIFF = 2  # times that factor, on a log scale: no two builds vary so much by chance
 
 
 class CostOracle(MetricOracle):
@@ -24,17 +27,20 @@ class CostOracle(MetricOracle):
         self.raising = raising
 
     @classmethod
-    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> list[MetricOracle]:
+    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
         claims, results = base.recipe.stepwise, [result for result in base.results(ran) if result.metrics]
         if not claims or not results:
             return []
-        found = [cls(base, name, min(map(_raising, results))) for name in claims.measures]
-        return [oracle for oracle in found if oracle.varies(ran)]
-
-    def varies(self, ran: Sequence[Candidate]) -> bool:
-        """Whether some build's best run is beyond another's."""
-        best = [min(values) for values in self.values(dict(enumerate(ran))).values() if values]
-        return bool(best) and max(best) - min(best) > math.log(MEASURES[self.metric][1])
+        found: list[Oracle] = []
+        for oracle in (cls(base, name, min(map(_raising, results))) for name in claims.measures):
+            least = math.log(MEASURES[oracle.metric][1])
+            best = sorted(min(values) for values in oracle.values(dict(enumerate(ran))).values() if values)
+            low, high = max(itertools.pairwise(best), key=lambda gap: gap[1] - gap[0], default=(0, 0))
+            if high - low > CLIFF * least:
+                found.append(CliffOracle(oracle, math.exp((low + high) / 2)))
+            elif best and best[-1] - best[0] > least:
+                found.append(oracle)
+        return found
 
     def observe(self, result: Result) -> Observation:
         whole = self.metric in result.metrics and _raising(result) <= self.raising
@@ -46,6 +52,24 @@ class CostOracle(MetricOracle):
 
     def tolerance(self, values: Values) -> float:
         return max(metric_tolerance(values), math.log(MEASURES[self.metric][1]))
+
+
+class CliffOracle(Oracle):
+    """Where builds fall into two groups that are far apart, each run is judged by the side that it lands on."""
+
+    fit = Fit.DIRECTED
+
+    def __init__(self, cost: CostOracle, bound: float) -> None:
+        super().__init__(cost.evidence, cost)
+        self.name, self.bound = cost.metric, float(f"{bound:.2g}")
+
+    def observe(self, result: Result) -> Observation:
+        seen, curve = self.base.observe(result), result.metrics.get(self.name)
+        if seen.outcome != "pass" or (curve and curve[-1][1] <= self.bound):
+            return seen
+        if not curve:
+            return Observation("other_failure", reason("no_metric", metric=self.name))
+        return Observation("fail", reason("above", metric=self.name, bound=self.bound))
 
 
 def _raising(result: Result) -> int:

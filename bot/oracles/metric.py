@@ -37,7 +37,7 @@ class MetricOracle(Oracle):
         ]
 
     @classmethod
-    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:
+    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
         """Where the recipe gives a bound, the bound is the test."""
         bounded = [name for name, each in base.recipe.metrics.items() if (each.min, each.max) != (None, None)]
         return [oracle for oracle in cls.seen(base, ran) if oracle.metric not in bounded]

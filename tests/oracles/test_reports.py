@@ -132,13 +132,18 @@ def test_a_hang(judge, monkeypatch):
 
 
 def test_a_slowdown(judge):
-    finding = judge(CALL + "It has become very slow.", area("time.sleep(0.02)"), area("time.sleep(0.4)"))
-    assert (answer(finding), finding.boundaries[0].metric) == (REGRESSION, "seconds")
+    finding = judge(CALL + "It has become very slow.", area("time.sleep(0.02)"), area("time.sleep(1)"))
+    assert (answer(finding), finding.symptom.facts["metric"]) == (REGRESSION, "seconds")
 
 
-def test_a_leak(judge):
+def test_a_leak_that_is_later_mended(judge):
     leaks = "warnings.kept = [str(n) for n in range(10**6)]"
-    assert answer(judge(CALL + "It leaks.", area("pass"), area(leaks))) == REGRESSION
+    assert answer(judge(CALL + "It leaks.", *map(area, ["pass", leaks, leaks, "pass"]))) == (
+        "fixed",
+        "1.0",
+        "1.1",
+        "1.3",
+    )
 
 
 def test_a_picture_is_kept_for_each_side(judge):

@@ -118,8 +118,8 @@ def _explain_no_change(search: Search, cause: Cause, found: Bisection, history: 
         # The change hides among the commits that cannot be built, at one end or throughout.
         why = reason("commits_unbuildable", why=found.why_absent(max(broken, default=0)))
         return _remark(_name_range(search, cause, history.commits), why)
-    if why := unexplained(found):
-        return _remark(cause, reason("among_commits", why=why))
+    if varies := unexplained(found):
+        return _remark(cause, reason("among_commits", why=varies))
     if history.commits[0].label != history.old:
         return _remark(cause, reason("merge_base_differs", build=history.commits[0].label))
     return _remark(cause, reason("wheels_differ"))

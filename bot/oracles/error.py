@@ -5,13 +5,12 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
-from bot.oracles.failures import caused_by_sandbox, failure_from, gist, normalise, similar
+from bot.oracles.failures import DID_NOT_RAISE, HANG, caused_by_sandbox, failure_from, gist, normalise, similar
 from bot.oracles.oracle import Oracle
 from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
 from bot.recipe.claims import Error
 from runners.contract import Raised, Statement
 
-HANG = "SIGALRM"  # how the harness ends a statement that is over its time
 OWN_CHECKS = ("AssertionError", "SystemExit")
 NEARLY_VERBATIM = 0.85
 
@@ -104,7 +103,7 @@ def _goes_on(runs: Runs) -> bool:
 
 def _not_raising_is_the_bug(raised: Raised, runs: Runs) -> bool:
     """`pytest.raises` may stand around the bug itself, and then its complaint is the fix."""
-    if "DID NOT RAISE" in raised.message:
+    if DID_NOT_RAISE in raised.message:
         return True
     return (
         "should_raise" in runs.claims.complaints

@@ -45,6 +45,8 @@ SANDBOX_ERRORS: dict[Skip, re.Pattern[str]] = {
     ),
 }
 DEAD_WORKER = re.compile(r"^(?:Exception in thread|Process) .+:\nTraceback \(most recent", re.MULTILINE)
+HANG = "SIGALRM"  # how the harness ends a statement that is over its time
+DID_NOT_RAISE = "DID NOT RAISE"  # what `pytest.raises` says
 NOT_A_COMMAND = (126, 127)
 SIMILAR = 0.6
 
@@ -117,7 +119,7 @@ def failure_from(raised: Raised) -> Failure:
     summary = raised.message.strip().split("\n")[0][:200]
     if summary:
         described = reason("raised", type=raised.type, message=summary)
-    elif raised.type in ("SIGALRM", "timeout"):
+    elif raised.type in (HANG, "timeout"):
         described = reason("hangs")
     elif raised.line:
         described = reason("raised_at", type=raised.type, line=raised.line)

@@ -3,12 +3,11 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
+from bot.oracles.failures import DID_NOT_RAISE
 from bot.oracles.oracle import Oracle
 from bot.oracles.spelling import holds
 from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
 from runners.contract import Statement
-
-DID_NOT_RAISE = "DID NOT RAISE"
 
 
 class MissingErrorOracle(StatementOracle):

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from bot.cli import bisect, cache, check, doctor, init, records, replay, run, schema, serve, worker
+from bot.cli import bisect, cache, check, doctor, init, listing, records, replay, run, schema, serve, worker
 from bot.cli.options import BAD_INPUT
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bisect": bisect.bisect,
     "check": check.check,
     "replay": replay.replay,
-    "list": records.list_runs,
+    "list": listing.list_runs,
     "show": records.show,
     "logs": records.logs,
     "cancel": records.cancel,
@@ -34,6 +35,21 @@ COMMANDS: dict[str, Callable[..., None]] = {
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"reprobot {version('reprobot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

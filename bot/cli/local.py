@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 import typer
-from rich.console import Console, Group
-from rich.live import Live
+from rich.console import Console
 
-from bot.builds.model import short
+from bot.cli import progress
 from bot.cli.options import ANSWERED, INCONCLUSIVE
 from bot.cli.sandboxed import runner_settings
 from bot.engine.coordinator import Coordinator
@@ -23,7 +22,6 @@ from bot.model.task import Task
 from bot.report import compose, terminal
 from bot.report.document import Block, Paragraph
 from bot.report.sentences import published
-from bot.report.wording import name_of, number
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.cache.locks import lock
@@ -54,7 +52,7 @@ def carry_out(
             stack.callback(runs.close, run_id, "cancelled")
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            _drive(coordinator, runs, owner)
+            progress.follow(coordinator, runs, owner)
     findings = [finding for run_id in run_ids if (finding := runs.finding(run_id)) and finding.done]
     if len(findings) < len(run_ids):
         print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)
@@ -81,30 +79,3 @@ def _answers(finding: Finding) -> bool:
     if finding.mode == "bisect" and not finding.culprit:
         return any(remark.code == "name_the_repository" for remark in finding.remarks)
     return finding.verdict.kind != "inconclusive"
-
-
-def _drive(coordinator: Coordinator, runs: Runs, owner: str) -> None:
-    console = Console(stderr=True)
-    logged: set[tuple[str, int]] = set()
-    with Live(console=console, transient=True, auto_refresh=False) as live:
-        while run_ids := runs.open_ids(owner):
-            coordinator.step()
-            finding = coordinator.finding(run_ids[0])
-            if finding and console.is_terminal:
-                running = [terminal.line([line]) for line in _running(coordinator, run_ids[0])]
-                live.update(Group(terminal.render(compose.progress(finding)), *running), refresh=True)
-            elif finding:
-                for position, decision in enumerate(finding.trace):
-                    if decision.outcome and (finding.run_id, position) not in logged:
-                        logged.add((finding.run_id, position))
-                        what = name_of(decision.build, decision.twist, decision.device, decision.variant)
-                        text = terminal.line([f"{what}: {decision.outcome} ({decision.seconds:.1f} s)"])
-                        print(text.plain, file=sys.stderr)
-
-
-def _running(coordinator: Coordinator, run_id: str) -> list[str]:
-    return [
-        f"⏳ {short(record.target.build)} on {record.target.device}: {stage}"
-        + "".join(f", {name} {number(value)}" for name, value in metrics.items())
-        for record, stage, metrics in coordinator.running(run_id)
-    ]

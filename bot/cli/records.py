@@ -31,24 +31,6 @@ def find_run(runs: "Runs", prefix: str) -> "Run":
     return found[0]
 
 
-def list_runs(count: Annotated[int, Option(min=1, help="How many, the newest first.")] = 20) -> None:
-    """List stored runs."""
-    import time
-
-    from bot.cli import local
-    from bot.report.document import Table
-    from bot.report.wording import title
-
-    runs = open_runs()
-    rows = []
-    for run in runs.recent(count):
-        finding = runs.finding(run.id)
-        state = title(finding) if finding and run.state == "done" else run.state
-        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created))
-        rows.append([[run.id], [started], [run.scope or (finding and finding.name) or ""], [state]])
-    local.show([Table(["run", "started", "from", "finding"], rows)])
-
-
 def show(run: options.RunId, as_json: options.Json = False) -> None:
     """Show a run's whole finding."""
     from bot.bundle import Bundle

@@ -139,6 +139,7 @@ class Finding(Model):
     run_id: str
     verdict: Verdict
     culprit: Culprit | None = None
+    fix: Culprit | None = None  # what ended the symptom
     rows: tuple[Row, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # for every device and variant

@@ -22,10 +22,16 @@ class PullRequest(Model):
     ref: str | None = None
 
 
+class Issue(Model):
+    repository: str
+    number: int
+
+
 class Task(Model):
     mode: Literal["run", "bisect", "check"] = "run"
     recipe: Recipe
     name: str | None = None
+    issue: Issue | None = None  # where the command line read it from one
     profile: Profile = Profile()
     default_index: str = PYPI
     seed: int = 0

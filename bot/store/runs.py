@@ -9,7 +9,7 @@ from typing import Literal
 from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
-from bot.model.task import Task
+from bot.model.task import Issue, Task
 from bot.store.database import Database, readable
 from runners.cache.locks import try_lock
 from runners.contract import Model, Probe, Result
@@ -78,6 +78,16 @@ class Runs:
 
     def task(self, run_id: str) -> Task:
         return Task.model_validate_json(self.database.value("SELECT task FROM tasks WHERE run_id = ?", run_id))
+
+    def issue(self, run_id: str) -> Issue | None:
+        """The issue or pull request that it is about."""
+        posted = self.database.all(
+            "SELECT repo, number FROM runs JOIN posts ON key = runs.post WHERE id = ? AND number IS NOT NULL", run_id
+        )
+        if posted:
+            return Issue(repository=posted[0][0], number=posted[0][1])
+        sql = "SELECT json_extract(task, '$.issue') FROM tasks WHERE run_id = ? AND json_valid(task)"
+        return next(iter(readable(Issue, [self.database.value(sql, run_id)])), None)
 
     def finding(self, run_id: str) -> Finding | None:
         stored = self.database.value("SELECT finding FROM findings WHERE run_id = ?", run_id)

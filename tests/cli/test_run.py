@@ -17,6 +17,9 @@ def test_a_verdict_in_the_terminal_and_the_run_in_the_store(index, write, tmp_pa
     assert "1.2 cpu: fail" in done.stderr
     run_id = done.stdout.split("reprobot show ")[1][:8]
     assert "Fixed in lib 1.4" in reprobot("list").stdout
+    (listed,) = json.loads(reprobot("list", "--json").stdout)
+    assert (listed["verdict"], listed["issue"], listed["state"]) == ("fixed", None, "done")
+    assert reprobot("show", listed["run_id"]).returncode == 0
     assert "How this was decided" in reprobot("show", run_id).stdout
     assert "AssertionError: got 6" in reprobot("logs", run_id, "--build", "1.2").stdout
     assert "already" in reprobot("cancel", run_id).stdout

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from urllib.parse import parse_qs, urlsplit
 
 from bot.recipe.errors import validate
@@ -43,3 +44,7 @@ def test_the_saved_schemas_are_current():
         assert json.loads((ROOT / "schemas" / f"{name}.json").read_text()) == json.loads(
             reprobot("schema", name).stdout
         )
+
+
+def test_the_version_is_the_installed_one():
+    assert reprobot("--version").stdout == f"reprobot {version('reprobot')}\n"

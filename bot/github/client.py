@@ -107,7 +107,7 @@ class Client:
     def _token(self, repository: Repository) -> str:
         """PyGithub's own methods ask for `permissions: {}`, which the `emulate` emulator reads as none at all."""
         if not self.is_app:
-            return str(self.config.github_token)
+            return self.config.github_token or ""  # a public repository can be read with none
         token, expires = self._tokens.get(repository.installation, ("", 0.0))
         if time.time() >= expires:
             with self.app() as app:
@@ -120,7 +120,8 @@ class Client:
 
     def _github(self, token: str) -> Github:
         if getattr(self._local, "token", None) != token:
-            self._local.token, self._local.github = token, Github(auth=Auth.Token(token), **self._options)
+            auth = Auth.Token(token) if token else None
+            self._local.token, self._local.github = token, Github(auth=auth, **self._options)
             _follow_renames(self._local.github.requester)
         github: Github = self._local.github
         return github

@@ -46,6 +46,7 @@ class GitHub(Loopback):
     def __init__(self):
         super().__init__()
         self.repo = {"id": 5, "full_name": "acme/lib", "private": False, "html_url": "https://github.example/acme/lib"}
+        self.repo |= {"default_branch": "main", "clone_url": None}  # a test that needs a history gives its path
         self.roles = {"maintainer": "maintain", "triager": "triage"}
         self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
         self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
@@ -60,8 +61,10 @@ class GitHub(Loopback):
     # What people do
 
     def open_issue(self, body="", **fields):
-        number = len(self.issues) + 1
-        self.issues[number] = {"number": number, "body": body, "labels": [], "created_at": self.now(), **fields}
+        """`labels` are kept as names. The API and the payloads give them as objects."""
+        number, now = len(self.issues) + 1, self.now()
+        issue = {"number": number, "title": "", "body": body, "user": None, "state": "open", "comments": 0}
+        self.issues[number] = {**issue, "labels": [], "created_at": now, "updated_at": now, **fields}
         return number
 
     def open_pull(self, base, head, body="", fork="acme/lib"):
@@ -74,7 +77,7 @@ class GitHub(Loopback):
         user = {"login": by, "type": "Bot" if by.endswith("[bot]") else "User"}
         comment = {"id": comment_id or next(self.ids), "body": body, "user": user, "updated_at": self.now()}
         changes = {"changes": {"body": {"from": "/repro"}}} if action == "edited" else {}
-        return self.payload(by, action=action, issue=dict(self.issues[number]), comment=comment, **changes)
+        return self.payload(by, action=action, issue=self.issue(number), comment=comment, **changes)
 
     def comment(self, *arguments, **options):
         payload = self.comment_event(*arguments, **options)
@@ -92,7 +95,7 @@ class GitHub(Loopback):
     def say(self, number, body, by):
         """A comment that is no command."""
         now, comment_id = self.now(), next(self.ids)
-        self.issues[number]["comments"] = self.issues[number].get("comments", 0) + 1
+        self.issues[number] |= {"comments": self.issues[number]["comments"] + 1, "updated_at": now}
         comment = {"id": comment_id, "issue": number, "body": body, "user": {"login": by}}
         self.comments[comment_id] = {**comment, "created_at": now, "updated_at": now}
         return self.comments[comment_id]
@@ -153,6 +156,22 @@ class GitHub(Loopback):
 
     # The API
 
+    def issue(self, number):
+        issue = self.issues[number]
+        address = f"{self.repo['html_url']}/issues/{number}"
+        return {**issue, "html_url": address, "labels": [{"name": name} for name in issue["labels"]]}
+
+    def listed_issues(self, query):
+        """Pull requests too, and the newest first."""
+        state, labels = query.get("state", "open"), set(filter(None, query.get("labels", "").split(",")))
+        found = [
+            self.issue(number)
+            for number, issue in self.issues.items()
+            if state in ("all", issue["state"]) and labels <= set(issue["labels"])
+        ]
+        order = "updated_at" if query.get("sort") == "updated" else "created_at"
+        return sorted(found, key=lambda issue: issue[order], reverse=query.get("direction") != "asc")
+
     def respond(self, method, target, headers, raw):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
         body = json.loads(raw or b"null")
@@ -199,6 +218,8 @@ class GitHub(Loopback):
             return self.app_route(method, path)
         if credential not in {TOKEN, *self.installation_tokens} and (credential or method != "GET"):
             raise Refused(401, "Bad credentials")
+        if self.repo["private"] and not credential:
+            raise Refused(404, "Not Found")
         if (named := re.match(r"/repos/([^/]+/[^/]+)(.*)", path)) and named[1] in self.old_names:
             moved = {"Location": f"{self.address}/repositories/{self.repo['id']}{named[2]}?{urlencode(query)}"}
             raise Refused(301 if method == "GET" else 307, "Moved Permanently", moved)
@@ -220,6 +241,8 @@ class GitHub(Loopback):
             raise Refused(403, "Must have push access to view collaborator permission.")
         if parts[0] == "check-runs" and credential == TOKEN:
             raise Refused(403, "You must authenticate via a GitHub App.")
+        if (method, parts) == ("GET", ["issues"]):
+            return self.listed_issues(query)
         return self.repository_route(method, parts, body)
 
     def app_route(self, method, path):
@@ -254,8 +277,8 @@ class GitHub(Loopback):
                 return inside or {"content": shown, "size": len(content)}
             case "GET", ["pulls", number]:
                 return self.pulls[int(number)]
-            case "GET", ["issues"]:
-                return list(self.issues.values())
+            case "GET", ["issues", number]:
+                return self.issue(int(number))
             case "POST", ["issues"]:
                 return self.issues[self.open_issue(body["body"], title=body["title"], by_bot=True)]
             case "GET", ["issues", "comments", number]:
@@ -270,7 +293,9 @@ class GitHub(Loopback):
                 return [{"user": None, **each} for each in self.comments.values() if each["issue"] == int(number)]
             case "POST", ["issues", number, "comments"]:
                 comment = {"id": next(self.ids), "issue": self.issues[int(number)]["number"], **body}
-                return self.comments.setdefault(comment["id"], comment)
+                now, issue = self.now(), self.issues[int(number)]
+                issue |= {"comments": issue["comments"] + 1, "updated_at": now}
+                return self.comments.setdefault(comment["id"], {**comment, "created_at": now, "updated_at": now})
             case "POST", ["issues", number, "labels"]:
                 labels = self.issues[int(number)]["labels"]
                 labels += [label for label in body["labels"] if label not in labels]

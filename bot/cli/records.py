@@ -31,7 +31,11 @@ def find_run(runs: "Runs", prefix: str) -> "Run":
     return found[0]
 
 
-def show(run: options.RunId, as_json: options.Json = False) -> None:
+def show(
+    run: options.RunId,
+    as_json: options.Json = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Save the run's page as one file.")] = None,
+) -> None:
     """Show a run's whole finding."""
     from bot.bundle import Bundle
     from bot.cli import local
@@ -40,6 +44,11 @@ def show(run: options.RunId, as_json: options.Json = False) -> None:
 
     runs = open_runs()
     stored = find_run(runs, run)
+    if html:
+        _save_page(runs, stored.id, html)
+        if not as_json:
+            print(html)
+            return
     finding = Bundle.of(runs, stored.id).finding
     if as_json:
         print(published(finding))
@@ -72,15 +81,28 @@ def export(
 ) -> None:
     """Write a run as a bundle that replays on another machine."""
     from bot.bundle import Bundle
-    from bot.recipe.errors import BadInput
     from runners.cache.blobs import Blobs
     from runners.settings import home
 
     runs = open_runs()
     run_id = find_run(runs, run).id
     output = output or Path(f"{run_id}.zip")
-    try:
-        output.write_bytes(Bundle.of(runs, run_id).pack(Blobs(home() / "blobs")))
-    except OSError as error:
-        raise BadInput(f"`{output}` cannot be written: {error.strerror}.") from None
+    _write(output, Bundle.of(runs, run_id).pack(Blobs(home() / "blobs")))
     print(output)
+
+
+def _save_page(runs: "Runs", run_id: str, file: Path) -> None:
+    from bot.web.page import standalone
+    from runners.cache.blobs import Blobs
+    from runners.settings import home
+
+    _write(file, standalone(runs, run_id, Blobs(home() / "blobs")).encode())
+
+
+def _write(file: Path, content: bytes) -> None:
+    from bot.recipe.errors import BadInput
+
+    try:
+        file.write_bytes(content)
+    except OSError as error:
+        raise BadInput(f"`{file}` cannot be written: {error.strerror}.") from None

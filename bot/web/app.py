@@ -7,19 +7,18 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, abort, request
 from flask.typing import ResponseReturnValue
 
 from bot.bundle import Bundle
 from bot.config import Config
 from bot.report import document
-from bot.report.compose import compose, with_state
-from bot.report.logs import heading, probe_logs
-from bot.report.wording import number, title
+from bot.report.logs import probe_logs
 from bot.store.database import Database, explain
 from bot.store.deliveries import Deliveries
 from bot.store.runs import Run, Runs
 from bot.web import webhook
+from bot.web.page import served
 from runners.cache.blobs import Blobs
 
 METRICS_FILE = "metrics.prom"
@@ -40,8 +39,6 @@ def create_app(config: Config | None = None) -> Flask:
     secret = config.webhook_secret.encode()
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = webhook.MAX_BODY_BYTES
-    app.jinja_env.globals.update(pieces=document.pieces, printable=document.printable, number=number)
-    app.jinja_env.filters["kind"] = lambda block: type(block).__name__
 
     @app.post("/webhook")
     def receive() -> ResponseReturnValue:
@@ -84,21 +81,7 @@ def create_app(config: Config | None = None) -> Flask:
 
     @app.get("/runs/<run_id>")
     def page(run_id: str) -> ResponseReturnValue:
-        run, finding = visible(run_id), runs.finding(run_id)
-        blocks = compose(finding, whole=True) if finding else [document.Paragraph([document.Strong("Queued.")])]
-        recipe = runs.task(run_id).recipe
-        html = render_template(
-            "run.html",
-            run=run,
-            title=title(finding) if finding and run.state == "done" else run.state,
-            blocks=[
-                *with_state(run.state, finding, blocks),
-                document.Fold("Recipe", [document.Code(recipe.script or recipe.command or "")]),
-            ],
-            probes={probe_id: heading(record) for probe_id, record in runs.records(run_id).items() if record.result},
-            query=f"?token={run.token}" if run.token else "",
-        )
-        return html, HEADERS
+        return served(runs, visible(run_id)), HEADERS
 
     @app.get("/runs/<run_id>/logs/<probe_id>")
     def log(run_id: str, probe_id: str) -> ResponseReturnValue:

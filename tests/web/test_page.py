@@ -8,7 +8,7 @@ import requests
 from werkzeug.serving import make_server
 
 from bot.web.app import create_app
-from tests.support.processes import finding_of
+from tests.support.processes import finding_of, reprobot
 
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 SCRIPT = """\
@@ -57,3 +57,9 @@ def test_in_a_browser_nothing_is_wider_than_a_phone(page, tmp_path):
         (tmp_path / "page.html").as_uri(),
     ]
     assert "<title>overflow 0</title>" in subprocess.run(argv, capture_output=True, text=True, timeout=120).stdout
+
+
+def test_a_saved_page_holds_its_logs(page, tmp_path):
+    assert reprobot("show", page.rpartition("/")[2], "--html", tmp_path / "run.html").returncode == 0
+    html = (tmp_path / "run.html").read_text()
+    assert "Regression in lib 1.1." in html and "&lt;script&gt;document.title" in html and "/logs/" not in html

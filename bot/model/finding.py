@@ -59,7 +59,8 @@ class Summary(Model):
     reference: str | None = None
     change: float | None = None
     beyond_noise: bool | None = None  # None: too few runs to say
-    curve: Curve = Field(default_factory=list)
+    curve: Curve = Field(default_factory=list)  # of one run that has the row's outcome
+    values: tuple[float, ...] = ()  # of each run that went to its end
 
 
 class Row(Model):
@@ -95,6 +96,30 @@ class Boundary(Model):
     levels: tuple[float, float] | None = None  # a metric's means, or a flaky symptom's rates
 
 
+class Search(Model):
+    """One line of builds, oldest first, and how far it has been searched."""
+
+    device: Device
+    variant: str | None
+    kind: str  # of most of its builds
+    size: int
+    ends: tuple[str, str]
+    tried: dict[str, int]  # each build's position in the line
+    boundaries: tuple[Boundary, ...] = ()
+    metric: str | None = None
+    compares: bool = False  # a build whose runs all pass may fail beside the others
+    noisy: bool = False
+    seconds_left: float | None = None  # an estimate, while it goes on
+
+
+class Bound(Model):
+    """What the recipe allows a metric's last value to be."""
+
+    metric: str
+    min: float | None = None
+    max: float | None = None
+
+
 class Comparison(Model):
     first: str
     second: str
@@ -115,6 +140,7 @@ class Decision(Model):
     reason: Reason
     outcome: Outcome | Literal["traced"] | None  # None while it runs
     seconds: float
+    metrics: dict[str, float] = Field(default_factory=dict)  # the last value of each
 
 
 class Observed(Model):
@@ -161,6 +187,8 @@ class Finding(Model):
     remarks: tuple[Reason, ...] = ()  # what the bisect or the swaps found short of a culprit
     notes: tuple[Reason, ...] = ()  # what was taken from the report, assumed or relaxed
     trace: tuple[Decision, ...] = ()
+    searches: tuple[Search, ...] = ()  # for each device and variant, the coarsest first
+    bounds: tuple[Bound, ...] = ()
 
 
 def check_outcome(finding: Finding) -> VerdictKind:

@@ -14,7 +14,8 @@ from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
 from bot.verdict.notes import notes_on
 from bot.verdict.pattern import boundaries_of
-from bot.verdict.rows import rows_of
+from bot.verdict.rows import bounds_of, rows_of
+from bot.verdict.searches import searches_of
 from bot.verdict.shown import shown_fields
 
 FAILURE_CHARS = 3000
@@ -43,6 +44,8 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "departure": found.divergence,
             "rows": [row for result in results for row in rows_of(result, lead)],
             "boundaries": [boundary for bisection in bisections for boundary in boundaries_of(bisection)],
+            "searches": [search for result in results for search in searches_of(result, done=done)],
+            "bounds": bounds_of(task.recipe),
             "notes": notes_on(evidence, lead),
             "trace": _trace(evidence, results),
             **_shown_output(lead),
@@ -96,6 +99,7 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
             reason=record.purpose,
             outcome=outcome(record),
             seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
+            metrics={name: curve[-1][1] for name, curve in record.result.metrics.items()} if record.result else {},
         )
         for record in evidence.records
     ]

@@ -6,14 +6,16 @@ import statistics
 from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE, Level, either_way
 from bot.bisect.policy import may_be_one_draw, metric_tolerance
 from bot.builds.model import short
-from bot.model.finding import Outcome, Row, Summary
+from bot.model.finding import Bound, Outcome, Row, Summary
 from bot.model.target import Candidate, Target
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
+from bot.recipe.model import Recipe
 from bot.targets.environments import why_unbuildable
 from bot.verdict.builder import contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
+from runners.contract import Curve
 
 OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "differs", "pass", "other_failure", "unavailable")
 MAX_CURVE_POINTS = 60
@@ -31,6 +33,11 @@ def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
     failing |= {side.target for side in cause.dependency_sides[1:2] if oracle.marks_builds}
     rows = (_row(oracle, each, each.target in failing, reference) for each in _shown(result))
     return [row for row in rows if row]
+
+
+def bounds_of(recipe: Recipe) -> list[Bound]:
+    bounded = {name: each for name, each in recipe.metrics.items() if (each.min, each.max) != (None, None)}
+    return [Bound(metric=name, min=each.min, max=each.max) for name, each in bounded.items()]
 
 
 def _shown(result: DeviceResult) -> list[Candidate]:
@@ -90,13 +97,15 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
     summaries = {}
     for name in dict.fromkeys(name for result in results for name in result.metrics):
         metric = MetricOracle(oracle.base, name)
-        curve = max((result.metrics.get(name, []) for result in results), key=len)
+        curves = [(oracle.outcome(each) == "fail", each.metrics[name]) for each in results if name in each.metrics]
+        _, curve = max(curves, key=lambda each: (each[0], len(each[1])))  # where only some runs fail, one that does
         values = metric.measures(target)
         fields: dict[str, object] = {
             "mean": statistics.fmean(values) if values else curve[-1][1],
             "spread": statistics.stdev(values) if len(values) > 1 else None,
             "runs": len(values),
-            "curve": curve[::-1][:: math.ceil(len(curve) / MAX_CURVE_POINTS)][::-1] if len(curve) > 1 else [],
+            "curve": _thinned(curve) if len(curve) > 1 else [],
+            "values": values,
         }
         if reference and reference != target and values and (base := metric.measures(reference)):
             fields |= {
@@ -106,6 +115,17 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
             }
         summaries[name] = Summary.model_validate(fields)
     return summaries
+
+
+def _thinned(curve: Curve) -> Curve:
+    """The ends stay, and so do the extremes and both sides of the step at which it stops being finite."""
+    kept = {0, *range(len(curve) - 1, -1, -math.ceil(len(curve) / MAX_CURVE_POINTS))}
+    finite = {at: value for at, (_, value) in enumerate(curve) if math.isfinite(value)}
+    if finite:
+        kept |= {min(finite, key=finite.__getitem__), max(finite, key=finite.__getitem__)}
+    if lost := next((at for at in range(len(curve)) if at not in finite), None):
+        kept |= {lost - 1, lost}
+    return [curve[at] for at in sorted(kept)]
 
 
 def _beyond_noise(base: list[float], values: list[float], *, trust_identical: bool) -> bool | None:

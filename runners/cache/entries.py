@@ -78,8 +78,8 @@ class Cache:
         def wheels() -> list[Path]:
             return [each.parent for each in self.uv.glob("archive-v*/*/*.dist-info") if _stem(each.stem) in stems]
 
-        if damaged := [wheel for wheel in wheels() if self.seals.is_broken(wheel)]:
-            self._drop_wheels(damaged)
+        # With none damaged this still finishes an eviction that was interrupted.
+        self._drop_wheels([wheel for wheel in wheels() if self.seals.is_broken(wheel)])
         yield
         for wheel in wheels():
             if not self.seals.has(wheel):
@@ -180,7 +180,8 @@ class Cache:
 
     def _drop_wheels(self, wheels: Iterable[Path]) -> None:
         for wheel in wheels:
-            remove_tree(wheel)
+            with suppress(FileNotFoundError):  # renamed, so that no half of a wheel is ever left to install
+                remove_tree(wheel.rename(self.uv / f".tmp{wheel.name}"))
             self.seals.drop(wheel)
             (self._wheel_sizes / wheel.name).unlink(missing_ok=True)
         # uv trusts its pointers, and fails on one whose wheel has gone.

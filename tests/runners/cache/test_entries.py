@@ -5,6 +5,7 @@ import pytest
 
 from runners.activity import Activity
 from runners.cache.entries import Cache, digest
+from runners.cache.trees import remove_tree
 from runners.settings import RunnerSettings
 
 MB = 1000**2
@@ -56,6 +57,15 @@ def test_a_new_environment_does_not_inherit_damage(run_probe, index, home):
     run_probe("import lib", wheels[0])
     os.truncate(next(home.glob("cache/entries/env-*/lib/*/site-packages/dep.py")), 0)
     assert run_probe("import lib", wheels[1]).exit_code == 0
+
+
+def test_an_eviction_that_was_killed_half_way_leaves_the_cache_usable(run_probe, index, home):
+    index.cache_control = "max-age=31536000, immutable"
+    wheel = index.add("lib", "1.0", "VALUE = 1")
+    run_probe("import lib", wheel)
+    for removed in (*home.glob("cache/entries/env-*"), *home.glob("cache/uv/archive-v*/*")):
+        remove_tree(removed)
+    assert run_probe("import lib", wheel).exit_code == 0
 
 
 def test_a_damaged_entry_is_left_to_those_who_are_using_it(home):

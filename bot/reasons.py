@@ -45,7 +45,7 @@ Remark = Literal[  # what was found short of a culprit
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
-    "corrected", "inline_code", "block_alone", "on_cpu", "stepwise",
+    "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

@@ -56,6 +56,7 @@ class Source(Model):
     ref: str | None = Field(None, pattern=r"^refs/[\w./-]+$")  # fetched when no branch or tag holds the commit
     base: str | None = None  # set for a stranger's commit: the trusted commit that it is proposed against
     archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
+    budget: float | None = None  # in seconds, for a build that nobody asked for by name
 
 
 class Pretrained(Model):

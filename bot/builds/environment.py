@@ -68,7 +68,7 @@ def surroundings(
     """All of a build's environment but the build itself."""
     package = canonicalize_name(recipe.package or "")
     variant = variant or Variant()
-    version = version_of(build.label) if build.kind != "commit" else None
+    version = None if build.from_source else version_of(build.label)
     templates = (*profile.paired, *profile.device_requires.get(device, ()))
     numbers = {"version": version, "major": version.major, "minor": version.minor} if version else None
     paired = [line.format(**numbers) for line in templates] if numbers else []

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from datetime import UTC, datetime
 
-from bot.builds.model import Build, History, Revision
+from bot.builds.model import MAIN, Build, History, Revision
 from bot.builds.selection import version_of
 from runners.install.git import Mirror
 
@@ -39,6 +39,7 @@ def list_commits(
         line = [_describe(repository, commit) for commit in dict.fromkeys([base, ends[1]])]
     else:
         line = [_describe(repository, base), *_descent(repository, base, ends[1])]
+    line[-1] = line[-1].model_copy(update={"oldest_python": _oldest_python(repository, ends[1])})
     return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags)
 
 
@@ -65,6 +66,12 @@ def _declares(repository: Mirror, tag: str, version: str) -> bool:
     """Whether the tagged source calls itself this version."""
     line = rf"""(^|version[_a-z]*["']?[ :=(]+)["']?{version.replace(".", "[.]")}(["' )]|$)"""
     return repository.git("grep", "-qiE", line, f"refs/tags/{tag}", "--", *VERSION_FILES) is not None
+
+
+def _oldest_python(repository: Mirror, commit: str) -> int:
+    files = ("pyproject.toml", "setup.cfg", "setup.py")
+    lines = repository.git("grep", "-hE", "requires-python|python_requires", commit, "--", *files) or ""
+    return max(map(int, re.findall(r">= ?3\.(\d\d?)", lines)), default=0)
 
 
 def _descent(repository: Mirror, base: str, tip: str) -> list[Build]:
@@ -94,7 +101,8 @@ def _parse(line: str) -> Build:
 def _resolve(repository: Mirror, revision: Revision, tag: str | None) -> str | None:
     name = revision.name or ""
     described = re.search(r"\+(?:.*\.)?g(?:it)?\.?([0-9a-f]{7,40})\b", name)  # 1.2.dev3+g1a2b3c4
-    for candidate in (revision.commit, tag and f"refs/tags/{tag}", name, described and described[1]):
+    default = "HEAD" if name == MAIN else None
+    for candidate in (revision.commit, tag and f"refs/tags/{tag}", name, described and described[1], default):
         if candidate and (commit := repository.resolve(candidate)):
             return commit
     if revision.date:  # only a guess, but both ends are built and tested before anything rests on it

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from runners.contract import Model, Package
 
+MAIN = "main"  # the label of the default branch's head, whatever that branch is called
+
 
 class Wheel(Model):
     """Or the sdist of a release that has no wheel, which a runner then builds."""
@@ -21,13 +23,19 @@ class Wheel(Model):
 
 class Build(Model):
     label: str  # a version as the index spells it, a commit's full hash, or an environment's name
-    kind: Literal["release", "nightly", "commit", "environment"]
+    kind: Literal["release", "nightly", "commit", "main", "environment"]
     date: str | None = None
     yanked: bool = False
     wheels: tuple[Wheel, ...] = ()
     subject: str | None = None
     parents: tuple[str, ...] = ()
     problem: str | None = None  # why it cannot be had, where that is known without trying
+    commit: str | None = None  # of main
+    oldest_python: int = 0  # the minor version that a commit's own metadata asks for
+
+    @property
+    def from_source(self) -> bool:
+        return self.kind in ("commit", "main")
 
 
 class Catalog(Model):

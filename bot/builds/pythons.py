@@ -36,7 +36,7 @@ def oldest_that_parses(script: str | None) -> int:
 
 def suitable(build: Build, oldest: int) -> set[int]:
     possible = {minor for wheel in build.wheels for minor in wheel.pythons} if build.wheels else set(MINORS)
-    possible = {minor for minor in possible if minor >= oldest} or possible
+    possible = {minor for minor in possible if minor >= max(oldest, build.oldest_python)} or possible
     compiled = {minor for wheel in build.wheels if not wheel.pure for minor in wheel.pythons} & possible
     if not build.date:
         return compiled or ({sys.version_info.minor} & possible) or {min(possible)}
@@ -51,7 +51,7 @@ def choose_pythons(builds: Sequence[Build], preferred: str | None, script: str |
     wish = minor_of(preferred)
     runs: list[tuple[set[int], int]] = []
     for build in reversed(builds):
-        if runs and not build.wheels and build.kind != "commit":  # never run, so it must not break a run
+        if runs and not build.wheels and not build.from_source:  # never run, so it must not break a run
             options = runs[-1][0]
         else:
             options = suitable(build, oldest)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from bot.builds.model import Build, Catalog
+from bot.builds.model import MAIN, Build, Catalog
 from bot.recipe.model import Recipe
 from bot.recipe.values import OPERATORS
 
@@ -63,7 +63,7 @@ def select(catalog: Catalog, recipe: Recipe) -> Selection:
         ranged = [*stable, *unreleased]
     else:
         clauses = [token for token in recipe.versions if token.startswith(OPERATORS)]
-        named = [_named(catalog, token) for token in recipe.versions if token not in clauses]
+        named = [_named(catalog, token) for token in recipe.versions if token not in (*clauses, MAIN)]
         specifier = SpecifierSet(",".join(clauses))
         pool = catalog.releases if specifier.prereleases and all(c.startswith("==") for c in clauses) else stable
         ranged = [build for build in pool if clauses and specifier.contains(str(version_of(build.label)), True)]

@@ -12,7 +12,7 @@ from typing import Any
 from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_incrementing
 
 from bot.engine.lookups.answers import Lookups
-from bot.model.lookups import Builds, Lookup
+from bot.model.lookups import Builds, Commits, Lookup
 from bot.reasons import Reason, reason
 from bot.store.runs import Run
 from runners.activity import Activity
@@ -38,6 +38,12 @@ class Errand:
     outcome: Model | Reason | None = None  # the answer, or why there is none
 
 
+def _seconds_for(lookup: Lookup[Any]) -> float:
+    if isinstance(lookup, Builds):
+        return LISTING_SECONDS
+    return (lookup.seconds if isinstance(lookup, Commits) else None) or OTHER_SECONDS
+
+
 class Errands:
     """Nothing ever waits for a thread: one that is stuck in a request is told to stop, and left behind."""
 
@@ -53,7 +59,7 @@ class Errands:
     def take_ended(self) -> list[Errand]:
         ended = []
         for key, errand in list(self._open.items()):
-            limit = LISTING_SECONDS if isinstance(errand.lookup, Builds) else OTHER_SECONDS
+            limit = _seconds_for(errand.lookup)
             if errand.thread and errand.outcome is None and time.monotonic() > errand.started + limit:
                 errand.outcome = reason("lookup_timeout", seconds=limit)
             if errand.outcome is not None:

@@ -3,11 +3,12 @@
 import secrets
 from typing import Any
 
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from bot.builds.listing import PYPI
+from bot.builds.model import MAIN
 from bot.builds.profiles import load_profile
-from bot.model.task import DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
+from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from runners.settings import Count, Variables
@@ -17,6 +18,7 @@ class TaskSettings(Variables):
     default_index: str = PYPI
     max_probes: Count = DEFAULT_MAX_PROBES
     max_hours: PositiveFloat = DEFAULT_MAX_HOURS
+    main_seconds: NonNegativeFloat = DEFAULT_MAIN_SECONDS
 
 
 def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
@@ -28,7 +30,8 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
     )
     if not recipe.package and not between_commits and installs_wheels:
         raise BadInput("`package` is missing, and the script's imports do not settle it.", "package: my-library")
-    if not recipe.repo and (mode == "check" or any(spec.commit for spec in recipe.environments.values())):
+    builds_commits = MAIN in recipe.versions or any(spec.commit for spec in recipe.environments.values())
+    if not recipe.repo and (mode == "check" or builds_commits):
         raise BadInput("`repo` is missing: commits need a repository.", "repo: https://github.com/owner/name")
     return Task.model_validate(
         {
@@ -36,7 +39,7 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
             "recipe": recipe,
             "profile": load_profile(recipe.package),
             "seed": secrets.randbelow(2**30),
-            **TaskSettings.from_environment().model_dump(include={"default_index", "max_probes", "max_hours"}),
+            **TaskSettings.from_environment().model_dump(exclude=set(Variables.model_fields)),
             **options,
         }
     )

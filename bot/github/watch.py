@@ -1,15 +1,16 @@
-"""Runs recipes on each new nightly, and speaks only on a change."""
+"""Runs recipes on each new nightly, or on main where there are no nightlies, and speaks only on a change."""
 
 import logging
 import threading
 
 from bot.builds.listing import Listing, listing_for
-from bot.builds.model import Build
+from bot.builds.model import MAIN, Build, History, Revision
 from bot.builds.selection import version_of
 from bot.engine.lookups.answers import Lookups
 from bot.github.client import GitHubError
 from bot.github.context import GitHubContext, repository_of
 from bot.model.finding import Finding
+from bot.model.lookups import Commits
 from bot.model.task import Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
@@ -40,7 +41,7 @@ def begin(context: GitHubContext, repository: Repository, number: int, recipe: R
             number=number,
             failing=FAILING.get(verdict.kind) if verdict else None,
             by_comparison=bool(finding and _by_comparison(finding)),
-            cursor=verdict.newest if verdict and version_of(verdict.newest or "") else None,
+            cursor=_newest(task, finding) if finding and verdict else None,
         )
     )
 
@@ -87,6 +88,9 @@ class Watcher:
                 log.warning("the suites of %s cannot be watched: %s", repository.name, error)
             for watch in self.context.watches.of(repository.name):
                 listing = _listing(watch.task)
+                if not listing.nightly_indexes:
+                    self._run_on_main(watch)
+                    continue
                 if listing not in listed:
                     listed[listing] = self.lookups.catalog(listing).nightlies
                 self._run_on_new(watch.key, [build for build in listed[listing] if build.wheels])
@@ -126,12 +130,29 @@ class Watcher:
                 return
             since = version_of(watch.cursor or "")
             missed = [build.label for build in nightlies if since and (version_of(build.label) or since) > since]
-            versions = tuple(dict.fromkeys(filter(None, [watch.cursor, *missed[-MAX_MISSED:], newest.label])))
+            versions = tuple(dict.fromkeys(filter(None, [since and watch.cursor, *missed[-MAX_MISSED:], newest.label])))
             hints = watch.task.recipe.hints.model_copy(update={"version": None})
             recipe = watch.task.recipe.model_copy(update={"versions": versions, "hints": hints})
-            task = watch.task.model_copy(update={"recipe": recipe, "watching": True})
-            run_id = self.context.runs.create(task, SERVICE, scope=watch.repository.name)
-            self.context.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
+            self._start(watch, watch.task.model_copy(update={"recipe": recipe}), seen)
+
+    def _run_on_main(self, watch: Watch) -> None:
+        """From the last commit that gave evidence, so that a change is narrowed to its commit."""
+        for old in filter(None, [watch.cursor, "HEAD"]):  # a release may have no tag
+            ends = {"old": Revision(name=old), "new": Revision(name="HEAD")}
+            lookup = Commits(repo=str(watch.task.recipe.repo), **ends, ends_only=True)
+            history = self.lookups.answer(lookup, watch.repository.name)
+            if isinstance(history, History) and history.commits:
+                commits, seen = (history.commits[0].label, history.new), f"{history.new} {MAIN}"
+                with self.context.database.transaction():
+                    if (now := self.context.watches.get(watch.key)) and not now.run_id and now.seen != seen:
+                        self._start(now, now.task.model_copy(update={"commits": commits}), seen)
+                return
+        log.warning("main of %s cannot be fetched", watch.repository.name)
+
+    def _start(self, watch: Watch, task: Task, seen: str) -> None:
+        task = task.model_copy(update={"watching": True})
+        run_id = self.context.runs.create(task, SERVICE, scope=watch.repository.name)
+        self.context.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
 
     def _conclude(self, watch: Watch, finding: Finding) -> Watch:
         verdict = finding.verdict
@@ -151,7 +172,8 @@ class Watcher:
         if watch.failing is None or failing == watch.failing:
             return watch_now
         key = f"watch:{watch.key}:{finding.run_id}"
-        said = f"The nightly watch saw this {'begin to fail' if failing else 'pass again'}."
+        which = "nightly watch" if _listing(watch.task).nightly_indexes else "watch on main"
+        said = f"The {which} saw this {'begin to fail' if failing else 'pass again'}."
         post = Post(key=key, repository=watch.repository, kind="comment", number=watch.number, message=said)
         if not watch.number and failing:
             post = post.model_copy(update={"kind": "issue", "title": f"{watch.task.name}: {title(finding)}"})
@@ -162,6 +184,14 @@ class Watcher:
         self.context.posts.put(post)
         self.context.runs.attach(finding.run_id, key)
         return watch_now
+
+
+def _newest(task: Task, finding: Finding) -> str | None:
+    """The newest build that gave evidence, of the kind that the watch follows."""
+    if finding.verdict.newest == MAIN and not _listing(task).nightly_indexes:
+        return next((str(note.facts["commit"]) for note in finding.notes if note.code == "main_is"), None)
+    tried = [row.build for row in finding.rows if row.outcome in ("pass", "fail") and version_of(row.build)]
+    return finding.verdict.newest if version_of(finding.verdict.newest or "") else next(reversed(tried), None)
 
 
 def _by_comparison(finding: Finding) -> bool:
@@ -180,9 +210,10 @@ def _remove(context: GitHubContext, watch: Watch) -> None:
 
 def _task(context: GitHubContext, repository: Repository, recipe: Recipe, name: str | None) -> Task:
     task = context.task(repository, recipe.model_copy(update={"environments": {}}), name=name, auto_bisect=True)
-    if not _listing(task).nightly_indexes:
+    if not _listing(task).nightly_indexes and not (recipe.repo and (recipe.build or not task.profile.needs_build_line)):
         raise BadInput(
-            "There are no nightlies to watch. Say where they are in `.github/repro.yml`.",
+            "There are no nightlies to watch, and main cannot be built. In `.github/repro.yml`, say where the "
+            "nightlies are, or give a `build` line.",
             "nightly_index: https://host/nightly/simple",
         )
     return task

@@ -32,6 +32,12 @@ class Commits(Lookup[History]):
     ref: str | None = None
     ends_only: bool = False
     nightly_subject: str | None = None
+    seconds: float | None = None  # to fetch the repository in
+
+
+def head_of(repo: str, seconds: float | None = None) -> Commits:
+    """The default branch's newest commit."""
+    return Commits(repo=repo, old=Revision(name="HEAD"), new=Revision(name="HEAD"), seconds=seconds)
 
 
 class Archive(Model):

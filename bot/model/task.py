@@ -12,6 +12,7 @@ from runners.contract import Environment, Model
 
 DEFAULT_MAX_PROBES = 1000
 DEFAULT_MAX_HOURS = 24
+DEFAULT_MAIN_SECONDS = 300
 
 
 class PullRequest(Model):
@@ -38,6 +39,8 @@ class Task(Model):
     pull_request: PullRequest | None = None
     auto_bisect: bool = False
     watching: bool = False  # it only asks whether anything has changed since the last night
+    commits: tuple[str, str] | None = None  # for a watch on main: the last that it ran, and the newest
+    main_seconds: float = 0  # to fetch and to build main in, where `versions` is not given; 0 leaves it out
     private: bool = False  # runners may not fetch the repository themselves
     web_url: str | None = None  # of the repository, for links
     max_probes: int = DEFAULT_MAX_PROBES

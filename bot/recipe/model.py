@@ -101,7 +101,10 @@ class Fields(Written):
 
     package: values.PackageName | None = described(None, "The distribution under test.", "package: my-library")
     versions: values.Versions = described(
-        (), "A specifier, or a list that may hold `latest` and `nightly`.", 'versions: ">=1.4,<1.9"', max_length=200
+        (),
+        "A specifier, or a list that may hold `latest`, `nightly` and `main`.",
+        'versions: ">=1.4,<1.9"',
+        max_length=200,
     )
     python: values.Python | None = described(None, "The Python for every build.", 'python: "3.10"')
     requires: values.Requirements = described(

@@ -55,8 +55,8 @@ def listed(value: Any) -> Any:
 
 def version_token(word: str) -> str:
     word = re.sub(r"^([<>=!~]*)v(?=\d)", r"\1", word.lower().replace("≥", ">=").replace("≤", "<="))
-    if word in ("latest", "nightly"):
-        return word
+    if word in ("latest", "nightly", "main", "master"):
+        return word.replace("master", "main")
     word = re.sub(r"\.x$", ".*", word)
     if word.endswith("*") and not word.startswith(OPERATORS):
         word = f"=={word}"
@@ -65,8 +65,8 @@ def version_token(word: str) -> str:
             return str(Specifier(word.split("+")[0]))
         Version(word)
     except (InvalidSpecifier, InvalidVersion):
-        hint = suggestion(word, ["latest", "nightly"])
-        raise ValueError(f"`{word}` is not a version, a specifier, `latest` or `nightly`.{hint}") from None
+        hint = suggestion(word, ["latest", "nightly", "main"])
+        raise ValueError(f"`{word}` is not a version, a specifier, `latest`, `nightly` or `main`.{hint}") from None
     return word
 
 

@@ -111,7 +111,7 @@ SENTENCES: dict[Code, str] = {
     "after_the_report": "this is later than any version that the report names, so it is not what the reporter saw",
     "search_error": "the search hit an error in reprobot; its log has the details",
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
-    "lookup_timeout": "the index or the repository gave no answer in {seconds} s",
+    "lookup_timeout": "the index or the repository gave no answer in {seconds:g} s",
     "unreadable_run": "the stored run cannot be read; reprobot's log has the details",
     "varies": f"`{{metric}}` varies from build to build, {SPREAD}, and no step stands out",
     "few_builds": f"`{{metric}}` differs beyond the noise of its repeats, {SPREAD}, but these are too few builds to "
@@ -162,6 +162,7 @@ SENTENCES: dict[Code, str] = {
     "block_alone": "The script is block {number} of the report, alone.",
     "on_cpu": "No runner offers a GPU, so the script's `cuda` was read as `cpu`.",
     "stepwise": "It ran as at a prompt: each value is shown, and an error ends only its own statement.",
+    "main_is": "Main is commit {commit:build}, of {day}.",
     "assumed_tag": "{version} was taken to be the tag `{tag}`.",
     "assumed_package": "Assumed that the package under test is {package}.",
 }

@@ -3,7 +3,7 @@
 import math
 
 from bot.builds.model import short
-from bot.model.finding import Boundary, Comparison, Finding, Verdict, check_outcome
+from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
 from bot.report.document import Link, Span, Strong
@@ -45,6 +45,12 @@ def title(finding: Finding) -> str:
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
     match verdict.kind:
+        case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":
+            return f"Fixed on main{where}, not yet released"
+        case "regression" if _kind_of(finding, verdict.first_bad) == "main" and not verdict.first_fixed:
+            return f"Broken on main only{where}"
+        case "changed" if _kind_of(finding, verdict.first_bad) == "main":
+            return f"{'Behaviour' if finding.shown else 'Output'} changed on main{where}, not yet released"
         case "regression" if _is_range(verdict) and not verdict.first_fixed:
             return (
                 f"Regression between {_build(finding, verdict.last_good)} and {short(verdict.first_bad or '')}{where}"
@@ -95,27 +101,9 @@ def range_reached(finding: Finding) -> str:
 
 
 def culprit_line(finding: Finding) -> list[Span]:
-    culprit = finding.culprit
-    spans: list[Span] = []
-    if culprit and culprit.commit:
-        spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
-        spans.append(f" `{(culprit.subject or '').replace('`', chr(39))}`")
-        if culprit.pull_request and finding.web_url:
-            spans += [
-                " from ",
-                Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
-            ]
-        spans.append(".")
-    elif culprit and culprit.commits:
-        spans += [Strong(f"One of {len(culprit.commits)} commits,"), " from ", _commit(finding, culprit.commits[0])]
-        spans += [" to ", _commit(finding, culprit.commits[-1]), "."]
-    elif culprit:
-        company = f", together with {', '.join(culprit.together_with)}" if culprit.together_with else ""
-        spans.append(
-            f"With all else held equal, {culprit.package} {culprit.good} is good and {culprit.bad} is not{company}."
-        )
-    if culprit and culprit.confidence:
-        spans.append(f" Confidence {percent(culprit.confidence)}.")
+    spans = _culprit(finding, finding.culprit) if finding.culprit else []
+    if finding.fix and finding.fix != finding.culprit:
+        spans += [" " * bool(spans), *_culprit(finding, finding.fix)]
     spans += [f" {say(remark)}" for remark in finding.remarks]
     return [*spans, " ", Link("Compare the commits.", finding.compare_url)] if finding.compare_url else spans
 
@@ -144,6 +132,34 @@ def comparison_line(comparison: Comparison) -> list[Span]:
 
 def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
+
+
+def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
+    spans: list[Span] = []
+    if culprit.commit:
+        spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
+        spans.append(f" `{(culprit.subject or '').replace('`', chr(39))}`")
+        if culprit.pull_request and finding.web_url:
+            spans += [
+                " from ",
+                Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
+            ]
+        spans.append(".")
+    elif culprit.commits:
+        spans += [
+            Strong(f"{'Fixed by one' if culprit.fixes else 'One'} of {len(culprit.commits)} commits,"),
+            " from ",
+            _commit(finding, culprit.commits[0]),
+        ]
+        spans += [" to ", _commit(finding, culprit.commits[-1]), "."]
+    else:
+        company = f", together with {', '.join(culprit.together_with)}" if culprit.together_with else ""
+        spans.append(
+            f"With all else held equal, {culprit.package} {culprit.good} is good and {culprit.bad} is not{company}."
+        )
+    if culprit.confidence:
+        spans.append(f" Confidence {percent(culprit.confidence)}.")
+    return spans
 
 
 def _is_range(verdict: Verdict) -> bool:

@@ -120,11 +120,14 @@ def _is_pair(evidence: Evidence, candidates: Sequence[Candidate], said_to_differ
 
 
 def _costs(evidence: Evidence, candidates: Sequence[Candidate], tried: Mapping[int, Candidate]) -> Costs:
-    results = [found for each in tried.values() if (found := evidence.results(each.target))]
+    """Main is built once, and says nothing about what the next release will cost."""
+    results = [found for each in tried.values() if each.kind != "main" and (found := evidence.results(each.target))]
+    results = results or [found for each in tried.values() if (found := evidence.results(each.target))]
+    newest = candidates[-2] if candidates[-1].kind == "main" and len(candidates) > 1 else candidates[-1]
     return Costs(
         run_seconds=statistics.median([each.run_seconds for found in results for each in found if each.python] or [0]),
         setup_seconds=statistics.fmean([found[0].setup_seconds for found in results] or [0]),
-        wheel_bytes=max((wheel.file.size for wheel in candidates[-1].build.wheels), default=0),
+        wheel_bytes=max((wheel.file.size for wheel in newest.build.wheels), default=0),
     )
 
 

@@ -2,18 +2,31 @@
 
 from dataclasses import replace
 
+from bot.bisect.samples import ChangePoint
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Candidate
 from bot.stages.commits import Search, name_culprit, search_commits
 from bot.stages.dependencies import search_dependencies
 from bot.stages.nightlies import search_nightlies
 from bot.targets.candidates import Candidates
-from bot.verdict.builder import deciding_point, kind_of, sides_of
-from bot.verdict.facts import Cause, DeviceResult
+from bot.verdict.builder import conclusion, deciding_point, kind_of, sides_of
+from bot.verdict.facts import Cause, DeviceResult, Sides
 
 
 def find_cause(result: DeviceResult) -> Step[Cause]:
-    found, oracle, sides, point = result.bisection, result.oracle, sides_of(result), deciding_point(result)
+    return _explain(result, sides_of(result), deciding_point(result))
+
+
+def find_fix(result: DeviceResult) -> Step[Cause]:
+    """A bisect of a bug that is fixed also says by what. Where its start is not known, that is its cause too."""
+    pattern, found = conclusion(result), result.bisection
+    if pattern.kind != "fixed" or not pattern.fixed or not found or found.oracle.evidence.task.mode != "bisect":
+        return Done(Cause())
+    return _explain(result, found.sides(pattern.fixed), pattern.fixed)
+
+
+def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | None) -> Step[Cause]:
+    found, oracle = result.bisection, result.oracle
     if not found or not oracle or not sides or oracle.evidence.task.pull_request:
         return Done(Cause())
     task = oracle.evidence.task

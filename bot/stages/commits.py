@@ -139,6 +139,7 @@ def _remark(cause: Cause, remark: Reason) -> Cause:
 
 
 def _revision(search: Search, candidate: Candidate) -> Revision:
-    commit = next((result.commit for result in search.oracle.results([candidate]) if result.commit), None)
+    named = (result.commit for result in search.oracle.results([candidate]) if result.commit)
+    commit = candidate.build.commit or next(named, None)
     date = candidate.build.date if candidate.kind == "nightly" else None
     return Revision(commit=commit, name=candidate.target.build, date=date)

@@ -41,7 +41,7 @@ def try_other_days(result: DeviceResult) -> Step[DeviceResult]:
 
 
 def _when_it_fails(found: Bisection) -> Iterator[tuple[Candidate, str]]:
-    for own in _with_dependencies(found, found.ran[-1:]):
+    for own in _with_dependencies(found, _published(found)[-1:]):
         built = date.fromisoformat(str(own.build.date)[:10])
         later = [day for day in [_reported_day(found)] if day and day >= built.isoformat()]
         earlier = [(built - timedelta(days)).isoformat() for days in DAYS_EARLIER]
@@ -56,12 +56,17 @@ def _when_it_passes(found: Bisection, builds: BuildRange) -> Iterator[tuple[Cand
     if builds.reported is not None and builds.reported in found.seen:
         suspects = [found.candidates[builds.reported]]
     else:
-        suspects = found.ran[::-1]
+        suspects = _published(found)[::-1]
     suspects, day = _with_dependencies(found, suspects), _reported_day(found)
     most = MAX_COSTLY_BUILDS if found.costs.costly else MAX_BUILDS
     if day:
         yield from [(own, day) for own in suspects if str(own.build.date)[:10] <= day][:most]
     yield from ((own, TODAY) for own in suspects[: 1 if builds.open_ended or recipe.hints.claims else most])
+
+
+def _published(found: Bisection) -> list[Candidate]:
+    """What a reporter can have installed."""
+    return [each for each in found.ran if each.kind != "main"] or found.ran
 
 
 def _with_dependencies(found: Bisection, candidates: list[Candidate]) -> list[Candidate]:

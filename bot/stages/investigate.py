@@ -9,10 +9,11 @@ from bot.model.lookups import Runners
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.reasons import Reason, reason
-from bot.stages.cause import find_cause
+from bot.stages.cause import find_cause, find_fix
 from bot.stages.dates import try_other_days
 from bot.stages.environments import compare_environments
 from bot.stages.layers import find_divergence
+from bot.stages.main import add_main
 from bot.stages.ranges import choose_range
 from bot.stages.readings import choose_reading
 from bot.stages.tensors import compare_tensors
@@ -35,14 +36,11 @@ def investigate(evidence: Evidence) -> Step[Investigation]:
     if unfinished and not evidence.exhausted:
         return once(Investigation(tuple(results), lead), *steps)
     dated = Done(results[lead]) if unfinished else try_other_days(results[lead])
-    cause, tensors, layers = (
-        find_cause(dated.value),
-        compare_tensors(dated.value),
-        find_divergence(evidence, dated.value),
-    )
-    results[lead] = replace(dated.value, cause=cause.value)
+    cause, fix = find_cause(dated.value), find_fix(dated.value)
+    tensors, layers = compare_tensors(dated.value), find_divergence(evidence, dated.value)
+    results[lead] = replace(dated.value, cause=cause.value, fix=fix.value)
     found = Investigation(tuple(replace(each, exhaustive=True) for each in results), lead, tensors.value, layers.value)
-    return once(found, *steps, dated, cause, tensors, layers)
+    return once(found, *steps, dated, cause, fix, tensors, layers)
 
 
 def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[DeviceResult]:
@@ -54,16 +52,21 @@ def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[De
         return once(nothing, replay, need)
     if offer and offer.value and not offer.value.offered:
         return Done(replace(nothing, objection=reason("no_runner", device=device)))
-    chosen = choose_range(Candidates(evidence, device, variant))
+    candidates = Candidates(evidence, device, variant)
+    chosen = choose_range(candidates)
     if isinstance(chosen.value, Reason):
         return once(replace(nothing, objection=chosen.value), replay)
     if isinstance(chosen, Need) or replay:
         return once(nothing, replay, chosen)
-    read = choose_reading(evidence, chosen.value)
+    whole = add_main(candidates, chosen.value)
+    if not whole.value.candidates:
+        return once(nothing, whole)
+    read = choose_reading(evidence, whole.value)
     if isinstance(read, Need):
-        return once(nothing, read)
+        return once(nothing, whole, read)
     named = evidence.recipe.environments and not evidence.task.pull_request
-    return (compare_environments if named else search_versions)(evidence, read.value)
+    found = (compare_environments if named else search_versions)(evidence, read.value)
+    return once(found.value, whole, found)
 
 
 def _replay(evidence: Evidence) -> Need[None] | None:

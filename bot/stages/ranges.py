@@ -1,6 +1,6 @@
 """Which builds a task is about: releases, two named ends, a pull request, or whole environments."""
 
-from bot.builds.model import Catalog, Revision
+from bot.builds.model import MAIN, Catalog, Revision
 from bot.builds.selection import find, in_order, select, stable_releases, version_of
 from bot.model.lookups import Commits
 from bot.model.need import Done, Need, gather
@@ -17,6 +17,8 @@ def choose_range(candidates: Candidates) -> Chosen:
     task, recipe = candidates.evidence.task, candidates.evidence.recipe
     if task.pull_request:
         return _pull_request(candidates, task.pull_request)
+    if task.commits:
+        return _since(candidates, *task.commits)
     if recipe.environments:
         named = [candidates.named(name, spec) for name, spec in recipe.environments.items()]
         line = [step.value for step in named if isinstance(step, Done)]
@@ -36,7 +38,7 @@ def _versions(candidates: Candidates) -> Chosen:
         return listed
     catalog = listed.value
     selection = select(catalog, recipe)
-    if not selection.builds:
+    if not selection.builds and MAIN not in recipe.versions:
         known = [build.label for build in stable_releases(catalog)]
         span = {"oldest": known[0], "newest": known[-1]} if known else {}
         nothing = reason("no_release_between" if known else "no_release", package=recipe.package, **span)
@@ -88,6 +90,16 @@ def _between(line: list[Candidate], seeks_fix: bool, catalog: Catalog | None = N
     last = len(line) - 1
     reported = 0 if seeks_fix else last
     return Done(BuildRange(line, (0, last), reported, ends_only=True, seeks_fix=seeks_fix, catalog=catalog))
+
+
+def _since(candidates: Candidates, old: str, new: str) -> Chosen:
+    history = candidates.history(Revision(commit=old), Revision(commit=new))
+    if isinstance(history, Need):
+        return history
+    if problem := quoted(history.value.problem):
+        return Done(problem)
+    line = candidates.commits(history.value.commits)
+    return Done(BuildRange(line, (0, len(line) - 1), ends_only=True))
 
 
 def _pull_request(candidates: Candidates, pull: PullRequest) -> Chosen:

@@ -1,7 +1,7 @@
 """What a runner must install for a candidate: its wheel or source, and dependencies of its own day."""
 
 from bot.builds.environment import choose_wheel, gpu_wheels, name_of, needs_plain_wheel, reported_cuda, surroundings
-from bot.builds.model import Wheel
+from bot.builds.model import MAIN, Wheel
 from bot.builds.pythons import minor_of
 from bot.model.evidence import Evidence
 from bot.model.lookups import PrivateTree, Runners
@@ -32,7 +32,7 @@ def why_unbuildable(evidence: Evidence, candidate: Candidate) -> Reason | None:
     build = candidate.build
     if candidate.exact or evidence.records_of(candidate.target):
         return None
-    if build.kind == "commit":
+    if build.from_source and not build.problem:
         tree = evidence.answer(_tree(evidence, candidate)) if evidence.task.private else None
         return quoted(tree.problem if tree else None)
     if build.problem or not build.wheels:
@@ -68,11 +68,12 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
             return tree
         source = Source(
             repo=str(recipe.repo),
-            commit=build.label,
+            commit=build.commit or build.label,
             build=recipe.build,
             ref=task.pull_request.ref if task.pull_request and candidate.base else None,
             base=candidate.base,
             archive=tree and tree.value.blob,
+            budget=task.main_seconds if build.kind == "main" and MAIN not in recipe.versions else None,
         )
         own = {"source": source, "as_of": build.date}
     for_everything = wheel.index if wheel and not task.profile.from_own_index else None
@@ -107,7 +108,8 @@ def _own_index(evidence: Evidence, wheel: Wheel) -> str | None:
 
 
 def _tree(evidence: Evidence, candidate: Candidate) -> PrivateTree:
-    return PrivateTree(repo=str(evidence.recipe.repo), commit=candidate.build.label, base=candidate.base)
+    commit = candidate.build.commit or candidate.build.label
+    return PrivateTree(repo=str(evidence.recipe.repo), commit=commit, base=candidate.base)
 
 
 def _named_requirements(spec: NamedEnvironment, usual: Environment, wheel: Wheel | None) -> tuple[str, ...]:

@@ -123,6 +123,7 @@ class DeviceResult:
     failing: frozenset[Target] = frozenset()  # passed as scripts, and failed by a metric or a tensor
     also_shown: tuple[Candidate, ...] = ()
     cause: Cause = field(default_factory=Cause)
+    fix: Cause = field(default_factory=Cause)
     spent: Reason | None = None  # the budget that ran out
 
     @property

@@ -29,6 +29,8 @@ def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
     kept = [note for note in hints.notes if not recipe.stepwise or note.code == "assumed_package"]
     notes += [*kept, *(reading.notes if reading else ()), *([reason("stepwise")] if recipe.stepwise else [])]
     notes += [reason("assumed_import", statement=line) for line in repairs_of(lead)]
+    main = [each.build for each in (lead.range.candidates[-1:] if lead.range else ()) if each.build.commit]
+    notes += [reason("main_is", commit=build.commit, day=str(build.date)[:10]) for build in main]
     histories = [answer for answer in (evidence.answers or {}).values() if isinstance(answer, History)]
     tags = {version: tag for history in histories for version, tag in history.tags.items()}
     notes += [reason("assumed_tag", version=version, tag=tag) for version, tag in sorted(tags.items())]

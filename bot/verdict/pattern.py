@@ -110,6 +110,8 @@ def _differs(bisection: Bisection, position: int) -> bool:
 def _after_the_report(bisection: Bisection, position: int) -> bool:
     """What first shows in a release that the reporter cannot have had is not what they saw, and may be the fix."""
     claims, candidate = bisection.oracle.recipe.hints.claims, bisection.candidates[position]
+    if candidate.kind == "main":  # the reporter's main is older than a release that they did not know
+        candidate = next((each for each in bisection.candidates[::-1] if each.kind == "release"), candidate)
     newest, own = version_of((claims and claims.newest_version) or ""), version_of(candidate.target.build)
     return bool(newest and own and candidate.kind == "release" and own.release[: len(newest.release)] > newest.release)
 

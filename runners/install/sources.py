@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from runners.errors import Unavailable
 from runners.install import building
 from runners.install.environments import Environments
 from runners.install.git import UNTRUSTED, mirror
+from runners.install.given_up import OverBudget, unless_given_up
 from runners.install.installed import Installed
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import supervise
@@ -44,9 +45,14 @@ class SourceBuild:
         # What a stranger's commit built is never served as the same commit built on trust.
         return f"commit-{digest(self.source.commit, self.source.build, bool(self.source.base), *inputs)}"
 
+    def _once(self, create: Callable[[Path], None]) -> Callable[[Path], None]:
+        return unless_given_up(self.cache, self.source, self.wanted.python)(create)
+
     def _install_wheel(self) -> Installed:
         name = self._entry_name(self.environments.python(self.wanted).version)
-        folder = self.environments.held.enter_context(self.cache.use(name, self._build_wheel, self.activity))
+        folder = self.environments.held.enter_context(
+            self.cache.use(name, self._once(self._build_wheel), self.activity)
+        )
         file = next(folder.glob("*.whl"))
         distribution, version, _, _ = parse_wheel_filename(file.name)
         wheel = Package(name=distribution, version=str(version), url=file.as_uri())
@@ -102,7 +108,7 @@ class SourceBuild:
                 self._execute(sandbox, folder / "tree", ["sh", "-c", line])
 
         name = self._entry_name(base.folders[-1].name)
-        folder = self.environments.held.enter_context(self.cache.use(name, create, self.activity))
+        folder = self.environments.held.enter_context(self.cache.use(name, self._once(create), self.activity))
         self.cache.trim()
         return dataclasses.replace(private(folder), checkout=folder / "tree", runs_in_place=not installs)
 
@@ -132,11 +138,13 @@ class SourceBuild:
         # The tree has no .git, and these backends refuse to build without a version.
         sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = f"9999.0.dev0+g{self.source.commit[:10]}"
         ccache = self._enable_ccache(sandbox) if self.trusted else None
-        timeout = self.environments.settings.build_hours * 3600
+        timeout = self.source.budget or self.environments.settings.build_hours * 3600
         execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent], steps_aside=True)
         if ccache:
             self.cache.measure(ccache)
         log = "".join(execution.texts)
+        if self.source.budget and execution.ended_by == "timeout":
+            raise OverBudget(f"it takes more than {timeout:g} s to build; name `main` in `versions` to wait for it")
         if execution.failed:
             how = execution.reason or f"exit status {execution.exit_code}"
             what = "asked to be skipped" if execution.exit_code == SKIP_EXIT_CODE else "failed"

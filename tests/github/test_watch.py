@@ -61,7 +61,8 @@ def test_a_watch_uses_a_nightly_index_that_was_added_after_the_run(bot, github, 
     github.files[".github/repro.yml"] = f"nightly_index: {undated_index.url}"
     github.comment(issue, "/repro watch")
     bot.settle()
-    assert "no nightlies" in github.bodies(issue)[1] and "Watching." in github.bodies(issue)[2]
+    (watch,) = bot.context.watches.all()
+    assert watch.task.recipe.nightly_index == undated_index.url
 
 
 def test_a_metric_that_stays_bad_is_not_called_mended_when_a_nightly_gives_no_evidence(
@@ -98,3 +99,27 @@ def test_a_hanging_index_holds_up_no_other_repositorys_watch(bot, github, index,
         bot.watcher.look_for_nightlies()
     assert [run.scope for run in eventually(lambda: bot.context.runs.recent(9))] == ["acme/lib"]
     assert eventually(lambda: undated_index.hung) == ["hangs"]
+
+
+def test_with_no_nightlies_a_watch_follows_main_and_names_the_commit(bot, github, index, repository):
+    def push(marks):
+        commits = repository.commits(marks)
+        for _ in range(2):
+            bot.watcher.look_for_nightlies()
+            bot.settle()
+        return commits
+
+    index.add_releases("lib", "x")
+    repository.commits("x")
+    github.files[".github/repro.yml"] = f"package: lib\nrepo: {repository.path}\n"
+    issue = github.open_issue(f"```python\n{DOUBLES}```")
+    for command in ("/repro", "/repro watch"):
+        github.comment(issue, command)
+        bot.settle()
+    push("x")
+    push("!")
+    assert len(github.bodies(issue)) == 2
+    commits = push("x..")
+    push(".")
+    (said,) = github.bodies(issue)[2:]
+    assert "The watch on main saw this pass again" in said and f"Fixed in commit {commits[1][:10]}" in said

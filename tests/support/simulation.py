@@ -53,7 +53,8 @@ class Repository:
 
     def history(self, lookup):
         names = [revision.commit or revision.name for revision in (lookup.old, lookup.new)]
-        old, new = (self.tags[name] if name in self.tags else int(name[:4]) for name in names)
+        tags = {"HEAD": len(self.marks) - 1, **self.tags}
+        old, new = (tags[name] if name in tags else int(name[:4]) for name in names)
         line, before = self._descent(new), self._descent(old)
         base = max(set(line) & set(before))
         line = [at for at in reversed(line) if at >= base and (at in (base, new) or not lookup.ends_only)]

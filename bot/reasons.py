@@ -28,7 +28,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "repeats_disagree", "within_noise", "flaky", "unseeded_tensors", "worse_than_device", "worse_than_variant",
     "passes_another_day", "fails_another_day", "one_environment", "absent_environments", "end_without_evidence",
     "both_fail", "both_pass", "ends_swapped", "search_error", "lookup_error",
-    "lookup_timeout", "unreadable_run",
+    "lookup_timeout", "unreadable_run", "unread", "unfetched",
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
     "reported_starts", "after_the_report",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",

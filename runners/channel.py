@@ -4,6 +4,7 @@ from redis import Redis
 
 HEARTBEATS = "reprobot:adverts"  # hash: runner -> Heartbeat
 RESULTS = "reprobot:results"  # list of Result
+COORDINATOR = "reprobot:coordinator"  # the name of the one that last took results
 JOB_FUNCTION = "runners.worker.run_probe"
 KEEP_SECONDS = 24 * 3600
 HEARTBEAT_SECONDS = 1.0

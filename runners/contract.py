@@ -97,6 +97,11 @@ class Environment(Model):
     lock: tuple[Package, ...] | None = None
     models: tuple[Pretrained, ...] = ()
 
+    @property
+    def build(self) -> str:
+        """What makes up most of its cost to install."""
+        return (self.wheel and self.wheel.url) or (self.source and self.source.commit) or ""
+
 
 class Dataset(Model):
     folder: str | None = None
@@ -205,6 +210,7 @@ class Result(Model):
     device_seen: str | None = None
     seed: int = 0
     runner: str = ""
+    evicted: tuple[str, ...] = ()  # builds that the runner has lost since its last result
     setup_seconds: float = 0
     run_seconds: float = 0
     log: Sha256 | None = None

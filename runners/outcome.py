@@ -1,4 +1,4 @@
-"""FairQueue what a sandboxed script left behind into the facts of a result."""
+"""Turns what a sandboxed script left behind into the facts of a result."""
 
 import signal
 from collections.abc import Sequence

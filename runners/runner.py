@@ -15,6 +15,7 @@ from runners.activity import Activity
 from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
+from runners.cache.holdings import Holdings
 from runners.cache.machine import machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
@@ -43,6 +44,7 @@ class Runner:
         self.name = name
         self.hardware = hardware or Hardware.detect()
         self.cache = Cache(settings.home, settings.cache_budget)
+        self.holdings = Holdings(self.cache)
         self.blobs = Blobs(settings.home / "blobs")
         sweep_scratch(settings)
 
@@ -62,6 +64,7 @@ class Runner:
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             fields = {"status": "unavailable", "reason": f"the runner failed: {cause}", "transient": True}
         setup = time.monotonic() - started - fields.get("run_seconds", 0)
+        fields["evicted"] = self.holdings.take_evicted()
         return Result(probe_id=probe.id, seed=probe.seed, runner=self.name, setup_seconds=setup, **fields)
 
     def shell(self, probe: Probe) -> int:
@@ -114,6 +117,8 @@ class Runner:
             else:
                 installed = environments.install(wanted)
             bytecode.compile_remembered(installed, self.cache, activity)
+        if installed.entry:
+            self.holdings.add(probe.environment.build, installed.entry.name)
         return installed
 
     @contextmanager

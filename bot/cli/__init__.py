@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import bisect, cache, check, doctor, init, listing, records, replay, run, schema, serve, worker
+from bot.cli import bisect, cache, check, doctor, init, listing, records, replay, run, schema, serve, sweep, worker
 from bot.cli.options import BAD_INPUT
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "bisect": bisect.bisect,
+    "sweep": sweep.sweep,
     "check": check.check,
     "replay": replay.replay,
     "list": listing.list_runs,

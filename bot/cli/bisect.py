@@ -8,13 +8,11 @@ from bot.cli import options
 @options.with_shared
 def bisect(
     shared: options.Shared,
-    file: options.File,
+    source: options.Source,
     good: Annotated[str | None, Option(help="A version, nightly or git ref without the symptom.")] = None,
     bad: Annotated[str | None, Option(help="One with it. If it is the older, the fix is looked for.")] = None,
 ) -> None:
     """Narrow a change down to a nightly, a commit or a dependency."""
     from bot.cli import local, recipes
-    from bot.engine.tasks import make_task
 
-    task = make_task(recipes.load_recipe(file, vars(shared) | {"good": good, "bad": bad}), "bisect", name=file.name)
-    local.conclude(local.carry_out([task], shared.no_sandbox, shared.runners)[0], shared.as_json)
+    local.answer(recipes.load_task(source, vars(shared) | {"good": good, "bad": bad}, "bisect"), shared)

@@ -11,12 +11,13 @@ import typer
 from rich.console import Console
 
 from bot.cli import progress
-from bot.cli.options import ANSWERED, INCONCLUSIVE
+from bot.cli.options import ANSWERED, INCONCLUSIVE, Shared
+from bot.cli.recipes import Loaded
 from bot.cli.sandboxed import runner_settings
-from bot.engine.coordinator import Coordinator
+from bot.engine.coordinator import RUNNERS_GATHER_SECONDS, Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.fleet.local import LocalFleet
-from bot.engine.lookups.answers import Lookups
+from bot.engine.lookups.answers import GitCredentials, Lookups, no_credentials
 from bot.model.finding import Finding
 from bot.model.task import Task
 from bot.report import compose, terminal
@@ -27,32 +28,56 @@ from bot.store.runs import Runs
 from runners.cache.locks import lock
 from runners.contract import Model
 from runners.runner import Runner
+from runners.settings import RunnerSettings
 
 MAX_DEFAULT_RUNNERS = 8
 INTERRUPTED = 130
 
 
-def carry_out(
-    tasks: Sequence[Task], no_sandbox: bool, runners: int | None, answers: Mapping[str, Model] | None = None
-) -> list[Finding]:
-    settings = runner_settings(no_sandbox)
-    runs = Runs(Database(settings.home))
-    owner = f"cli-{secrets.token_hex(4)}"
+def answer(loaded: Loaded, shared: Shared) -> None:
+    findings = carry_out([loaded.task], shared.no_sandbox, shared.runners, credentials=loaded.credentials)
+    conclude(findings[0], shared.as_json)
+
+
+def local_dispatcher(no_sandbox: bool, runners: int | None) -> Dispatcher:
     count = runners or min(MAX_DEFAULT_RUNNERS, os.cpu_count() or 1)
+    return Dispatcher(LocalFleet(Runner(runner_settings(no_sandbox)), count, as_machines=runners is not None))
+
+
+def coordinate(stack: ExitStack, runs: Runs, dispatcher: Dispatcher, lookups: Lookups) -> Coordinator:
+    """For runs of this command's own, until the stack closes."""
+    owner = f"cli-{secrets.token_hex(4)}"
+    stack.enter_context(lock(runs.lock_of(owner)))
+    stack.callback(runs.lock_of(owner).unlink)
+    gather_seconds = 0 if isinstance(dispatcher.fleet, LocalFleet) else RUNNERS_GATHER_SECONDS
+    coordinator = Coordinator(runs, dispatcher, lookups, owner, gather_seconds=gather_seconds)
+    stack.callback(coordinator.close)
+    stop_on_termination()
+    return coordinator
+
+
+def stop_on_termination() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def carry_out(
+    tasks: Sequence[Task],
+    no_sandbox: bool,
+    runners: int | None,
+    answers: Mapping[str, Model] | None = None,
+    credentials: GitCredentials = no_credentials,
+) -> list[Finding]:
+    dispatcher, settings = local_dispatcher(no_sandbox, runners), RunnerSettings.from_environment()
+    runs = Runs(Database(settings.home))
     with ExitStack() as stack:
-        stack.enter_context(lock(runs.lock_of(owner)))
-        stack.callback(runs.lock_of(owner).unlink)
-        run_ids = [runs.create(task, owner) for task in tasks]
-        for key, answer in (answers or {}).items():
-            runs.add_answer(run_ids[0], key, answer)
-        fleet = LocalFleet(Runner(settings), count, as_machines=runners is not None)
-        coordinator = Coordinator(runs, Dispatcher(fleet), Lookups(settings), owner, gather_seconds=0)
-        stack.callback(coordinator.close)
+        coordinator = coordinate(stack, runs, dispatcher, Lookups(settings, credentials))
+        run_ids = [runs.create(task, coordinator.owner) for task in tasks]
         for run_id in run_ids:
             stack.callback(runs.close, run_id, "cancelled")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for key, answer in (answers or {}).items():
+            runs.add_answer(run_ids[0], key, answer)
         with suppress(KeyboardInterrupt):
-            progress.follow(coordinator, runs, owner)
+            progress.follow(coordinator, runs, coordinator.owner)
     findings = [finding for run_id in run_ids if (finding := runs.finding(run_id)) and finding.done]
     if len(findings) < len(run_ids):
         print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)

@@ -4,14 +4,15 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 ANSWERED, DISAGREES, BAD_INPUT, INCONCLUSIVE = 0, 1, 2, 3
 
-File = Annotated[Path, Argument(help="A recipe (.yaml), a script (.py) or a report (.md).")]
+Source = Annotated[
+    str, Argument(help="An issue's address, or a recipe, script, notebook or report (.yaml .py .ipynb .md).")
+]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Devices = Annotated[list[str] | None, Option("--device", help="cpu, cuda, xla-cpu or tpu. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print the finding alone, as JSON.")]

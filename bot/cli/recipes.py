@@ -1,18 +1,73 @@
-"""Reads the recipe that a command line names."""
+"""Reads the task that a command line names: from a file, or from an issue."""
 
 import os.path
+import re
+import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from bot.engine.lookups.answers import GitCredentials, no_credentials
+from bot.engine.tasks import make_task
+from bot.model.task import Task
+from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.recipe.reader import assemble, read_file
+from bot.report.document import printable
+
+if TYPE_CHECKING:
+    from bot.github.issues import Issues
+
+
+@dataclass(frozen=True)
+class Loaded:
+    task: Task
+    credentials: GitCredentials = no_credentials
+
+
+def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:
+    if Path(source).exists() or not re.search(r"://|github\.com/|#\d+$", source):
+        return Loaded(make_task(load_recipe(Path(source), arguments), mode, name=Path(source).name))
+    from bot.github.client import GitHubError  # slow to import, and a file needs none of it
+    from bot.github.issues import ISSUE, explain
+
+    if not (address := ISSUE.fullmatch(source.strip())):
+        raise BadInput(f"`{source}` is not an issue's address.", "https://github.com/OWNER/NAME/issues/123")
+    issues = issues_at(address, f"repository {address['name']}")
+    try:
+        task, account = issues.task(issues.one(int(address["number"])), overrides_in(arguments), mode)
+    except GitHubError as error:
+        raise explain(error, f"issue {address['number']} in {address['name']}") from None
+    if account:
+        print(printable(account), file=sys.stderr)
+    return Loaded(task, issues.credentials)
+
+
+def issues_at(address: re.Match[str], what: str) -> "Issues":
+    from bot.config import Config
+    from bot.github.client import GitHubError
+    from bot.github.context import GitHubContext
+    from bot.github.issues import Issues, explain
+    from bot.store.database import Database
+
+    config = Config.from_environment()
+    try:
+        return Issues(GitHubContext(config, Database(config.home)), address)
+    except GitHubError as error:
+        raise explain(error, what) from None
+
+
+def overrides_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that are named like a recipe's field override it."""
+    overrides = {name: value for name, value in arguments.items() if name in Fields.model_fields and value}
+    if ":" not in overrides.get("repo", ":"):
+        overrides["repo"] = _absolute(overrides["repo"], Path.cwd())
+    return overrides
 
 
 def load_recipe(file: Path, arguments: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Recipe:
-    """`arguments` are the command's own; those that are named like a recipe's field override it."""
-    overrides = {name: value for name, value in arguments.items() if name in Fields.model_fields and value}
-    recipe = assemble(read_file(file), defaults=defaults, overrides=overrides)
+    recipe = assemble(read_file(file), defaults=defaults, overrides=overrides_in(arguments))
     folder = file.resolve().parent
     data = {
         name: data.model_copy(update={"folder": _absolute(data.folder, folder)}) for name, data in recipe.data.items()
@@ -23,7 +78,7 @@ def load_recipe(file: Path, arguments: Mapping[str, Any], defaults: Mapping[str,
     }
     repo = recipe.repo
     if repo and ":" not in repo:
-        repo = _absolute(repo, Path.cwd() if "repo" in overrides else folder)
+        repo = _absolute(repo, folder)
     return recipe.model_copy(update={"repo": repo, "data": data, "environments": environments})
 
 

@@ -219,9 +219,15 @@ class Coordinator:
             return None
         for lookup in planned.lookups:
             self._look_up(loaded.run, lookup)
-        for each in planned.probes:
-            self.dispatcher.turns[each.record.target.device].join(loaded.run.scope, run_id)
+        for device in dict.fromkeys(each.record.target.device for each in planned.probes):
+            self._join(loaded, device)
         return loaded
+
+    def _join(self, loaded: _Loaded, device: Device) -> None:
+        run, records = loaded.run, [each.record for each in loaded.probes or () if each.record.target.device == device]
+        builds = [*dict.fromkeys(record.environment.build for record in records)] if loaded.task.swept else []
+        if records:
+            self.dispatcher.turns[device].join(run.scope, run.id, created=run.created, builds=builds)
 
     def _end(self, run_id: str, why: Reason, *, verdict_stands: bool = False) -> None:
         """A fault of ours ends one run, with the evidence that it has, and leaves the others alone."""
@@ -244,24 +250,25 @@ class Coordinator:
 
     def _hand_out(self, device: Device) -> None:
         turns = self.dispatcher.turns[device]
-        while self.dispatcher.idle(device) and (turn := turns.next()):
-            run_id, waited = turn
+        while turns and self.dispatcher.idle(device) and (turn := turns.next(self.dispatcher.shelf(device))):
+            run_id = turn.run_id
             loaded = self._planned(run_id)
             probes = [each for each in (loaded and loaded.probes) or () if each.record.target.device == device]
             if not loaded or not loaded.probes or not probes:
                 continue
-            loaded.probes.remove(probes[0])
+            chosen = next((each for each in probes if each.record.environment.build == turn.build), probes[0])
+            loaded.probes.remove(chosen)
             try:
-                probe = probes[0].probe(loaded.task, run_id, secrets.token_hex(8))
+                probe = chosen.probe(loaded.task, run_id, secrets.token_hex(8))
             except ValueError:
                 log.exception("a probe cannot be made", extra={"run_id": run_id})
                 self._end(run_id, reason("search_error"))
                 continue
-            self.runs.add_probe(probe, probes[0].record)
-            loaded.records[probe.id] = probes[0].record
+            self.runs.add_probe(probe, chosen.record)
+            loaded.records[probe.id] = chosen.record
             self.dispatcher.send(probe)
-            self.observer.on_dispatch(device, waited)
-            if len(loaded.records) == 1:  # so that the report stops saying "queued"
+            self.observer.on_dispatch(device, turn.waited)
+            if len(loaded.records) == 1 and not loaded.task.swept:  # so that the report stops saying "queued"
                 self._touch(run_id)
-            elif probes[1:]:
-                turns.join(loaded.run.scope, run_id)
+            else:
+                self._join(loaded, device)

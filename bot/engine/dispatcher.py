@@ -1,11 +1,13 @@
-"""Who runs what: leases on probes, retries, and a fair turn for each repository."""
+"""Who runs what: leases on probes, retries, and which runner has which build."""
 
 import math
 import time
 from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.engine.fleet import Fleet
+from bot.engine.turns import FairQueue, Shelf
 from bot.model.lookups import Offer
 from runners.contract import Device, Heartbeat, Probe, Progress, Result
 
@@ -23,30 +25,7 @@ class Lease:
     losses: int = 0
     retries: int = 0
     progress: Progress | None = None
-
-
-class FairQueue:
-    """Runs that want a device, served round robin by scope so that no repository starves another."""
-
-    def __init__(self) -> None:
-        self._scopes: OrderedDict[str, dict[str, float]] = OrderedDict()
-
-    def __len__(self) -> int:
-        return sum(map(len, self._scopes.values()))
-
-    def join(self, scope: str, run_id: str) -> None:
-        self._scopes.setdefault(scope, {}).setdefault(run_id, time.monotonic())
-
-    def next(self) -> tuple[str, float] | None:
-        """A run, and how long it has waited. It must join again for another turn."""
-        if not self._scopes:
-            return None
-        scope, runs = self._scopes.popitem(last=False)
-        run_id = next(iter(runs))
-        waited = time.monotonic() - runs.pop(run_id)
-        if runs:
-            self._scopes[scope] = runs
-        return run_id, waited
+    installs: bool = False  # its runner did not have the build
 
 
 class Dispatcher:
@@ -62,10 +41,17 @@ class Dispatcher:
         self._last_offered: dict[Device, float] = {}
         self._installed: dict[str, OrderedDict[str, None]] = defaultdict(OrderedDict)
         self._just_finished: dict[str, str] = {}  # a heartbeat can be older than the result
+        self._crowded = False
 
     @property
     def installed(self) -> set[str]:
         return {build for builds in self._installed.values() for build in builds}
+
+    def shelf(self, device: Device) -> Shelf:
+        """Of the runners that could take a probe now."""
+        hosts = dict.fromkeys(heartbeat.host for heartbeat in self.idle(device))
+        installing = {lease.probe.environment.build for lease in self.leases.values() if lease.installs}
+        return Shelf([build for host in hosts for build in self._installed[host]], installing, self._crowded)
 
     def serving(self, device: Device) -> list[Heartbeat]:
         return [heartbeat for heartbeat in self.heartbeats if device in heartbeat.devices]
@@ -93,11 +79,12 @@ class Dispatcher:
 
     def send(self, probe: Probe) -> None:
         """To an idle runner: one that has the build, else one with no accelerator to keep free."""
-        build = _build_of(probe)
+        build = probe.environment.build
         chosen = max(self.idle(probe.device), key=lambda a: (build in self._installed[a.host], -len(a.devices)))
         lease = self.leases.setdefault(probe.id, Lease(probe))
         lease.runner, lease.deadline = chosen.name, time.monotonic() + self.lease_seconds
         installed = self._installed[chosen.host]
+        lease.installs = build not in installed
         installed[build] = None
         installed.move_to_end(build)
         if len(installed) > REMEMBERED_BUILDS:
@@ -134,6 +121,7 @@ class Dispatcher:
         """Whether the result is final. If not, the probe runs again."""
         lease = self.leases.get(result.probe_id)
         self._just_finished[(lease and lease.runner) or result.runner] = result.probe_id
+        self._forget(result.evicted, (lease and lease.runner) or result.runner)
         if lease and result.transient and lease.retries < len(RETRY_DELAYS):
             lease.runner, lease.deadline = None, time.monotonic() + RETRY_DELAYS[lease.retries]
             lease.retries += 1
@@ -146,7 +134,8 @@ class Dispatcher:
             del self.leases[probe_id]
             self.fleet.cancel(probe_id)
 
-
-def _build_of(probe: Probe) -> str:
-    environment = probe.environment
-    return (environment.wheel and environment.wheel.url) or (environment.source and environment.source.commit) or ""
+    def _forget(self, evicted: Sequence[str], runner: str) -> None:
+        self._crowded |= bool(evicted)
+        for host in {heartbeat.host for heartbeat in self.heartbeats if heartbeat.name == runner}:
+            for build in evicted:
+                self._installed[host].pop(build, None)

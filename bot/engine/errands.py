@@ -38,7 +38,7 @@ class Errand:
     outcome: Model | Reason | None = None  # the answer, or why there is none
 
 
-def _seconds_for(lookup: Lookup[Any]) -> float:
+def seconds_for(lookup: Lookup[Any]) -> float:
     if isinstance(lookup, Builds):
         return LISTING_SECONDS
     return (lookup.seconds if isinstance(lookup, Commits) else None) or OTHER_SECONDS
@@ -59,7 +59,7 @@ class Errands:
     def take_ended(self) -> list[Errand]:
         ended = []
         for key, errand in list(self._open.items()):
-            limit = _seconds_for(errand.lookup)
+            limit = seconds_for(errand.lookup)
             if errand.thread and errand.outcome is None and time.monotonic() > errand.started + limit:
                 errand.outcome = reason("lookup_timeout", seconds=limit)
             if errand.outcome is not None:

@@ -38,6 +38,7 @@ class Task(Model):
     seed: int = 0
     pull_request: PullRequest | None = None
     auto_bisect: bool = False
+    swept: bool = False  # one of many, which are served build by build
     watching: bool = False  # it only asks whether anything has changed since the last night
     commits: tuple[str, str] | None = None  # for a watch on main: the last that it ran, and the newest
     main_seconds: float = 0  # to fetch and to build main in, where `versions` is not given; 0 leaves it out

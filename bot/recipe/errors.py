@@ -24,6 +24,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean `{close[0]}`?" if close else ""
 
 
+class Unreachable(BadInput):
+    """The input cannot be fetched, which says nothing about its text."""
+
+
 def validate(model: type[M], fields: Mapping[str, Any]) -> M:
     try:
         return model.model_validate(fields)

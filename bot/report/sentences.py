@@ -113,6 +113,8 @@ SENTENCES: dict[Code, str] = {
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
     "lookup_timeout": "the index or the repository gave no answer in {seconds:g} s",
     "unreadable_run": "the stored run cannot be read; reprobot's log has the details",
+    "unread": "{problem}",
+    "unfetched": "{problem}",
     "varies": f"`{{metric}}` varies from build to build, {SPREAD}, and no step stands out",
     "few_builds": f"`{{metric}}` differs beyond the noise of its repeats, {SPREAD}, but these are too few builds to "
     "tell a step from ordinary variation between builds; add versions, or give the metric a bound",

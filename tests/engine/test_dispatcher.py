@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.engine.dispatcher import MAX_LOSSES, RETRY_DELAYS, RETURN_LEASES, Dispatcher, FairQueue
+from bot.engine.dispatcher import MAX_LOSSES, RETRY_DELAYS, RETURN_LEASES, Dispatcher
+from bot.engine.turns import FairQueue, Turn
 from runners.contract import Environment, Heartbeat, Package, Probe, Progress, Result
 
 LEASE = 15
@@ -120,7 +121,7 @@ def test_a_long_queue_in_one_repository_does_not_starve_another():
     for number in range(50):
         queue.join("busy/repository", f"long-{number}")
     queue.join("other/repository", "quick")
-    assert [queue.next()[0] for _ in range(3)] == ["long-0", "quick", "long-1"]
+    assert [queue.next().run_id for _ in range(3)] == ["long-0", "quick", "long-1"]
 
 
 def test_joining_again_keeps_a_runs_place_and_its_waiting_time(after):
@@ -129,7 +130,7 @@ def test_joining_again_keeps_a_runs_place_and_its_waiting_time(after):
     after(5)
     queue.join("repository", "late")
     queue.join("repository", "early")
-    assert [queue.next() for _ in range(3)] == [("early", 5), ("late", 0), None]
+    assert [queue.next() for _ in range(3)] == [Turn("early", 5), Turn("late", 0), None]
 
 
 def test_a_device_is_absent_only_after_a_long_silence(dispatcher, after):

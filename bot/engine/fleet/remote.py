@@ -1,6 +1,7 @@
 """Workers behind Redis and RQ. Redis may vanish, or come back empty, at any moment."""
 
 import logging
+import secrets
 import threading
 import time
 from contextlib import suppress
@@ -28,6 +29,9 @@ class RemoteFleet:
         self.blobs = blobs
         self.closed = threading.Event()
         self.reachable = False
+        self.was_staffed = False
+        self.contested = False  # another coordinator takes the same results
+        self._name: bytes | None = None
         self._heard: dict[str, tuple[Heartbeat, float]] = {}
         self._first_seen: dict[str, tuple[int, float]] = {}
 
@@ -84,7 +88,9 @@ class RemoteFleet:
 
     def _roll_call(self) -> None:
         """Alive means that the beat has moved: the runners' clocks are not ours to trust."""
-        now = time.monotonic()
+        now, signed_in, self._name = time.monotonic(), self._name, self._name or secrets.token_hex(8).encode()
+        last = self.redis.getset(channel.COORDINATOR, self._name)
+        self.contested |= bool(signed_in and last not in (None, self._name))
         for name, stored in self.redis.hgetall(channel.HEARTBEATS).items():
             try:
                 heartbeat = Heartbeat.model_validate_json(stored)
@@ -96,7 +102,7 @@ class RemoteFleet:
             beat, since = self._first_seen.setdefault(heartbeat.name, (heartbeat.beat, now))
             if heartbeat.beat != beat:
                 self._first_seen[heartbeat.name] = (heartbeat.beat, now)
-                self._heard[heartbeat.name] = (heartbeat, now)
+                self._heard[heartbeat.name], self.was_staffed = (heartbeat, now), True
             elif now - since > FORGOTTEN_SECONDS:
                 self.redis.hdel(channel.HEARTBEATS, name)
                 self._first_seen.pop(heartbeat.name)

@@ -31,8 +31,12 @@ FETCH_ATTEMPTS = 3
 GitCredentials = Callable[[str], Mapping[str, str]]  # for a scope, the environment that lets git fetch
 
 
+def no_credentials(scope: str) -> Mapping[str, str]:
+    return {}
+
+
 class Lookups:
-    def __init__(self, settings: RunnerSettings, credentials: GitCredentials = lambda _: {}) -> None:
+    def __init__(self, settings: RunnerSettings, credentials: GitCredentials = no_credentials) -> None:
         self.cache = Cache(settings.home, settings.cache_budget)
         self.blobs = Blobs(settings.home / "blobs")
         self.listings = self.cache.root / "listings"

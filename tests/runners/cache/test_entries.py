@@ -6,6 +6,8 @@ import pytest
 from runners.activity import Activity
 from runners.cache.entries import Cache, digest
 from runners.cache.trees import remove_tree
+from runners.contract import Environment, Package, Probe
+from runners.runner import Runner
 from runners.settings import RunnerSettings
 
 MB = 1000**2
@@ -79,3 +81,18 @@ def test_a_damaged_entry_is_left_to_those_who_are_using_it(home):
         (first / "one").unlink()
         with cache.use("entry", create, Activity()) as second:
             assert [sorted(os.listdir(folder)) for folder in (first, second)] == [["other"], ["one", "other"]]
+
+
+def test_a_runner_tells_once_which_builds_it_has_lost(index):
+    runner = Runner(RunnerSettings.from_environment())
+    urls = [index.add("lib", version)["url"] for version in ("1.0", "1.1")]
+
+    def evicted(minor):
+        environment = Environment(
+            wheel=Package(name="lib", version=f"1.{minor}", url=urls[minor]), indexes=(index.url,)
+        )
+        return runner.run(Probe(id="p", run_id="r", script="import lib", environment=environment), Activity()).evicted
+
+    assert evicted(0) == ()
+    runner.cache.trim(budget=0)
+    assert [evicted(1), evicted(1)] == [(urls[0],), ()]

@@ -1,0 +1,1 @@
+"""Runs a whole backlog of reports through the engine."""

@@ -3,7 +3,7 @@
 import time
 from collections import OrderedDict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Turn:
 class _Waiting:
     created: float
     builds: Sequence[str]
-    since: float = field(default_factory=time.monotonic)
+    since: float
 
 
 class FairQueue:
@@ -44,7 +44,7 @@ class FairQueue:
     def join(self, scope: str, run_id: str, *, created: float = 0, builds: Sequence[str] = ()) -> None:
         """A sweep's run names the `builds` that it could use."""
         runs = self._scopes.setdefault((scope, bool(builds)), {})
-        runs.setdefault(run_id, _Waiting(created, builds)).builds = builds
+        runs.setdefault(run_id, _Waiting(created, builds, time.monotonic())).builds = builds
 
     def next(self, shelf: Shelf | None = None) -> Turn | None:
         """The run must join again for another turn."""

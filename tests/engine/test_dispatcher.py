@@ -44,7 +44,8 @@ def dispatcher():
 def after(dispatcher, monkeypatch):
     """Lets seconds pass, then reviews the leases with these runners alive."""
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("bot.engine.dispatcher.time", clock)
+    for module in ("dispatcher", "turns"):
+        monkeypatch.setattr(f"bot.engine.{module}.time", clock)
 
     def after(seconds, *alive):
         clock.now += seconds

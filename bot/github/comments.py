@@ -4,20 +4,21 @@ import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 from bot.github import pulls, texts, watch
 from bot.github.bounded import bounded
 from bot.github.client import GitHubError
-from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, repository_of
-from bot.github.marker import prefix
+from bot.github.content import is_shown
+from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, is_bot, repository_of
+from bot.github.marker import is_ours
 from bot.github.reports import read_report
 from bot.model.task import Task
 from bot.recipe.command import looks_like_command, may_hold_command
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.recipe.reader import Draft, prose_of
-from bot.recipe.settings import Settings, VerdictKind
+from bot.recipe.settings import Settings
 from bot.store.posts import Post
 
 NO_RIGHTS = "Thanks. Only people with rights on this repository can start a run; a maintainer can write `/repro`."
@@ -44,15 +45,15 @@ def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None
     """Nothing is parsed before its sender's rights are known."""
     comment, sender, post = payload["comment"], payload["sender"], _post_for(payload)
     body, known = comment.get("body") or "", context.posts.get(post.key)
-    # With a token the bot is a user like any other, so its marker is what tells its comments.
-    if "Bot" in (sender.get("type"), comment["user"].get("type")) or body.startswith(prefix("").rstrip()):
+    bots = {user["login"]: user for user in (sender, comment["user"]) if is_bot(user)}
+    if is_ours(body) or not all(context.may_start_runs(post.repository, bot) for bot in bots.values()):
         return
     if known and (known.stamp > post.stamp or (known.stamp == post.stamp and payload["action"] == "created")):
         return
     try:
         order = None
         if post.stamp != DELETED and may_hold_command(body):
-            if context.may_start_runs(post.repository, sender["login"]):
+            if context.may_start_runs(post.repository, sender):
                 order = bounded(texts.read_order, body)
             elif looks_like_command(body):
                 _say_once(context, post, sender["login"], NO_RIGHTS)
@@ -69,7 +70,7 @@ def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None
     elif known and known.digest in order.digests:  # only the prose was edited
         context.posts.put(known.model_copy(update={"stamp": post.stamp, "digest": order.digests[0]}))
     else:
-        carried = _Order(context, payload, post.model_copy(update={"digest": order.digests[0]}))
+        carried = _Order(context, payload, post.model_copy(update={"digest": order.digests[0]}), body)
         try:
             carried.carry_out(bounded(texts.command_name, order.line))
         except BadInput as error:
@@ -82,10 +83,20 @@ def give_up(context: GitHubContext, payload: Mapping[str, Any], message: str) ->
     if post.stamp == DELETED or not looks_like_command(payload["comment"].get("body") or ""):
         return
     with suppress(BadInput, GitHubError, RightsUnknown):
-        if context.may_start_runs(post.repository, payload["sender"]["login"]):
+        if context.may_start_runs(post.repository, payload["sender"]):
             _refuse_beside(context, post, BadInput(message))
             return
-    _say_once(context, post, "", message)
+    if not is_bot(payload["sender"]):
+        _say_once(context, post, "", message)
+
+
+def run_issue(context: GitHubContext, payload: Mapping[str, Any], post: Post) -> None:
+    """What a bare `/repro` from the payload's sender would do."""
+    order = _Order(context, payload, post, "/repro")
+    try:
+        order.carry_out("run")
+    except BadInput as error:
+        context.refuse(order.post, error)
 
 
 def _post_for(payload: Mapping[str, Any]) -> Post:
@@ -113,6 +124,7 @@ class _Order:
     context: GitHubContext
     payload: Mapping[str, Any]
     post: Post
+    text: str
 
     def __post_init__(self) -> None:
         self.repository = self.post.repository
@@ -158,9 +170,9 @@ class _Order:
         self.context.supersede(self.post.model_copy(update={"kind": kind, "message": message, "example": example}))
 
     def _start(self, tasks: list[Task], settings: Settings) -> None:
-        labels = {kind: label for kind in get_args(VerdictKind) if (label := settings.label(kind))}
-        post = self.post.model_copy(update={"labels": {} if "pull_request" in self.issue else labels})
+        post = self.post.model_copy(update={"labels": {} if "pull_request" in self.issue else settings.verdict_labels})
         self.context.start(post, tasks, self.payload["sender"]["login"])
+        self.context.cancel([other for other in self._posts() if other.unapproved])
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):
             self.context.cancel([post])
 
@@ -169,7 +181,7 @@ class _Order:
 
         A bisect or a watch goes on with what was approved last. So does a run, where a command gave that script.
         """
-        own = bounded(texts.own_draft, self.payload["comment"]["body"])
+        own = bounded(texts.own_draft, self.text)
         approved = self.context.approved(self.repository, self.number, besides=self.post.key)
         if own.runs_something:
             self.post = self.post.model_copy(update={"own_script": True})
@@ -202,7 +214,7 @@ class _Order:
             raise BadInput(
                 "The fork was pushed to after this command. Look at the new head, then write `/repro` again."
             )
-        own = bounded(texts.own_draft, self.payload["comment"]["body"])
+        own = bounded(texts.own_draft, self.text)
         if command == "bisect":
             tasks = [self.context.task(self.repository, self._recipe(settings), "bisect")]
         else:
@@ -228,6 +240,7 @@ class _Order:
 
     def _retract(self) -> None:
         posts = [post for post in self._posts() if post.kind == "comment" and post.stamp <= self.post.stamp]
+        posts = [post for post in posts if is_shown(self.context, post)]
         verdicts = [run for post in posts for run in self.context.runs.of_post(post.key) if run.state == "done"]
         for run in verdicts:
             if run.post == verdicts[-1].post:

@@ -1,9 +1,12 @@
 """What a post says now."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from bot.builds.model import MAIN
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
 from bot.model.finding import Finding, check_outcome
@@ -36,6 +39,19 @@ class Content:
     page: str | None
     withdrawn: bool = False  # no longer worth a new comment, should the old one be gone
 
+    @property
+    def digest(self) -> str:
+        shown = {name: value for name, value in vars(self).items() if name not in ("label", "withdrawn")}
+        return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
+
+
+def is_shown(context: GitHubContext, post: Post) -> bool:
+    """What nobody asked for stays unsaid, unless it is an answer that no command has overtaken."""
+    if not post.unapproved or context.posts.published(post.key).attempted:
+        return True
+    answered = any(_answers(context, post, run) for run in context.runs.of_post(post.key))
+    return answered and (post.verifies or not context.commanded_runs(post.repository, post.number or 0))
+
 
 def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     unstarted = no_verdict()
@@ -54,7 +70,11 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     report = with_state(state, findings[0], compose_checks(findings) if is_check else compose(findings[0]))
-    standing = [] if is_check or not post.command else _standing(context, post)
+    if state == "open" and post.job:  # nothing there can report progress
+        report = [Paragraph([Strong("Running."), " The verdict will replace this comment."])]
+    elif state == "done" and post.verifies:
+        report = [Paragraph(_verification(findings[0])), *report]
+    standing = [] if is_check or not post.gives_verdict else _standing(context, post)
     superseded = state == "done" and _is_superseded(context, runs[0], standing)
     if superseded:
         report = [
@@ -64,8 +84,10 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     pages = [context.config.page_url(run.id, run.token) for run in runs]
     footer: list[Span] = []
     for run, finding, page in zip(runs, findings, pages, strict=True):
-        footer += [" · " if footer else "", f"`reprobot replay {run.id}`" if run.state != "open" else f"Run `{run.id}`"]
+        replay = f"`reprobot replay {run.id}{'.zip' if post.job else ''}`"
+        footer += [" · " if footer else "", replay if run.state != "open" else f"Run `{run.id}`"]
         footer += [" · ", Link(f"{finding.name}: logs" if len(runs) > 1 else "Logs and bundle", page)] if page else []
+    footer += [" · ", Link("Logs, page and bundle", post.job)] if post.job else []
     kinds = [check_outcome(finding) for finding in findings]
     gravest = next(kind for kind in CONCLUSIONS if kind in kinds)
     title = {"open": "Running", "cancelled": "Cancelled"}.get(state) or CHECK_TITLES[gravest]
@@ -85,8 +107,31 @@ def unshowable(post: Post, runs: list[Run]) -> Content:
 
 
 def _standing(context: GitHubContext, post: Post) -> list[Run]:
-    """The issue's verdicts, in the order of their commands."""
-    return [run for run in context.commanded_runs(post.repository, post.number or 0) if run.state == "done"]
+    """The issue's verdicts, in the order of their commands. A verification counts only where it finds the fix."""
+    return [
+        run
+        for each, run in context.history(post.repository, post.number or 0)
+        if run.state == "done" and each.gives_verdict and is_shown(context, each)
+        if run.kind == "fixed" or not each.verifies
+    ]
+
+
+def _answers(context: GitHubContext, post: Post, run: Run) -> bool:
+    finding = context.runs.finding(run.id)
+    if run.state != "done" or not finding or finding.verdict.kind == "inconclusive":
+        return False
+    return not post.verifies or (finding.verdict.newest == MAIN and finding.verdict.kind != "not_reproduced")
+
+
+def _verification(finding: Finding) -> list[Span]:
+    verdict = finding.verdict
+    if verdict.newest != MAIN or verdict.kind == "inconclusive":
+        return [Strong("The fix could not be verified."), " This issue was closed, and main gave no answer."]
+    if verdict.kind == "fixed":
+        return [Strong("The fix is verified."), " What failed before this issue was closed passes on main."]
+    if verdict.kind in ("regression", "always_fails"):
+        return [Strong("Still fails on main,"), " although this issue was closed."]
+    return [Strong("The fix could not be verified."), " No build that was run fails in a way that main mends."]
 
 
 def _is_superseded(context: GitHubContext, run: Run, standing: list[Run]) -> bool:

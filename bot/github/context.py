@@ -22,7 +22,7 @@ from bot.model.task import Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.recipe.reader import TRUSTED_FIELDS, Draft, assemble, read_text
-from bot.recipe.settings import SETTINGS_PATH, Role, Settings
+from bot.recipe.settings import SETTINGS_PATH, Role, Settings, bot_name
 from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository
 from bot.store.runs import SERVICE, Run, Runs
@@ -52,6 +52,10 @@ def _read_settings(operators: str, own: str) -> Settings | BadInput:
         return bounded(texts.read_settings, operators, own)
     except BadInput as error:
         return error
+
+
+def is_bot(user: Mapping[str, Any]) -> bool:
+    return user.get("type") == "Bot"
 
 
 def repository_of(payload: Mapping[str, Any], repository: Mapping[str, Any] | None = None) -> Repository:
@@ -90,9 +94,13 @@ class GitHubContext:
         names = [{"push": "write", "pull": "read"}.get(name, name) for name in names]
         return next((name for name in names if name in ROLES), "none")
 
-    def may_start_runs(self, repository: Repository, login: str) -> bool:
+    def may_start_runs(self, repository: Repository, user: Mapping[str, Any]) -> bool:
         """Settings that cannot be read grant nothing. Those who might mend them get the error."""
-        rank = ROLES.index(self.role(repository, login))
+        if is_bot(user):  # it has no role
+            with suppress(BadInput):
+                return bot_name(user["login"]) in self.settings(repository).allowed_bots
+            return False
+        rank = ROLES.index(self.role(repository, user["login"]))
         try:
             return rank >= ROLES.index(self.settings(repository).min_role)
         except BadInput:
@@ -197,11 +205,15 @@ class GitHubContext:
     def cancel(self, posts: Sequence[Post]) -> int:
         return sum(self.runs.close(run.id, "cancelled") for post in posts for run in self.runs.of_post(post.key))
 
-    def commanded_runs(self, repository: Repository, number: int) -> list[Run]:
-        """Those that someone with rights asked for on this issue, oldest first."""
+    def history(self, repository: Repository, number: int) -> list[tuple[Post, Run]]:
+        """The runs on this issue, in the order in which they were asked for."""
         posts = self.posts.on_issue(repository.name, number)
         posts.sort(key=lambda post: (post.stamp != DELETED, post.stamp))
-        return [run for post in posts if post.command for run in self.runs.of_post(post.key)]
+        return [(post, run) for post in posts for run in self.runs.of_post(post.key)]
+
+    def commanded_runs(self, repository: Repository, number: int) -> list[Run]:
+        """Those that someone with rights asked for on this issue, oldest first."""
+        return [run for post, run in self.history(repository, number) if post.command]
 
     def approved(self, repository: Repository, number: int, *, besides: str | None = None) -> Approved | None:
         """The last recipe that someone with rights ran on this issue, and did not withdraw."""

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from bot.github import comments, pulls
+from bot.github import comments, pulls, triage
 from bot.github.client import GitHubError, Paused, backoff
 from bot.github.context import GitHubContext, RightsUnknown, repository_of
 from bot.recipe.errors import BadInput
@@ -83,6 +83,8 @@ class Inbox:
         try:
             if delivery.event == "issue_comment":
                 comments.give_up(self.context, json.loads(delivery.body), message)
+            elif delivery.event == "issues":
+                triage.give_up(self.context, json.loads(delivery.body), message)
             elif delivery.event == "pull_request":
                 pulls.give_up(self.context, json.loads(delivery.body), delivery.id, message)
         except Exception:
@@ -95,6 +97,8 @@ class Inbox:
         match delivery.event:
             case "issue_comment":
                 comments.on_issue_comment(self.context, payload)
+            case "issues":
+                triage.on_issue(self.context, payload)
             case "pull_request":
                 pulls.on_pull_request(self.context, payload, delivery.id)
             case "check_run" | "check_suite":

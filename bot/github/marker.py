@@ -7,6 +7,11 @@ def prefix(nonce: str) -> str:
     return f"<!-- reprobot {nonce} "
 
 
+def is_ours(body: str | None) -> bool:
+    """With a token the bot is a user like any other, so this is what tells its comments and issues."""
+    return (body or "").startswith(prefix("").rstrip())
+
+
 def marker(nonce: str, run_id: str | None = None, page: str | None = None) -> str:
     return (
         prefix(nonce)

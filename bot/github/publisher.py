@@ -1,7 +1,5 @@
 """Makes GitHub show what the outbox holds: each post once, edited in place."""
 
-import hashlib
-import json
 import logging
 import sqlite3
 import time
@@ -15,10 +13,11 @@ from github import UnknownObjectException
 from github.GithubObject import NotSet
 
 from bot.github.client import GitHubError, Paused, backoff
-from bot.github.content import Content, content_of, unshowable
+from bot.github.content import Content, content_of, is_shown, unshowable
 from bot.github.context import GitHubContext
 from bot.github.marker import prefix
 from bot.store.posts import Post, Published
+from bot.store.runs import Run
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +44,7 @@ class Publisher:
         for key, revision in takewhile(lambda _: time.monotonic() < turn_ends, due):
             again = None
             try:
-                again = self._publish(post) if (post := self.posts.get(key)) else None
+                again = self.publish(post) if (post := self.posts.get(key)) else None
             except Paused as pause:
                 again = time.time() + (pause.wait or 0)
             except GitHubError as error:
@@ -62,10 +61,19 @@ class Publisher:
             self.posts.schedule(key, revision, again)
         return bool(due)
 
-    def _publish(self, post: Post) -> float | None:
+    def content(self, post: Post, runs: list[Run]) -> Content:
+        try:
+            return content_of(self.context, post, runs)
+        except sqlite3.OperationalError:
+            raise
+        except Exception:
+            log.exception("%s could not be laid out", post.key)
+            return unshowable(post, runs)
+
+    def publish(self, post: Post) -> float | None:
         """When to come back to it, if at all."""
         published, runs = self.posts.published(post.key), self.context.runs.of_post(post.key)
-        if post.kind == "silent":
+        if post.kind == "silent" or not is_shown(self.context, post):
             return None
         not_before = published.retry_at
         if published.writes and any(run.state == "open" for run in runs):
@@ -73,18 +81,10 @@ class Publisher:
             not_before = max(not_before, published.last_write + delay, self._room_for_progress(post))
         if time.time() < not_before:
             return not_before
-        try:
-            content = content_of(self.context, post, runs)
-        except sqlite3.OperationalError:
-            raise
-        except Exception:
-            log.exception("%s could not be laid out", post.key)
-            content = unshowable(post, runs)
-        shown = {name: value for name, value in vars(content).items() if name not in ("label", "withdrawn")}
-        digest = hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
-        if digest != published.digest:
+        content = self.content(post, runs)
+        if (digest := content.digest) != published.digest:
             self._writes_of(post).append(time.time())
-            if post.command and runs and content.conclusion:
+            if post.gives_verdict and runs and content.conclusion:
                 self.posts.look_again(post)
             if post.kind == "issue":
                 self._issue(post, published, content)

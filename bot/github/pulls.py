@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.github.bounded import bounded
 from bot.github.client import GitHubError, unless_missing
-from bot.github.context import GitHubContext, repository_of
+from bot.github.context import GitHubContext, is_bot, repository_of
 from bot.github.texts import fixed_issues
 from bot.model.task import PullRequest, Task
 from bot.recipe.errors import BadInput
@@ -47,7 +47,7 @@ def on_rerequested(context: GitHubContext, payload: Payload, delivery_id: str) -
     check = payload.get("check_run") or payload["check_suite"]
     earlier = {post.title: post for post in context.posts.checks_of(repository.name, check["head_sha"])}
     posts = [post for post in earlier.values() if check.get("name", post.title) == post.title]
-    if posts and _gets_an_answer(context, repository, sender):
+    if posts and _gets_an_answer(context, repository, payload["sender"]):
         for post in posts:
             pull = context.pull(repository, post.number or 0)
             suite = str(post.title).partition(": ")[2] or "default"
@@ -88,10 +88,10 @@ def check_tasks(
     ]
 
 
-def _gets_an_answer(context: GitHubContext, repository: Repository, login: str) -> bool:
+def _gets_an_answer(context: GitHubContext, repository: Repository, sender: Payload) -> bool:
     """Where the settings cannot be read nothing can start, and the check says why."""
     try:
-        return context.may_start_runs(repository, login)
+        return context.may_start_runs(repository, sender)
     except BadInput:
         return True
 
@@ -118,7 +118,8 @@ def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping
     if not suites:
         return
     pushed = payload["action"] == "synchronize"
-    has_rights = payload["sender"].get("type") != "Bot" and _gets_an_answer(context, repository, sender)
+    # A bot that may give commands still does not vouch for the code that it pushes on top of.
+    has_rights = not (pushed and is_bot(payload["sender"])) and _gets_an_answer(context, repository, payload["sender"])
     for label, suite in suites.items():
         if has_rights:
             _start(context, repository, pull, suite, sender, delivery_id)

@@ -1,16 +1,38 @@
 """A repository's `.github/repro.yml`: defaults for any recipe field, and the bot's own options."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from bot.recipe import values
-from bot.recipe.model import Fields, described
+from bot.recipe.model import Fields, Written, described
 
 SETTINGS_PATH = ".github/repro.yml"
 Role = Literal["read", "triage", "write", "maintain", "admin"]
 VerdictKind = Literal["regression", "always_fails", "fixed", "changed", "inconclusive", "not_reproduced"]
 Paths = Annotated[tuple[Annotated[str, Field(pattern=r"^[\w.][\w./ -]*$")], ...], BeforeValidator(values.words)]
+OPENED = "opened"
+
+
+def _trigger(value: Any) -> Any:
+    """YAML's words for yes and no are not taken for the names of labels."""
+    word = str(value).strip().lower()
+    if word in ("true", "yes", "on"):
+        raise ValueError(f"it must be `{OPENED}`, or the name of a label")
+    return None if word in ("", "false", "no", "off") else OPENED if word == OPENED else value
+
+
+def bot_name(login: str) -> str:
+    return login.lower().removeprefix("@").removesuffix("[bot]")
+
+
+class TriageBudget(Written):
+    """For an issue's script that nobody has approved."""
+
+    probes: int = Field(40, ge=1)
+    minutes: float = Field(20, gt=0)
+    issues_per_person: int = Field(3, ge=1, description="In 24 hours.")
+    main: bool = Field(False, description="Whether main may be built from source for it.")
 
 
 class Settings(Fields):
@@ -32,6 +54,31 @@ class Settings(Fields):
     watch: Annotated[tuple[values.Name, ...], BeforeValidator(values.words)] = described(
         (), "Suites to run on each new nightly.", "watch: [default]"
     )
+    auto_triage: Annotated[Annotated[str, Field(max_length=50)] | None, BeforeValidator(_trigger)] = described(
+        None, "Start with no command: `opened` for each new issue, or a label's name.", "auto_triage: opened"
+    )
+    triage_budget: TriageBudget = described(
+        TriageBudget(), "For a script that nobody has approved.", "triage_budget: {probes: 40, minutes: 20}"
+    )
+    verify_on_close: bool = described(
+        False, "When an issue is closed as completed, run it on main.", "verify_on_close: true"
+    )
+    allowed_bots: Annotated[tuple[Annotated[str, AfterValidator(bot_name)], ...], BeforeValidator(values.words)] = (
+        described((), "Bots that may give commands.", "allowed_bots: [my-triage-app]")
+    )
+
+    @model_validator(mode="after")
+    def _starts_nothing_by_itself(self) -> Self:
+        if any(self.triages_on(self.label(kind) or "") for kind in get_args(VerdictKind)):
+            raise ValueError("`auto_triage` cannot be the label of a verdict, since each run would start another")
+        return self
+
+    @property
+    def verdict_labels(self) -> dict[str, str]:
+        return {kind: label for kind in get_args(VerdictKind) if (label := self.label(kind))}
+
+    def triages_on(self, label: str) -> bool:
+        return self.auto_triage not in (None, OPENED) and label.lower() == str(self.auto_triage).lower()
 
     @property
     def defaults(self) -> dict[str, Any]:

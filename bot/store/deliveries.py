@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from bot.store.database import Database
 
 WANTED_ACTIONS = {
     "issue_comment": ("created", "edited", "deleted"),
+    "issues": ("opened", "labeled", "closed"),
     "pull_request": ("labeled", "unlabeled", "synchronize", "closed"),
     "check_run": ("rerequested",),
     "check_suite": ("rerequested",),
@@ -14,6 +16,14 @@ WANTED_ACTIONS = {
     "installation_repositories": ("added", "removed"),
     "ping": (None,),  # a repository's own webhook starts with one, which is how its suites come to be watched
 }
+
+
+def is_wanted(event: str, payload: Any) -> bool:
+    if payload.get("action") not in WANTED_ACTIONS.get(event, ()):
+        return False
+    if event != "issue_comment":
+        return True
+    return "/repro" in f"{payload['comment'].get('body')} {payload.get('changes')}".lower()
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,13 @@ class Post(Model):
     stamp: str = ""  # when the command was last written; deliveries come out of order
     digest: str | None = None  # of what the command asked for
     own_script: bool = False  # a command gave the script, in place of the issue's
+    unapproved: bool = False  # nobody with rights chose its script, so it speaks only with an answer
+    verifies: bool = False  # it checks the fix of an issue that was closed
+    job: str | None = None  # the address of the workflow run that carries it out, in GitHub Actions
+
+    @property
+    def gives_verdict(self) -> bool:
+        return bool(self.command or self.unapproved or self.verifies)
 
 
 class Published(Model):
@@ -85,10 +92,10 @@ class Posts:
         return [(key, revision) for key, revision in self.database.all(sql, time.time())]
 
     def look_again(self, post: Post) -> None:
-        """At the other commands on its issue: what they show depends on this one."""
-        sql = "UPDATE posts SET revision = revision + 1, due = 0 WHERE repo = ? AND number = ? AND key != ?"
-        commanded = "json_valid(post) AND json_extract(post, '$.command') IS NOT NULL"
-        self.database.execute(f"{sql} AND {commanded}", post.repository.name, post.number, post.key)
+        """At the other verdicts on its issue: what they show depends on this one."""
+        for other in self.on_issue(post.repository.name, post.number or 0):
+            if other.gives_verdict and other.key != post.key:
+                self.database.execute("UPDATE posts SET revision = revision + 1, due = 0 WHERE key = ?", other.key)
 
     def waiting(self) -> int:
         return int(self.database.value("SELECT count(*) FROM posts WHERE due IS NOT NULL"))

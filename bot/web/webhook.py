@@ -3,12 +3,11 @@
 import hashlib
 import hmac
 import json
-from typing import Any
 from urllib.parse import parse_qs
 
 from flask import Request
 
-from bot.store.deliveries import WANTED_ACTIONS, Deliveries
+from bot.store.deliveries import Deliveries, is_wanted
 
 MAX_BODY_BYTES = 25 * 1024**2  # GitHub's own limit
 
@@ -23,7 +22,7 @@ def receive(request: Request, secret: bytes, deliveries: Deliveries) -> tuple[st
         if body.startswith(b"payload="):
             body = parse_qs(body.decode())["payload"][0].encode()
         payload = json.loads(body)
-        wanted = _is_wanted(event, payload)
+        wanted = is_wanted(event, payload)
         scope = str((payload.get("repository") or {}).get("full_name", ""))
     except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
         return "The body is not the JSON of this event.\n", 400
@@ -32,11 +31,3 @@ def receive(request: Request, secret: bytes, deliveries: Deliveries) -> tuple[st
     if not wanted:
         return "Nothing to do.\n", 200
     return ("Stored.\n", 202) if deliveries.add(delivery_id, event, body, scope) else ("Stored already.\n", 200)
-
-
-def _is_wanted(event: str, payload: Any) -> bool:
-    if payload.get("action") not in WANTED_ACTIONS.get(event, ()):
-        return False
-    if event != "issue_comment":
-        return True
-    return "/repro" in f"{payload['comment'].get('body')} {payload.get('changes')}".lower()

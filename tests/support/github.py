@@ -52,6 +52,7 @@ class GitHub(Loopback):
         self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
         self.installation_tokens = set()
         self.gists, self.uploads, self.credentials_sent = {}, {}, []
+        self.poster = {"login": "the-bot", "type": "User"}  # whose name is on what is written through the API
         self.old_names, self.token_can_push = set(), True
         self.fault = lambda method, path: None  # or 502, 429, or "lose" to accept the request and not answer
         self.send = None  # takes (headers, body) to the webhook, and returns its status
@@ -91,6 +92,19 @@ class GitHub(Loopback):
         pull = {**self.pulls[number], "labels": [{"name": name} for name in labels]}
         extra = {"label": {"name": label}} if label else {}
         self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
+
+    def issue_event(self, number, action, by="maintainer", label=None, reason="completed"):
+        """Does it to the issue, and gives the payload for `deliver("issues", ...)`."""
+        issue = self.issues[number]
+        if action != "opened":
+            issue["updated_at"] = self.now()
+        if action == "closed":
+            issue |= {"state": "closed", "state_reason": reason, "closed_at": issue["updated_at"]}
+        if label and label not in issue["labels"]:
+            issue["labels"].append(label)
+        return self.payload(
+            by, action=action, issue=self.issue(number), **({"label": {"name": label}} if label else {})
+        )
 
     def say(self, number, body, by):
         """A comment that is no command."""
@@ -158,7 +172,7 @@ class GitHub(Loopback):
 
     def issue(self, number):
         issue = self.issues[number]
-        address = f"{self.repo['html_url']}/issues/{number}"
+        address = f"{self.repo['html_url']}/{'pull' if 'pull_request' in issue else 'issues'}/{number}"
         return {**issue, "html_url": address, "labels": [{"name": name} for name in issue["labels"]]}
 
     def listed_issues(self, query):
@@ -168,6 +182,7 @@ class GitHub(Loopback):
             self.issue(number)
             for number, issue in self.issues.items()
             if state in ("all", issue["state"]) and labels <= set(issue["labels"])
+            if query.get("creator") in (None, (issue["user"] or {}).get("login"))
         ]
         order = "updated_at" if query.get("sort") == "updated" else "created_at"
         return sorted(found, key=lambda issue: issue[order], reverse=query.get("direction") != "asc")
@@ -280,19 +295,28 @@ class GitHub(Loopback):
             case "GET", ["issues", number]:
                 return self.issue(int(number))
             case "POST", ["issues"]:
-                return self.issues[self.open_issue(body["body"], title=body["title"], by_bot=True)]
+                return self.issues[self.open_issue(**body, user=self.poster, by_bot=True)]
             case "GET", ["issues", "comments", number]:
                 return self.comments[int(number)]
             case "PATCH", ["issues", "comments", number]:
                 self.comments[int(number)] |= body
                 return self.comments[int(number)]
+            case "DELETE", ["issues", "comments", number]:
+                return self.comments.pop(int(number))
+            case "POST", ["actions", "runs", _, "cancel"]:
+                return {}
             case "PATCH", ["issues", number]:
                 self.issues[int(number)] |= body
                 return self.issues[int(number)]
             case "GET", ["issues", number, "comments"]:
                 return [{"user": None, **each} for each in self.comments.values() if each["issue"] == int(number)]
             case "POST", ["issues", number, "comments"]:
-                comment = {"id": next(self.ids), "issue": self.issues[int(number)]["number"], **body}
+                comment = {
+                    "id": next(self.ids),
+                    "issue": self.issues[int(number)]["number"],
+                    "user": self.poster,
+                    **body,
+                }
                 now, issue = self.now(), self.issues[int(number)]
                 issue |= {"comments": issue["comments"] + 1, "updated_at": now}
                 return self.comments.setdefault(comment["id"], {**comment, "created_at": now, "updated_at": now})

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 PERMISSIONS = {"issues": "write", "pull_requests": "write", "checks": "write", "contents": "read", "metadata": "read"}
-EVENTS = ("issue_comment", "pull_request", "check_run", "check_suite")
+EVENTS = ("issue_comment", "issues", "pull_request", "check_run", "check_suite")
 ENVIRONMENT = """\
 REPROBOT_PUBLIC_URL={url}
 REPROBOT_WEBHOOK_SECRET={secret}
@@ -16,6 +16,8 @@ SETTINGS = """\
 {package}
 min_role: triage
 auto_bisect: false
+# auto_triage: opened  # or the name of a label
+# verify_on_close: true
 """
 
 
@@ -26,29 +28,45 @@ def init(
     org: Annotated[str | None, Option(help="The organisation that will own the App. Default: you.")] = None,
     package: Annotated[str | None, Option(help="The distribution that the repository publishes.")] = None,
     folder: Annotated[Path, Option(help="Where to write the settings.")] = Path(),
+    actions: Annotated[
+        bool, Option("--actions", help="Write a GitHub Actions workflow, which needs no server and no App.")
+    ] = False,
+    action: Annotated[
+        str | None,
+        Option(help="With --actions: reprobot on GitHub, as OWNER/NAME@COMMIT. Default: where this is from."),
+    ] = None,
+    runs_on: Annotated[
+        list[str] | None, Option(help="With --actions: the labels of the machine for approved runs.")
+    ] = None,
 ) -> None:
-    """Write the settings, and print the link that registers the GitHub App."""
+    """Write the settings, and print the link that registers the GitHub App; or write a workflow."""
     import secrets
     from urllib.parse import quote, urlencode
 
+    from bot.cli.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, workflow
     from bot.recipe.errors import BadInput, validate
     from bot.recipe.model import Fields
     from bot.recipe.settings import SETTINGS_PATH
 
     validate(Fields, {"package": package})
+    settings = SETTINGS.format(package=f"package: {package}" if package else "# package: my-library")
+    if actions:
+        action = action or installed_action()
+        _write({folder / WORKFLOW_PATH: workflow(action, runs_on or ()), folder / SETTINGS_PATH: settings})
+        if UNKNOWN_ACTION in (folder / WORKFLOW_PATH).read_text():
+            print(
+                f"\nThis copy was not installed from GitHub. In the workflow, replace {UNKNOWN_ACTION} "
+                "with the repository and commit of reprobot that you want to run."
+            )
+        print("\nCommit both files to the default branch. Then write /repro under an issue.")
+        return
+    if action or runs_on:
+        raise BadInput("`--action` and `--runs-on` go with `--actions`.")
     url = url.rstrip("/")
     if not url.startswith(("https://", "http://")):
         raise BadInput("`--url` must start with https:// or http://.")
-    files = {
-        folder / "reprobot.env": ENVIRONMENT.format(url=url, secret=secrets.token_hex(32)),
-        folder / SETTINGS_PATH: SETTINGS.format(package=f"package: {package}" if package else "# package: my-library"),
-    }
-    for path, text in files.items():
-        print(f"Kept {path}." if path.exists() else f"Wrote {path}.")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600 if path.suffix == ".env" else 0o644)
-            path.write_text(text)
+    environment = ENVIRONMENT.format(url=url, secret=secrets.token_hex(32))
+    _write({folder / "reprobot.env": environment, folder / SETTINGS_PATH: settings})
     fields = {"name": f"{org}-reprobot" if org else "reprobot", "url": url, "public": "false", "webhook_active": "true"}
     query = urlencode({**fields, "webhook_url": f"{url}/webhook", **PERMISSIONS, "events[]": EVENTS}, doseq=True)
     owner = f"organizations/{quote(org, safe='')}/" if org else ""
@@ -59,3 +77,12 @@ def init(
         f"3. Install the App on the repository, and commit {SETTINGS_PATH}. Do not commit reprobot.env.\n"
         "4. set -a; . ./reprobot.env; reprobot doctor && reprobot serve"
     )
+
+
+def _write(files: dict[Path, str]) -> None:
+    for path, text in files.items():
+        print(f"Kept {path}." if path.exists() else f"Wrote {path}.")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600 if path.suffix == ".env" else 0o644)
+            path.write_text(text)

@@ -70,18 +70,23 @@ class Cache:
             if self.has(name):  # in use, and its files must not go from under a running probe
                 name += "+"
 
+    def wheels_of(self, distributions: Iterable[tuple[str, str]]) -> list[Path]:
+        """uv's unpacked wheels of these names and versions."""
+        stems = {_stem(f"{name}-{version}") for name, version in distributions}
+        return [each.parent for each in self.uv.glob("archive-v*/*/*.dist-info") if _stem(each.stem) in stems]
+
+    def extend_wheel(self, wheel: Path, files: Iterable[Path]) -> None:
+        self.seals.add(wheel, files)
+        (self._wheel_sizes / wheel.name).unlink(missing_ok=True)
+
     @contextmanager
     def linking(self, distributions: Iterable[tuple[str, str]]) -> Iterator[None]:
         """Around an install of these names and versions. A file that is cut short is so in uv's cache too."""
-        stems = {_stem(f"{name}-{version}") for name, version in distributions}
-
-        def wheels() -> list[Path]:
-            return [each.parent for each in self.uv.glob("archive-v*/*/*.dist-info") if _stem(each.stem) in stems]
-
+        distributions = list(distributions)
         # With none damaged this still finishes an eviction that was interrupted.
-        self._drop_wheels([wheel for wheel in wheels() if self.seals.is_broken(wheel)])
+        self._drop_wheels([wheel for wheel in self.wheels_of(distributions) if self.seals.is_broken(wheel)])
         yield
-        for wheel in wheels():
+        for wheel in self.wheels_of(distributions):
             if not self.seals.has(wheel):
                 self.seals.put(wheel)
 

@@ -88,6 +88,7 @@ class Environments:
             fresh = not self.cache.has(name)
             venv = self.keep(name, install)
         if fresh:
+            self.cache.seals.add(venv, venv.rglob("__pycache__/*.pyc"))  # shared by earlier environments
             self.cache.trim()
         return Installed(
             venv / "bin" / "python",

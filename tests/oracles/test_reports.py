@@ -100,8 +100,9 @@ def test_a_traceback_under_expected_is_what_should_happen(judge):
     assert answer(judge(report, area("pass"), area(ODD))) == FIXED
 
 
-def test_a_report_that_says_it_should_raise_needs_no_traceback(judge):
-    assert answer(judge(CALL + "An odd side should be rejected.", area("pass"), area(ODD))) == FIXED
+@pytest.mark.parametrize("said", ["should be rejected", "is silently accepted", "is never validated"])
+def test_a_report_that_says_it_should_raise_needs_no_traceback(judge, said):
+    assert answer(judge(f"{CALL}An odd side {said}.", area("pass"), area(ODD))) == FIXED
 
 
 @pytest.mark.parametrize(("sources", "expected"), [((ODD, "pass"), FIXED), (("pass", ODD), FIXED)])

@@ -15,6 +15,7 @@ from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.targets.environments import request, why_unbuildable
+from bot.targets.lines import published, touched, unbuildable
 from bot.verdict.facts import Bisection
 
 MAX_RUNS_WITHOUT_EVIDENCE = 3  # of a build that gives evidence on other runs
@@ -30,7 +31,7 @@ def read(
 ) -> Bisection:
     """`reported` is the position that is said to fail."""
     evidence = oracle.evidence
-    tried = {at: each for at, each in enumerate(candidates) if evidence.records_of(each.target)}
+    tried = {at: each for at, each in touched(evidence, candidates).items() if evidence.records_of(each.target)}
     samples = _samples(oracle, candidates, tried, reported)
     if isinstance(oracle, MetricOracle):
         # Dependencies are swapped only once the two sides are known to differ.
@@ -101,10 +102,10 @@ def _samples(
     values = {at: found for at, found in oracle.values(tried).items() if found}
     pending = {at for at, each in tried.items() if at not in values and _is_pending(oracle, each)}
     broken = tried.keys() - values.keys() - pending
-    broken |= {at for at, each in enumerate(candidates) if why_unbuildable(evidence, each)}
+    broken |= unbuildable(evidence, candidates)
     cached = {
         at
-        for at, each in enumerate(candidates if evidence.cached else ())
+        for at, each in published(candidates if evidence.cached else ()).items()
         if any(wheel.file.url in evidence.cached for wheel in each.build.wheels)
     }
     if reported in broken and values:

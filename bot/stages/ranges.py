@@ -1,5 +1,7 @@
 """Which builds a task is about: releases, two named ends, a pull request, or whole environments."""
 
+from collections.abc import Sequence
+
 from bot.builds.model import MAIN, Catalog, Revision
 from bot.builds.selection import find, in_order, select, stable_releases, version_of
 from bot.model.lookups import Commits
@@ -86,7 +88,7 @@ def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
     return backward if isinstance(backward, Need) else _between(candidates.commits(backward.value.commits), True)
 
 
-def _between(line: list[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> Chosen:
+def _between(line: Sequence[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> Chosen:
     last = len(line) - 1
     reported = 0 if seeks_fix else last
     return Done(BuildRange(line, (0, last), reported, ends_only=True, seeks_fix=seeks_fix, catalog=catalog))

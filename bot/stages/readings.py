@@ -12,7 +12,8 @@ from bot.oracles.statements import Fit, is_good
 from bot.reasons import reason
 from bot.recipe import code
 from bot.recipe.claims import Reading
-from bot.targets.environments import request, why_unbuildable
+from bot.targets.environments import request
+from bot.targets.lines import changed, published, unbuildable
 from bot.verdict.facts import BuildRange
 
 MAX_GOOD_BUILDS = 2
@@ -31,7 +32,7 @@ def choose_reading(evidence: Evidence, builds: BuildRange) -> Step[BuildRange]:
         readings = readings if gpus.value.offered else [_on_cpu(each) for each in readings]
     if not recipe.stepwise:
         return Done(builds if readings[0].script == recipe.script else _reading(builds, readings[0]))
-    good = [at for at, each in enumerate(builds.candidates) if is_good(claims, each)][-MAX_GOOD_BUILDS:]
+    good = [at for at, each in published(builds.candidates).items() if is_good(claims, each)][-MAX_GOOD_BUILDS:]
     builds = builds if builds.ends_only else replace(builds, named=tuple(sorted({*builds.named, *good})))
     tried = []
     for read in (_reading(builds, reading) for reading in readings):
@@ -46,13 +47,14 @@ def choose_reading(evidence: Evidence, builds: BuildRange) -> Step[BuildRange]:
 
 
 def _reading(builds: BuildRange, reading: Reading) -> BuildRange:
-    line = [replace(each, target=replace(each.target, script=reading.script)) for each in builds.candidates]
+    line = changed(builds.candidates, lambda each: replace(each, target=replace(each.target, script=reading.script)))
     return replace(builds, candidates=line, reading=reading)
 
 
 def _anchors(evidence: Evidence, builds: BuildRange) -> Sequence[Candidate]:
     """The reported build, those called good, and the ends: all of which the search would run anyway."""
-    usable = [at for at, each in enumerate(builds.candidates) if not why_unbuildable(evidence, each)]
+    absent = unbuildable(evidence, builds.candidates)
+    usable = [at for at in range(len(builds.candidates)) if at not in absent]
     ends = usable[-1:] if builds.open_ended else usable[:1] + usable[-1:]
     return [builds.candidates[at] for at in sorted({*builds.named, *ends})]
 

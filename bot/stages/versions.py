@@ -13,6 +13,7 @@ from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
 from bot.stages.survey import look_between, survey
 from bot.stages.tensors import check_seeding
+from bot.targets.lines import touched
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import marked_failing
@@ -54,14 +55,16 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
 def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
     """From the first variant: the others are read against its symptom."""
     first, asked_for = evidence.recipe.variant_names[0], not builds.open_ended
+    ran = touched(evidence, builds.candidates)
     if evidence.recipe.stepwise:
-        return best_oracle(evidence, [each.on(each.target.device, first) for each in builds.candidates])
-    by_build = [evidence.results(replace(each.target, variant=first)) for each in builds.candidates]
-    reported = by_build[builds.reported] if builds.reported is not None else []
-    oracle = ExceptionOracle(evidence, [each for found in by_build for each in found], reported, asked_for=asked_for)
+        return best_oracle(evidence, [each.on(each.target.device, first) for each in ran.values()])
+    by_build = {at: evidence.results(replace(each.target, variant=first)) for at, each in ran.items()}
+    reported = by_build.get(builds.reported, []) if builds.reported is not None else []
+    results = [each for found in by_build.values() for each in found]
+    oracle = ExceptionOracle(evidence, results, reported, asked_for=asked_for)
     if oracle.symptom or oracle.conflicting or builds.candidates[0].target.variant == first:
         return oracle
-    return ExceptionOracle(evidence, oracle.results(builds.candidates), [], asked_for=asked_for)
+    return ExceptionOracle(evidence, oracle.results(ran.values()), [], asked_for=asked_for)
 
 
 def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:

@@ -14,6 +14,7 @@ from bot.model.need import Done, Need
 from bot.model.target import Candidate, Target
 from bot.recipe.model import NamedEnvironment
 from bot.targets.environments import cuda_driver
+from bot.targets.lines import CommitLine
 from runners.contract import Device, Environment
 from runners.cuda import fits_driver
 
@@ -53,16 +54,18 @@ class Candidates:
             for build, minor in zip(builds, minors, strict=True)
         ]
 
-    def commits(self, builds: Sequence[Build], python: str | None = None) -> list[Candidate]:
+    def commits(self, builds: Sequence[Build], python: str | None = None) -> CommitLine:
         recipe = self.evidence.recipe
         # With nothing to resolve, the commit's day does not matter and the runner's own Python will do.
         if not python and (not recipe.build or recipe.requires or recipe.hints.packages):
             python = f"3.{choose_pythons(builds[-1:], recipe.hints.python, recipe.script)[0]}"
         base = builds[0].label if self.evidence.task.pull_request else None
-        return [
-            Candidate(self._target(build.label), build, recipe.python or python, base=base if at else None)
-            for at, build in enumerate(builds)
-        ]
+
+        def candidate(build: Build) -> Candidate:
+            proposed_against = None if build.label == base else base
+            return Candidate(self._target(build.label), build, recipe.python or python, base=proposed_against)
+
+        return CommitLine(builds, candidate)
 
     def named(self, name: str, spec: NamedEnvironment) -> Need[None] | Done[Candidate]:
         recipe = self.evidence.recipe

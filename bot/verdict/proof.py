@@ -6,6 +6,7 @@ from bot.reasons import Reason, reason
 from bot.recipe import code
 from bot.recipe.model import Recipe
 from bot.recipe.settings import VerdictKind
+from bot.targets.lines import published
 from bot.verdict.facts import Bisection, BuildRange
 
 
@@ -20,7 +21,7 @@ def unproven(kind: VerdictKind, bisection: Bisection, builds: BuildRange) -> Rea
     only_compares = builds.ends_only or recipe.environments or oracle.evidence.task.watching
     if kind not in ("not_reproduced", "always_fails") or only_compares:
         return None
-    releases = [at for at, each in enumerate(builds.candidates) if each.kind == "release"]
+    releases = [at for at, each in published(builds.candidates).items() if each.kind == "release"]
     absent = [at for at in (builds.reported,) if at is not None and at not in bisection.seen]
     if kind == "always_fails":
         absent += releases[-1:] if recipe.stepwise and releases and releases[-1] > bisection.seen[-1] else []

@@ -12,6 +12,7 @@ from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.recipe.model import Recipe
 from bot.targets.environments import why_unbuildable
+from bot.targets.lines import touched
 from bot.verdict.builder import contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
@@ -45,11 +46,9 @@ def _shown(result: DeviceResult) -> list[Candidate]:
     if not builds or not bisection:
         return []
     whole = not builds.open_ended and len(builds.candidates) <= 2 * len(bisection.tried) + MAX_UNTRIED_SHOWN
-    own = [
-        candidate
-        for at, candidate in enumerate(builds.candidates)
-        if whole or at in builds.named or bisection.oracle.evidence.records_of(candidate.target)
-    ]
+    evidence = bisection.oracle.evidence
+    tried = [at for at, each in touched(evidence, builds.candidates).items() if evidence.records_of(each.target)]
+    own = list(builds.candidates) if whole else [builds.candidates[at] for at in sorted({*builds.named, *tried})]
     # Each finer search goes where it belongs in history: after the last build before the change that it narrows.
     outer, point = bisection, deciding_point(result)
     for inner in cause.bisections:

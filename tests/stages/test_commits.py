@@ -1,5 +1,7 @@
 import pytest
 
+from bot.model.target import Target
+from bot.targets import candidates
 from tests.support.simulation import MARKS, Repository, answer, release, sha, simulate
 
 BISECT = {"mode": "bisect"}
@@ -79,3 +81,12 @@ def test_a_bisect_narrows_to_two_nightlies_first():
 def test_a_pull_request_is_set_against_its_base(marks, kind):
     task = {"mode": "check", "pull_request": {"base": sha(0), "head": sha(1)}}
     assert simulate(".", repository=Repository(marks), task=task).verdict.kind == kind
+
+
+def test_a_long_history_costs_candidates_only_for_the_commits_that_are_looked_at(monkeypatch):
+    made = set()
+    monkeypatch.setattr(
+        candidates, "Target", lambda build, *rest, **more: made.add(build) or Target(build, *rest, **more)
+    )
+    assert between_commits(Repository("." * 3000 + "x" * 2000)).culprit.commit == sha(3000)
+    assert len(made) < 50

@@ -36,7 +36,7 @@ def release(label, size=1000, kind="release"):
 
 
 def sha(number):
-    return f"{number:04d}".ljust(40, "c")
+    return f"{number:06d}".ljust(40, "c")
 
 
 def installed(probe, name):
@@ -54,7 +54,7 @@ class Repository:
     def history(self, lookup):
         names = [revision.commit or revision.name for revision in (lookup.old, lookup.new)]
         tags = {"HEAD": len(self.marks) - 1, **self.tags}
-        old, new = (tags[name] if name in tags else int(name[:4]) for name in names)
+        old, new = (tags[name] if name in tags else int(name[:6]) for name in names)
         line, before = self._descent(new), self._descent(old)
         base = max(set(line) & set(before))
         line = [at for at in reversed(line) if at >= base and (at in (base, new) or not lookup.ends_only)]
@@ -122,7 +122,7 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
         position = 0 if source else int(wheel.version.split(".")[1])
         lock = resolve(probe.environment, position, dependencies, earlier)
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
-        outcome = MARKS[repository.marks[int(source.commit[:4])]] if source else behave(position, probe, chance)
+        outcome = MARKS[repository.marks[int(source.commit[:6])]] if source else behave(position, probe, chance)
         ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}
         ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": lock}
         return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})

@@ -26,11 +26,17 @@ def find_change_points(samples: Samples, model: NoiseModel, policy: Policy) -> E
 
 
 def _lies_on_plateaus(samples: Samples, positions: list[int], policy: Policy) -> bool:
-    """Whether most neighbours give the very same value, which builds that each draw their own do not."""
+    """Whether most neighbours give the very same value, or all lie on two distant levels.
+
+    Builds that each draw their own value do neither.
+    """
     values = [samples.values[position][0] for position in positions]
     jumps = [abs(after - before) for before, after in itertools.pairwise(values)]
     ties = sum(jump <= policy.tolerance / 1000 for jump in jumps)
-    return 2 * ties >= len(jumps) or max(values) - min(values) <= policy.tolerance
+    low, high = min(values), max(values)
+    on_two_levels = all(min(value - low, high - value) <= policy.tolerance / 2 for value in values)
+    plainly_two = on_two_levels and samples.far_apart and samples.trust_identical
+    return 2 * ties >= len(jumps) or high - low <= policy.tolerance or plainly_two
 
 
 def _search_exactly(samples: Samples, positions: list[int], policy: Policy, estimate: Estimate) -> None:

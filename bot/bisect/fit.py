@@ -15,6 +15,7 @@ from bot.bisect.shapes import Floats, Indices, Kind, knots_for, shapes_for
 
 # Each with its prior. How much builds vary, in standard deviations of a run:
 VARIATIONS = {0: 0.62, 0.25: 0.1, 0.5: 0.12, 1: 0.09, 2: 0.035, 5: 0.02, 20: 0.015}
+WIDE, SELDOM = 2, 0.01  # wider variation is this much less likely to be why builds lie far apart
 # The variance of a change's size, in units of the noise and the variation together:
 EFFECTS = {1.5: 0.3, 12: 0.4, 150: 0.22, 10_000: 0.08}
 STANDS_OUT = 4  # variation counts this many times in that unit: a step that it drowns is part of it
@@ -30,13 +31,15 @@ class Forecast(NamedTuple):
 
 
 class Fit:
-    def __init__(self, positions: list[int], tallies: Sequence[Tally], *, exact: bool) -> None:
+    def __init__(self, positions: list[int], tallies: Sequence[Tally], *, exact: bool, far_apart: bool = False) -> None:
         """Where repeats agree (`exact`), a build is one draw however often it ran, and variation is the only noise."""
         self.runs, totals, squares = numpy.array(tallies, dtype=float).T
         self.means = totals / self.runs
         self.scatter = numpy.maximum(0, squares - totals * self.means)
         self.means -= self.means.mean()
         variations = {0.0: 1.0} if exact else VARIATIONS
+        if far_apart:
+            variations = {size: prior * (SELDOM if size > WIDE else 1) for size, prior in variations.items()}
         if exact:
             self.runs, self.scatter = numpy.ones_like(self.runs), numpy.zeros_like(self.runs)
         self.noise = float(self.scatter.sum() / max(1, (self.runs - 1).sum()))  # the variance of a run

@@ -86,7 +86,7 @@ class _Line:
         self.samples, self.policy, self.estimate = search.samples, search.policy, search.estimate
         self.exact, self.one_draw, self.positions = search.exact, search.one_draw, positions
         self.tallies = [search.tallies[position] for position in positions]
-        self.fit = fit = Fit(positions, self.tallies, exact=self.exact)
+        self.fit = fit = Fit(positions, self.tallies, exact=self.exact, far_apart=self.samples.far_apart)
         self.held = fit.holding()
         self.paired = self.samples.paired and not self.one_draw
         if self.paired:  # builds that merely vary differ too

@@ -14,6 +14,7 @@ SHARE_OF_LEVEL = 0.001  # with no noise at all, this much is put down to roundin
 SMALLEST_CHANGE = 1e-6
 IDENTICAL = 1e-6  # of a value's size: the order of a sum moves it this much, and another seed far more
 BEYOND_LUCK = 1.5  # the ratio of two values that another seed is not taken to explain
+FAR_APART = {False: 1.2, True: 2.0}  # the ratio that variation between builds seldom reaches, by whether it is a time
 # The time budget. Scripts of up to a minute get all the runs of every rule; slower ones get as many as fit.
 SECONDS_TO_BELIEVE = 30 * 60  # of one build, before "it passes" or "no difference" is believed
 SECONDS_TO_GIVE_UP = 2 * 3600  # of one build, while the evidence leans towards a difference
@@ -81,3 +82,10 @@ def may_be_one_draw(values: Values) -> bool:
         return False
     low, high = min(runs[0] for runs in values.values()), max(runs[0] for runs in values.values())
     return low * high < 0 or max(abs(low), abs(high)) < BEYOND_LUCK * min(abs(low), abs(high))
+
+
+def are_far_apart(values: Values, *, timed: bool) -> bool:
+    """For a metric in its own units. Near zero, a ratio means nothing."""
+    lowest, highest = min(values.values(), key=statistics.fmean), max(values.values(), key=statistics.fmean)
+    steady = 0 < max(lowest) < FAR_APART[True] * min(lowest)
+    return steady and statistics.fmean(highest) > FAR_APART[timed] * statistics.fmean(lowest)

@@ -71,7 +71,8 @@ def shapes_for(positions: tuple[int, ...], knots: tuple[int, ...]) -> Shapes:
 
     add(Kind.FLAT, gaps[:1], gaps[:1], numpy.array([PRIORS[Kind.FLAT]]))
     add(Kind.STEP, gaps, gaps + 1, PRIORS[Kind.STEP] * share, first=steps)
-    add(Kind.STEP_ON_DRIFT, gaps, gaps + 1, PRIORS[Kind.STEP_ON_DRIFT] * share, first=steps, second=at / length)
+    drifting = PRIORS[Kind.STEP_ON_DRIFT] * share * (1 if length >= SHORTEST_RAMP else 1e-100)
+    add(Kind.STEP_ON_DRIFT, gaps, gaps + 1, drifting, first=steps, second=at / length)
     if pairs := [(start, end) for start, end in itertools.combinations(knots, 2) if end - start > 1]:
         start, end = numpy.array(pairs).T
         prior = PRIORS[Kind.TWO_STEPS] * 2 * share[start] * share[end - 1]

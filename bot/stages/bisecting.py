@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.bisect.change_points import find_change_points
 from bot.bisect.noise import Level, Rate
-from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, may_be_one_draw, policy_for
+from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, are_far_apart, may_be_one_draw, policy_for
 from bot.bisect.samples import Samples
 from bot.model.evidence import Evidence
 from bot.model.need import Need, gather, look_up
@@ -39,7 +39,8 @@ def read(
         paired = len(candidates) <= 3 if swapped else _is_pair(evidence, candidates, said_to_differ)
         raw = {at: oracle.measures(tried[at].target) for at in samples.values}  # the values may be logarithms
         lucky = bool(raw) and not swapped and may_be_one_draw(raw) and oracle.may_fix_seed
-        samples = replace(samples, paired=paired, trust_identical=not lucky)
+        far_apart = bool(raw) and are_far_apart(raw, timed=evidence.recipe.measures_time)
+        samples = replace(samples, paired=paired, trust_identical=not lucky, far_apart=far_apart)
     costs = _costs(evidence, candidates, tried)
     built_here = candidates[0].kind == "commit"
     policy = policy_for(

@@ -107,3 +107,32 @@ def test_numbers_in_a_message_do_not_make_another_symptom():
 def test_a_default_metric_that_the_script_never_prints_does_not_void_its_passes():
     finding = verdict_of(PASS, raises(), metrics={"accuracy": {"pattern": "Accuracy=(.+)"}})
     assert answer(finding) == ("regression", "1.0", "1.1", None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message", "why"),
+    [
+        ("ValueError", "Connection error, and we cannot find the requested files in the cached path.", "needs_network"),
+        (
+            "RuntimeError",
+            "Unknown backend: 'gpu' requested, but no platforms that are instances of gpu are present",
+            "needs_gpu",
+        ),
+        ("BackendCompilerFailed", "backend='inductor' raised:\nInvalidCxxCompiler: none was found", "needs_compiler"),
+    ],
+)
+def test_what_the_sandbox_lacks_is_no_symptom(kind, message, why):
+    finding = simulate(lambda at, *_: raises(kind, message, inside_package=True) if at == 0 else PASS, 2)
+    assert finding.verdict.kind != "fixed"
+    assert (finding.rows[0].outcome, finding.rows[0].detail.code) == ("unavailable", why)
+
+
+def test_wrapped_errors_are_compared_by_what_they_wrap():
+    inner = ["KeyError: 'stride'", None, "AssertionError: the graph has a cycle"]
+    wrapped = [each and f"backend='inductor' raised:\n{each}" for each in inner]
+
+    def world(at, *_):
+        return raises("BackendCompilerFailed", wrapped[at], inside_package=True) if wrapped[at] else PASS
+
+    finding = simulate(world, 3)
+    assert [row.outcome for row in finding.rows] == ["other_failure", "pass", "fail"]

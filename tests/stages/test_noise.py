@@ -1,5 +1,6 @@
 """What a user is told about a metric that has no clean step, and about short histories."""
 
+import math
 import random
 
 import pytest
@@ -151,3 +152,26 @@ def test_commits_with_no_clean_step_say_so(levels, words, kind, monkeypatch):
     finding = simulate(exactly(90, 59), 2, repository=repository, task={"mode": "bisect"}, **ACCURACY)
     assert (finding.culprit and finding.culprit.kind) == kind
     assert [words in say(remark) for remark in finding.remarks] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "noise"),
+    [("seconds", (1, 90, 90, 1), 0.05), ("seconds", (1, 5, 1), 0.05), ("accuracy", (0.99, 0.8, 0.99), 0.003)],
+)
+def test_a_large_loss_that_is_mended_needs_few_releases(name, levels, noise):
+    def world(at, _, chance):
+        return measures(**{name: levels[at] * chance.gauss(1, noise)})
+
+    finding = simulate(world, len(levels), script="import lib", metrics={name: {"pattern": "(.+)"}})
+    assert answer(finding) == ("fixed", "1.0", "1.1", f"1.{len(levels) - 1}")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_timings_that_wander_by_a_sixth_between_releases_name_none(seed):
+    def world(at, _, chance):
+        return measures(seconds=math.exp(own_draw(at, seed) / 6) * chance.gauss(1, 0.01))
+
+    assert (
+        simulate(world, 10, script="import lib", metrics={"seconds": {"pattern": "(.+)"}}).verdict.kind
+        == "inconclusive"
+    )

@@ -1,39 +1,74 @@
 """What the terminal shows while a command's runs are going."""
 
 import sys
+import time
+from dataclasses import dataclass, field
 
-from rich.console import Console, Group
+from rich.console import Console
 from rich.live import Live
 
-from bot.builds.model import short
 from bot.engine.coordinator import Coordinator
+from bot.model.finding import Finding
 from bot.report import compose, terminal
-from bot.report.wording import name_of, number
+from bot.report.document import Bullets, Cell, Paragraph
+from bot.report.metrics import figure
+from bot.report.outcomes import Marks
+from bot.report.progress import InHand, Now, stage_of, status
+from bot.report.wording import name_of
 from bot.store.runs import Runs
+from bot.verdict.builder import no_verdict
+
+QUIET_SECONDS = 30  # the longest that a log goes without a line
+REDRAW_SECONDS = 0.2
 
 
 def follow(coordinator: Coordinator, runs: Runs, owner: str) -> None:
-    console = Console(stderr=True)
-    logged: set[tuple[str, int]] = set()
+    """A terminal gets a table that is redrawn; a file or a pipe gets a line for each thing that happens."""
+    console, journal, next_redraw = Console(stderr=True), Journal(), 0.0
     with Live(console=console, transient=True, auto_refresh=False) as live:
         while run_ids := runs.open_ids(owner):
             coordinator.step()
-            finding = coordinator.finding(run_ids[0])
-            if finding and console.is_terminal:
-                running = [terminal.line([line]) for line in _running(coordinator, run_ids[0])]
-                live.update(Group(terminal.render(compose.progress(finding)), *running), refresh=True)
-            elif finding:
-                for position, decision in enumerate(finding.trace):
-                    if decision.outcome and (finding.run_id, position) not in logged:
-                        logged.add((finding.run_id, position))
-                        what = name_of(decision.build, decision.twist, decision.device, decision.variant)
-                        text = terminal.line([f"{what}: {decision.outcome} ({decision.seconds:.1f} s)"])
-                        print(text.plain, file=sys.stderr)
+            run = runs.get(run_ids[0])
+            assert run
+            finding = coordinator.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
+            running = coordinator.running(run.id)
+            in_hand = [InHand(record.target, record.purpose, doing, metrics) for record, doing, metrics in running]
+            now = Now(time.time() - run.created, in_hand)
+            if not console.is_terminal:
+                for line in journal.news(finding, now):
+                    print(terminal.line(line).plain, file=sys.stderr)
+            elif time.monotonic() >= next_redraw and not finding.done:
+                next_redraw = time.monotonic() + REDRAW_SECONDS
+                others = [Paragraph([f"Other runs still going: {len(run_ids) - 1}."])] if run_ids[1:] else []
+                live.update(terminal.render([*compose.progress(finding, now), *others]), refresh=True)
 
 
-def _running(coordinator: Coordinator, run_id: str) -> list[str]:
-    return [
-        f"⏳ {short(record.target.build)} on {record.target.device}: {stage}"
-        + "".join(f", {name} {number(value)}" for name, value in metrics.items())
-        for record, stage, metrics in coordinator.running(run_id)
-    ]
+@dataclass
+class Journal:
+    run_id: str = ""
+    stage: str = "queued"
+    last_line: float = 0
+    logged: set[int] = field(default_factory=set)
+
+    def news(self, finding: Finding, now: Now) -> list[Cell]:
+        """Each new result; and the status, when the stage has changed or all has been quiet for long."""
+        if finding.run_id != self.run_id:
+            self.run_id, self.stage, self.last_line, self.logged = finding.run_id, "queued", 0, set()
+        ended = [at for at, decision in enumerate(finding.trace) if decision.outcome and at not in self.logged]
+        self.logged.update(ended)
+        lines: list[Cell] = [[_result(finding, at)] for at in ended]
+        stage = stage_of(finding, now) if now.in_hand else self.stage
+        if not finding.done and (stage != self.stage or (not lines and now.seconds - self.last_line >= QUIET_SECONDS)):
+            self.stage = stage
+            for block in status(finding, now):
+                lines += [block.spans] if isinstance(block, Paragraph) else []
+                lines += [[item] for item in block.items] if isinstance(block, Bullets) else []
+        self.last_line = now.seconds if lines else self.last_line
+        return lines
+
+
+def _result(finding: Finding, position: int) -> str:
+    decision = finding.trace[position]
+    what = name_of(decision.build, decision.twist, decision.device, decision.variant)
+    values = "".join(f", {name} {figure(value, 6)}" for name, value in decision.metrics.items())
+    return f"{what}: {Marks(finding).of_run(decision).word}{values} ({decision.seconds:.1f} s)"

@@ -1,21 +1,27 @@
 """Lays a finding out: the answer first, in words; the evidence next; the rest folded away."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bot.builds.model import short
 from bot.model.finding import Finding, Shown
-from bot.report import tables, wording
-from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table
+from bot.report import metrics, tables, wording
+from bot.report.charts import charts, listed
+from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table, as_last_seen
+from bot.report.progress import Now, stage_of, status
 from bot.report.sentences import say
+from bot.stages.tensors import MAX_COMPARISONS
 
 TRACE_LINES = 40
 OUTPUT_CHARS = 1500
+LISTED = 40  # changed packages, or reasons for having no evidence
+METRIC_COLUMNS = 3  # of one table
+CHARTS = 2
 
 
-def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
+def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) -> list[Block]:
     """`whole` leaves nothing out, for the run's page."""
     if not finding.done:
-        return [*progress(finding), *_folds(finding, whole)[-1:]] if whole else progress(finding)
+        return [*progress(finding, now), *([*charts(finding), *_trace(finding, whole)] if whole else [])]
     blocks: list[Block] = [Paragraph(wording.headline(finding))]
     if culprit := wording.culprit_line(finding):
         blocks.append(Paragraph(culprit))
@@ -26,7 +32,9 @@ def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
     blocks += _tables(finding)
     if finding.comparisons:
         blocks.append(tables.comparisons_table(finding.comparisons))
-    blocks += _shown(finding.shown) if finding.shown else []
+    if len(finding.comparisons) >= MAX_COMPARISONS:
+        blocks.append(Paragraph([f"Only the first {MAX_COMPARISONS} are listed, with any beyond rounding at the top."]))
+    blocks += _shown(finding.shown, whole) if finding.shown else []
     if finding.assertion:
         blocks += [
             Paragraph(["For a verdict, add a check such as this, and run it again:"]),
@@ -34,39 +42,53 @@ def compose(finding: Finding, *, whole: bool = False) -> list[Block]:
         ]
     if finding.outputs and not finding.shown:
         for label, output in zip((finding.verdict.last_good, finding.verdict.first_bad), finding.outputs, strict=True):
-            blocks += [Paragraph([f"Output on {short(label or '')}:"]), Code(output[:OUTPUT_CHARS])]
-    return [*blocks, *tables.charts(finding), *_folds(finding, whole)]
+            blocks += [Paragraph([f"Output on {short(label or '')}:"]), _code(output, whole)]
+    return [*blocks, *_charts(finding, whole), *_folds(finding, whole), *_trace(finding, whole)]
 
 
-def progress(finding: Finding) -> list[Block]:
+def progress(finding: Finding, now: Now | None = None) -> list[Block]:
     """No verdict yet: one that a repeat may still overturn is not worth a reader's time."""
-    done = sum(decision.outcome is not None for decision in finding.trace)
-    state = f" {wording.count(done, 'probe')} done." if finding.trace else " Waiting for a runner."
-    absent = [say(v.reason) for v in finding.verdicts if v.reason and v.reason.code == "no_runner"]
-    opening = Strong("Running." if finding.trace else "Queued.")
-    return [Paragraph([opening, state, *(f" {wording.sentence(r)}" for r in dict.fromkeys(absent))]), *_tables(finding)]
+    return [*status(finding, now), *_tables(finding)]
 
 
-def compose_checks(findings: Sequence[Finding]) -> list[Block]:
-    """A line for each recipe, then each one's evidence."""
+def compose_checks(findings: Sequence[Finding], now: Mapping[str, Now] | None = None) -> list[Block]:
+    """A line for each recipe, then each one's evidence. `now` is by the run's id."""
+    going = now or {}
+    if len(findings) == 1:
+        (only,) = findings
+        named = [Paragraph([f"Recipe `{only.name}`"])] if only.name else []
+        return [*named, *compose(only, now=going.get(only.run_id))]
     summary: list[list[Cell]] = [
-        [[f"`{f.name}`"], [Strong(wording.title(f)) if f.done else "⏳ running"]] for f in findings
+        [[f"`{f.name}`"], [Strong(wording.title(f)) if f.done else f"⏳ {stage_of(f, going.get(f.run_id))}"]]
+        for f in findings
     ]
     folds = [Fold(f"{f.name}: {wording.title(f).lower()}", compose(f), brief=True) for f in findings if f.done]
-    return [Table(["recipe", "this change"], summary), *folds] if len(findings) > 1 else _named(findings[0])
+    folds += [Fold(f"{f.name}: so far", progress(f, going.get(f.run_id))) for f in findings if not f.done and f.trace]
+    return [Table(["recipe", "this change"], summary), *folds]
 
 
-def _named(finding: Finding) -> list[Block]:
-    return [Paragraph([f"Recipe `{finding.name}`"]), *compose(finding)] if finding.name else compose(finding)
+def _code(text: str, whole: bool, language: str = "text") -> Code:
+    text = as_last_seen(text)
+    if whole or len(text) <= OUTPUT_CHARS:
+        return Code(text, language)
+    return Code(f"{text[:OUTPUT_CHARS]}\n[... {len(text) - OUTPUT_CHARS} characters left out ...]", language)
 
 
-def _shown(shown: Shown) -> list[Block]:
-    blocks: list[Block] = [Code(shown.statement[:OUTPUT_CHARS], "python")] if shown.statement else []
+def _charts(finding: Finding, whole: bool) -> list[Block]:
+    found = charts(finding)
+    if whole or len(found) <= CHARTS:
+        return [*found]
+    others = ", ".join(f"`{chart.metric}`" for chart in found[CHARTS:])
+    return [*found[:CHARTS], Paragraph([f"The run's page also has the curves of {others}."])]
+
+
+def _shown(shown: Shown, whole: bool) -> list[Block]:
+    blocks: list[Block] = [_code(shown.statement, whole, "python")] if shown.statement else []
     if table := tables.shown_table(shown):
         blocks.append(table)
     else:
         for name, text in tables.shown_values(shown):
-            blocks += [Paragraph([f"{name[0].upper()}{name[1:]}:"]), Code(text[:OUTPUT_CHARS])]
+            blocks += [Paragraph([f"{name[0].upper()}{name[1:]}:"]), _code(text, whole)]
     drawn = [(short(each.build), picture) for each in shown.observed for picture in each.pictures]
     return [*blocks, Pictures(drawn)] if drawn else blocks
 
@@ -75,36 +97,62 @@ def _tables(finding: Finding) -> list[Block]:
     """Commits that only served a bisect between versions are in the trace."""
     versions = [row for row in finding.rows if row.kind != "commit"]
     rows = versions if versions and finding.done else finding.rows
+    if not rows:
+        return []
     reference = next((each.reference for row in rows for each in row.metrics.values() if each.change), None)
     legend = [Paragraph([f"Mean ± standard deviation, and the change against {reference}."])] if reference else []
-    return [tables.results_table(finding, rows), *legend] if rows else []
+    names = metrics.in_order(finding)
+    first, *rest = (names[at : at + METRIC_COLUMNS] for at in range(0, len(names) or 1, METRIC_COLUMNS))
+    table, in_full = (tables.results_table(finding, rows, first, brief=brief) for brief in (True, False))
+    blocks: list[Block] = [table, *legend]
+    if table != in_full:
+        blocks.append(Fold("Each build's values", [in_full], key="values"))
+    if rest:
+        others = [tables.results_table(finding, rows, some, brief=False) for some in rest]
+        blocks.append(Fold(f"Other metrics: {', '.join(names[METRIC_COLUMNS:])}", others, brief=True, key="metrics"))
+    return blocks
 
 
 def _folds(finding: Finding, whole: bool) -> list[Block]:
     folds: list[Block] = []
+    most = None if whole else LISTED
     if finding.failure or finding.symptom:
         symptom: list[Block] = (
             [Paragraph([f"`{say(finding.symptom).replace('`', chr(39))}`"])] if finding.symptom else []
         )
-        folds.append(Fold("Failure", [*symptom, *([Code(finding.failure)] if finding.failure else [])], brief=True))
+        folds.append(
+            Fold("Failure", [*symptom, *([Code(as_last_seen(finding.failure))] if finding.failure else [])], brief=True)
+        )
     builds_by_detail: dict[str, dict[str, None]] = {}
     for row in finding.rows:
         if row.outcome in ("unavailable", "other_failure") and row.detail:
             builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
     if builds_by_detail:
-        lines = [f"{', '.join(list(builds)[:8])}: {detail}" for detail, builds in builds_by_detail.items()]
-        folds.append(Fold("Builds without evidence", [Bullets(lines[:20])], brief=True))
+        lines = [
+            f"{listed([*builds], len(builds) if whole else 8)}: {detail}" for detail, builds in builds_by_detail.items()
+        ]
+        shown = [Bullets(lines[:most]), *_left_out(lines[most:] if most else ())]
+        folds.append(Fold("Builds without evidence", shown, brief=True))
     if changes := finding.environment_difference:
         rows = [[[change.package], [change.good or "absent"], [change.bad or "absent"]] for change in changes]
-        folds.append(Fold("Environment difference", [Table(["package", "good", "bad"], rows if whole else rows[:40])]))
+        table = Table(["package", "good", "bad"], rows[:most])
+        folds.append(Fold("Environment difference", [table, *_left_out(rows[most:] if most else ())]))
     if finding.notes:
         folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
     if finding.script:
         folds.append(Fold("The script that ran", [Code(finding.script, "python")]))
-    if finding.trace:
-        trace = tables.trace_table(finding, None if whole else TRACE_LINES)
-        folds.append(Fold(f"How this was decided ({wording.count(len(finding.trace), 'probe')})", [trace]))
     return folds
+
+
+def _left_out(items: Sequence[object]) -> list[Block]:
+    return [Paragraph([f"And {len(items)} more, which the run's page and `reprobot show` have."])] if items else []
+
+
+def _trace(finding: Finding, whole: bool) -> list[Block]:
+    if not finding.trace:
+        return []
+    title = f"How this was decided ({wording.count(len(finding.trace), 'probe')})"
+    return [Fold(title, [tables.trace_table(finding, None if whole else TRACE_LINES)], key="trace")]
 
 
 def with_state(state: str, finding: Finding | None, blocks: Sequence[Block]) -> Sequence[Block]:

@@ -1,11 +1,15 @@
 """What a report is made of. Every string in it is plain text, in which `backticks` mark code."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from runners.contract import Curve
+Tone = Literal["pass", "fail", "plain"]
+Points = tuple[tuple[float, float], ...]  # (step, value)
 
+LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
 # Escape sequences, other control characters, and the marks that reorder text.
 UNPRINTABLE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -26,7 +30,20 @@ class Link:
     url: str
 
 
-Span = str | Strong | Link
+@dataclass(frozen=True)
+class Ref:
+    """A build's name, which on the run's page leads to its logs."""
+
+    text: str
+    anchor: str
+    strong: bool = False
+
+    @property
+    def unlinked(self) -> str | Strong:
+        return Strong(self.text) if self.strong else self.text
+
+
+Span = str | Strong | Link | Ref
 Cell = Sequence[Span]
 
 
@@ -53,20 +70,45 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Series:
+    name: str  # its builds, with their outcomes
+    tone: Tone
+    curve: Points
+    ending: str
+
+    @property
+    def points(self) -> Points:
+        """Those that can be drawn."""
+        return tuple(point for point in self.curve if all(abs(each) < LARGEST_PLOTTED for each in point))
+
+
+@dataclass(frozen=True)
 class Chart:
     metric: str
-    series: Sequence[tuple[str, Curve]]
+    series: tuple[Series, ...]  # the most telling first
+    bounds: tuple[tuple[str, float], ...] = ()  # `min` or `max`, with its value
+    decides: bool = False
 
     @property
-    def steps(self) -> tuple[float, float]:
-        return _extent([step for _, curve in self.series for step, _ in curve])
+    def points(self) -> Points:
+        return tuple(point for each in self.series for point in each.points)
 
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return _extent([value for _, curve in self.series for _, value in curve])
+    def leading(self, most: int) -> dict[Series, int]:
+        """Up to `most` curves of each tone, with each one's place among those of its tone."""
+        seen: Counter[Tone] = Counter()
+        places = {}
+        for each in self.series:
+            if seen[each.tone] < most:
+                places[each] = seen[each.tone]
+            seen[each.tone] += 1
+        return places
 
 
-def _extent(values: Sequence[float]) -> tuple[float, float]:
+def bound_text(side: str, value: float) -> str:
+    return f"fails if it ends {'below' if side == 'min' else 'above'} {value:,.12g}"
+
+
+def extent(values: Sequence[float]) -> tuple[float, float]:
     low, high = min(values), max(values)
     return low, high if high > low else low + max(1, abs(low))
 
@@ -87,6 +129,7 @@ class Fold:
     title: str
     blocks: Sequence["Block"]
     brief: bool = False  # short and telling enough for a terminal to show unasked
+    key: str = ""  # by which a page that updates itself knows it again
 
 
 Block = Paragraph | Bullets | Table | Code | Chart | Pictures | Fold
@@ -94,6 +137,12 @@ Block = Paragraph | Bullets | Table | Code | Chart | Pictures | Fold
 
 def printable(text: str) -> str:
     return UNPRINTABLE.sub("", text)
+
+
+def as_last_seen(text: str) -> str:
+    """A progress bar redraws its line after a carriage return."""
+    lines = (next(filter(None, map(printable, reversed(line.split("\r")))), "") for line in text.split("\n"))
+    return "\n".join(lines).rstrip("\n")
 
 
 def pieces(text: str) -> Iterator[tuple[str, bool]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from bot.report import mermaid
 from bot.report.document import (
     Block,
     Bullets,
@@ -15,6 +16,7 @@ from bot.report.document import (
     Link,
     Paragraph,
     Pictures,
+    Ref,
     Span,
     Strong,
     Table,
@@ -26,8 +28,6 @@ MAX_BYTES = 60_000  # GitHub's limits are 65,535 and 65,536 characters; the rest
 ZERO_WIDTH = "\u200b"
 # An underscore inside a word is no emphasis, and a `>` matters only where it starts a line.
 SPECIAL = re.compile(r"[\\`*\[\]<|~$&!]|(?<![^\W_])_|_(?![^\W_])")
-# Mermaid's xychart has no legend, so the colours are those of emoji.
-PALETTE = (("🟦", "#1f77b4"), ("🟥", "#d62728"), ("🟩", "#2ca02c"), ("🟧", "#ff7f0e"))
 
 
 def render(blocks: Sequence[Block]) -> str:
@@ -55,6 +55,8 @@ def _defuse(text: str) -> str:
 
 
 def _span(span: Span, in_table: bool) -> str:
+    if isinstance(span, Ref):
+        return _span(span.unlinked, in_table)
     if isinstance(span, Strong):
         return f"**{_span(span.text.strip(), in_table)}**"
     if isinstance(span, Link):
@@ -85,30 +87,10 @@ def _block(block: Block) -> str:
             fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", body)), default=0))
             return f"{fence}{language}\n{body}\n{fence}"
         case Chart():
-            return _chart(block)
+            source, legend = mermaid.draw(block)
+            return f"```mermaid\n{source}\n```\n\n" * bool(source) + inline([legend])
         case Pictures():
             return inline([block.caption])
         case Fold(title, blocks):
             summary = html.escape(_defuse(" ".join(printable(title).split()))).replace("#", f"#{ZERO_WIDTH}")
             return "\n\n".join([f"<details><summary>{summary}</summary>", *map(_block, blocks), "</details>"])
-
-
-def _chart(chart: Chart) -> str:
-    """xychart spreads each line over the whole axis, so all are cut to the same steps."""
-    steps = [step for step, _ in max((curve for _, curve in chart.series), key=len)]
-    series = [(name, curve) for name, curve in chart.series if curve[-1][0] >= steps[-1]] or list(chart.series)
-    low, high = chart.bounds
-    palette = ", ".join(colour for _, colour in PALETTE)
-    lines = [
-        '%%{init: {"xyChart": {"height": 300}, "themeVariables": {"xyChart": {"plotColorPalette": "'
-        + palette
-        + '"}}}}%%',
-        "xychart-beta",
-        f'  x-axis "step" {steps[0]:f} --> {steps[-1]:f}',
-        f'  y-axis "{re.sub(r"[^A-Za-z0-9 _.-]", " ", chart.metric)}" {low:f} --> {max(high, low + 1e-6):f}',
-    ]
-    for _, curve in series:
-        nearest = [min(curve, key=lambda point: abs(point[0] - step))[1] for step in steps]
-        lines.append(f"  line [{', '.join(f'{value:f}'.rstrip('0').rstrip('.') for value in nearest)}]")
-    legend = " ".join(f"{square} {name}" for (square, _), (name, _) in zip(PALETTE, series, strict=False))
-    return "```mermaid\n" + "\n".join(lines) + f"\n```\n\n{inline([legend])}"

@@ -1,37 +1,42 @@
-"""The tables and charts of a report."""
+"""The tables of a report."""
 
+import hashlib
 import itertools
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from bot.builds.model import short
 from bot.model.finding import Comparison, Decision, Finding, Row, Shown, Summary
 from bot.model.target import Override
-from bot.report.document import Cell, Chart, Span, Strong, Table
+from bot.report import metrics
+from bot.report.charts import side_in_check
+from bot.report.document import Cell, Ref, Span, Strong, Table
+from bot.report.outcomes import MARKS, Marks
 from bot.report.sentences import say
 from bot.report.wording import count, name_of, number, percent
 
-OUTCOMES = {
-    "traced": "🔬 traced",
-    "pass": "✅ pass",
-    "fail": "❌ fail",
-    "differs": "🔀 something else",
-    "other_failure": "❓ other failure",
-    "unavailable": "➖ unavailable",
-}
-UNJUDGED = {"pass": "▫️ ran", "fail": "📋 as reported"}
-MAX_METRIC_COLUMNS = 3
+OUTCOMES = {outcome: str(mark) for outcome, mark in MARKS.items()}
 MAX_CELL_CHARS = 100
-MAX_SERIES = 4
-LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
 MAX_LISTED = 4  # builds in a merged row
+MAX_LINES = 12
+Build = tuple[str, Override | None]
 
 
-def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
-    """Builds by devices and variants. Neighbouring builds that read the same share a line."""
+def anchor_of(build: str, twist: Override | None) -> str:
+    """Of a build's logs on the run's page."""
+    key = json.dumps([build, twist and twist.model_dump(exclude_defaults=True)])
+    return f"logs-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
+
+
+def results_table(finding: Finding, rows: Sequence[Row], names: Sequence[str], *, brief: bool) -> Table:
+    """Builds by devices and variants, with these metrics. Neighbouring builds that read the same share a line.
+
+    Where that leaves many lines, `brief` also joins those that lie between changes of outcome.
+    """
     columns = list(dict.fromkeys((row.device, row.variant) for row in rows))
-    metrics = list(dict.fromkeys(name for row in rows for name in row.metrics))[:MAX_METRIC_COLUMNS]
-    words = _outcome_words(finding)
+    columns.sort(key=lambda column: column != (finding.verdict.device, finding.verdict.variant))
+    marks, digits = Marks(finding), {name: metrics.digits_for(finding, name) for name in names}
     several_devices = len({device for device, _ in columns}) > 1
     header = [
         "commit"
@@ -42,19 +47,31 @@ def results_table(finding: Finding, rows: Sequence[Row]) -> Table:
     ]
     for device, variant in columns:
         name = " ".join(filter(None, [device if several_devices or not variant else None, variant]))
-        header += [name, *(f"{metric} ({name})" if len(columns) > 1 else metric for metric in metrics)]
-    by_build: dict[tuple[str, Override | None], dict[tuple[str, str | None], Row]] = {}
+        header += [name, *(f"{metric} ({name})" if len(columns) > 1 else metric for metric in names)]
+    by_build: dict[Build, dict[tuple[str, str | None], Row]] = {}
     for row in rows:
         by_build.setdefault((row.build, row.twist), {})[row.device, row.variant] = row
 
-    def cells(build: tuple[str, Override | None]) -> list[str]:
-        found = [by_build[build].get(column) for column in columns]
-        return [text for row in found for text in (_outcome(row, words), *(_metric(row, name) for name in metrics))]
+    def cells(builds: Sequence[Build]) -> list[str]:
+        texts = []
+        for column in columns:
+            found = [by_build[build][column] for build in builds if column in by_build[build]]
+            texts.append(str(marks.of_row(found[0])) if found else "")
+            texts += [_metric_cell(found, name, digits[name]) for name in names]
+        return texts
 
-    lines: list[Sequence[Cell]] = []
-    for texts, builds in itertools.groupby(by_build, key=cells):
-        group = [next(iter(by_build[build].values())) for build in builds]
-        lines.append([_labels(finding, group), *([text] for text in texts)])
+    groups = [list(builds) for _, builds in itertools.groupby(by_build, key=lambda build: cells([build]))]
+    if brief and len(groups) > MAX_LINES:
+        outcomes = {build: cells([build])[:: 1 + len(names)] for build in by_build}
+        spells = [list(builds) for _, builds in itertools.groupby(by_build, key=outcomes.__getitem__)]
+        groups = [part for spell in spells for part in _ends_apart(spell, _marked(finding))]
+    lines = [
+        [
+            _labels(finding, [next(iter(by_build[build].values())) for build in group]),
+            *([text] for text in cells(group)),
+        ]
+        for group in groups
+    ]
     return Table(header, lines)
 
 
@@ -73,28 +90,8 @@ def shown_values(shown: Shown) -> list[tuple[str, str]]:
     ]
 
 
-def charts(finding: Finding) -> list[Chart]:
-    """The sides of the boundary first, since only a few curves fit."""
-    verdict = finding.verdict
-    sides = {verdict.last_good, verdict.first_bad, verdict.first_fixed}
-    found = []
-    for metric in dict.fromkeys(name for row in finding.rows for name in row.metrics):
-        rows = [row for row in finding.rows if metric in row.metrics and row.metrics[metric].curve]
-        rows = sorted(rows, key=lambda row: row.build not in sides)[:MAX_SERIES]
-        several = len({row.device for row in rows}) > 1
-        series = [
-            (
-                name_of(row.build, row.twist, row.variant, row.device if several else None),
-                [point for point in row.metrics[metric].curve if abs(point[1]) < LARGEST_PLOTTED],
-            )
-            for row in rows
-        ]
-        if series := [(name, curve) for name, curve in series if len(curve) > 1]:
-            found.append(Chart(metric, series))
-    return found[:2]
-
-
 def comparisons_table(comparisons: Sequence[Comparison]) -> Table:
+    """A column that no tensor fills is left out."""
     header = [
         "tensor",
         "compared",
@@ -105,7 +102,7 @@ def comparisons_table(comparisons: Sequence[Comparison]) -> Table:
         "smallest that passes",
         "from float64",
     ]
-    rows = []
+    rows: list[list[Span]] = []
     for comparison in comparisons:
         found = comparison.difference
         figures = [found.detail, "", "", "", ""]
@@ -114,18 +111,21 @@ def comparisons_table(comparisons: Sequence[Comparison]) -> Table:
                 f"{percent(found.mismatched_share)} at rtol {found.rtol:g}, atol {found.atol:g}",
                 number(found.max_absolute),
                 number(found.max_relative),
-                f"rtol {_rounded_up(found.passing_rtol)} or atol {_rounded_up(found.passing_atol)}",
+                f"rtol {_rounded_up(found.passing_rtol)} or atol {_rounded_up(found.passing_atol)}"
+                * bool(found.mismatched_share),
                 " vs ".join(map(number, reversed(found.distances or ()))),
             ]
-        texts = [f"`{found.name}`", f"{comparison.second} vs {comparison.first}", found.kind, *figures]
-        rows.append([[text] for text in texts])
-    return Table(header, rows)
+        kind = Strong(found.kind) if found.beyond_rounding else found.kind
+        rows.append([f"`{found.name}`", f"{comparison.second} vs {comparison.first}", kind, *figures])
+    filled = [at for at in range(len(header)) if any(row[at] for row in rows)]
+    return Table([header[at] for at in filled], [[[row[at]] for at in filled] for row in rows])
 
 
 def trace_table(finding: Finding, most: int | None) -> Table:
     """Runs of one build for one reason share a line."""
     several = len({(decision.device, decision.variant) for decision in finding.trace}) > 1
-    words = _outcome_words(finding)
+    marks, judged = Marks(finding), metrics.deciding(finding)[:1]
+    digits = {name: metrics.digits_for(finding, name) for name in judged}
     grouped: dict[tuple[str, str], list[Decision]] = {}
     for decision in finding.trace:
         column = [decision.device, decision.variant] if several else []
@@ -133,9 +133,13 @@ def trace_table(finding: Finding, most: int | None) -> Table:
         grouped.setdefault((name, say(decision.reason)), []).append(decision)
     rows: list[Sequence[Cell]] = []
     for (name, reason), decisions in grouped.items():
-        outcomes = [words[decision.outcome] if decision.outcome else "⏳ running" for decision in decisions]
+        outcomes = [str(marks.of_run(decision)) for decision in decisions]
         counted = [f"{outcome} ×{outcomes.count(outcome)}".removesuffix(" ×1") for outcome in dict.fromkeys(outcomes)]
-        rows.append([[name], [reason], [", ".join(counted)], [f"{sum(d.seconds for d in decisions):.1f} s"]])
+        for metric in judged:
+            if values := [decision.metrics[metric] for decision in decisions if metric in decision.metrics]:
+                counted.append(f"{metric} {metrics.figure(sum(values) / len(values), digits[metric])}")
+        label = Ref(name, anchor_of(decisions[0].build, decisions[0].twist))
+        rows.append([[label], [reason], [", ".join(counted)], [f"{sum(d.seconds for d in decisions):.1f} s"]])
     if most and len(rows) > most:
         rows[most // 2 : -(most // 2)] = [[["…"], [f"{len(rows) - most} more"], [""], [""]]]
     return Table(["build", "why", "result", "took"], rows)
@@ -149,47 +153,59 @@ def _rounded_up(value: float) -> str:
     return f"{math.ceil(value / unit) * unit:.2g}"
 
 
-def _outcome_words(finding: Finding) -> dict[str, str]:
-    """Where nothing says which behaviour is right, no build is called good or bad."""
-    return OUTCOMES | UNJUDGED if finding.verdict.kind == "changed" or finding.assertion else OUTCOMES
+def _ends_apart(builds: Sequence[Build], marked: Set[str | None]) -> list[list[Build]]:
+    """The first, the last and each that the verdict names stand alone."""
+    alone = {build: at for at, build in enumerate(builds) if at in (0, len(builds) - 1) or build[0] in marked}
+    return [list(part) for _, part in itertools.groupby(builds, key=alone.get)]
 
 
-def _outcome(row: Row | None, words: dict[str, str]) -> str:
-    if not row:
-        return ""
-    flaky = f" in {row.failures} of {row.runs} runs" if 0 < row.failures < row.runs else ""
-    return words[row.outcome] + flaky
+def _metric_cell(rows: Sequence[Row], name: str, digits: int) -> str:
+    """For several builds that differ, the least and the greatest of their means."""
+    texts = {_metric(row, name, digits) for row in rows if name in row.metrics}
+    if len(texts) < 2:
+        return "".join(texts)
+    means = [row.metrics[name].mean for row in rows if name in row.metrics]
+    finite = sorted(filter(math.isfinite, means))
+    span = " to ".join(dict.fromkeys(number(mean, digits) for mean in finite[:1] + finite[-1:]))
+    others = dict.fromkeys(metrics.figure(mean) for mean in means if not math.isfinite(mean))
+    return ", ".join(filter(None, [span, *others]))
 
 
-def _metric(row: Row | None, name: str) -> str:
-    summary = row.metrics.get(name) if row else None
-    if not row or not summary:
-        return ""
+def _metric(row: Row, name: str, digits: int) -> str:
+    summary = row.metrics[name]
     if not summary.runs:
-        return f"{number(summary.mean)}{', stopped early' if row.stopped_early else ''}"
-    spread = f" ± {summary.spread:.2g}" if summary.spread else ""
+        value = metrics.first_lost(summary.curve) or metrics.figure(summary.mean, digits)
+        return f"{value}{', stopped early' if row.stopped_early else ''}"
+    spread = f" ± {number(summary.spread, 2)}" if summary.spread else ""
     stopped = f", {row.stopped_early} more stopped early" if row.stopped_early else ""
-    return f"{number(summary.mean)}{spread} ({count(summary.runs, 'run')}{stopped}){_change(summary)}"
+    return f"{number(summary.mean, digits)}{spread} ({count(summary.runs, 'run')}{stopped}){_change(row, summary)}"
 
 
-def _change(summary: Summary) -> str:
+def _change(row: Row, summary: Summary) -> str:
     if not summary.change:
         return ""
     judged = {True: " (beyond noise)", False: " (within noise)", None: ""}[summary.beyond_noise]
+    if summary.beyond_noise is False and row.outcome == "fail" and not summary.spread:
+        judged = ""  # small, but with repeats that agree it is no noise, and it may be what crosses a bound
     return f", {'+' if summary.change > 0 else '−'}{number(abs(summary.change))}{judged}"
 
 
-def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
+def _marked(finding: Finding) -> set[str | None]:
     verdict = finding.verdict
-    marked = {verdict.first_bad, verdict.first_fixed, finding.culprit and finding.culprit.commit}
+    return {verdict.first_bad, verdict.first_fixed, *(each.commit for each in (finding.culprit, finding.fix) if each)}
+
+
+def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
+    marked = _marked(finding)
     spans: list[Span] = []
+    unnamed = 0
     for position, row in enumerate(rows):
         flags = ["(yanked)" * row.yanked, "(nightly)" * (row.kind == "nightly" and row.build != "nightly")]
-        if finding.mode == "check":
-            flags.append("(before)" if row.build == finding.rows[0].build else "(after)")
-        label = name_of(row.build, row.twist, *flags)
+        label = name_of(row.build, row.twist, *flags, side_in_check(finding, row))
         if len(rows) <= MAX_LISTED or position in (0, len(rows) - 1) or row.build in marked:
-            spans += [", " if spans else "", Strong(label) if row.build in marked and not row.twist else label]
-        elif position == 1:
-            spans.append(f", {len(rows) - 2} more")
+            spans += [f", {unnamed} more"] * bool(unnamed)
+            strong, unnamed = row.build in marked and not row.twist, 0
+            spans += [", " if spans else "", Ref(label, anchor_of(row.build, row.twist), strong)]
+        else:
+            unnamed += 1
     return spans

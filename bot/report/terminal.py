@@ -17,15 +17,21 @@ from bot.report.document import (
     Link,
     Paragraph,
     Pictures,
+    Ref,
     Strong,
     Table,
+    bound_text,
+    extent,
     pieces,
     printable,
 )
+from bot.report.wording import number
 
 BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"✅": "green", "❌": "red", "❓": "yellow", "➖": "dim"}
-SERIES_COLOURS = ("blue", "red", "green", "yellow")
+TONES = {"pass": "blue", "fail": "dark_orange", "plain": ""}
+CURVES_OF_A_TONE = 3
+BAR_COUNT = 40
 CODE_LINES = 8
 
 
@@ -36,7 +42,7 @@ def render(blocks: Sequence[Block], *, unfold: bool = False) -> Group:
 
 def line(spans: Cell) -> Text:
     text = Text()
-    for span in spans:
+    for span in (each.unlinked if isinstance(each, Ref) else each for each in spans):
         plain = span if isinstance(span, str) else span.text
         style = "bold" if isinstance(span, Strong) else COLOURS.get(plain[:1], "")
         for piece, is_code in pieces(plain):
@@ -61,7 +67,9 @@ def _block(block: Block, unfold: bool) -> Iterator[RenderableType]:
             yield table
         case Code(text):
             lines = printable(text).rstrip().split("\n")
-            yield Text("\n".join(lines if unfold else lines[-CODE_LINES:]), "dim")
+            if not unfold and len(lines) > CODE_LINES + 1:
+                lines[:-CODE_LINES] = [f"[... {len(lines) - CODE_LINES} lines left out ...]"]
+            yield Text("\n".join(lines), "dim")
         case Chart():
             yield _chart(block)
         case Pictures():
@@ -72,11 +80,24 @@ def _block(block: Block, unfold: bool) -> Iterator[RenderableType]:
 
 
 def _chart(chart: Chart) -> rich.table.Table:
-    """All on one scale."""
-    low, high = chart.bounds
+    """All on one scale, and a curve that ends early is shorter."""
+    low, high = extent([value for _, value in chart.points])
+    first, last = extent([step for step, _ in chart.points])
+    count = min(BAR_COUNT, max(len(each.curve) for each in chart.series))
+    steps = [first + (last - first) * at / max(1, count - 1) for at in range(count)]
+    digits = next((n for n in range(3, 13) if number(low, n) != number(high, n)), 3)
+    scale = Text(f"from {number(low, digits)} to {number(high, digits)}", "dim")
     table = rich.table.Table.grid(padding=(0, 2))
-    table.add_row(line([Strong(chart.metric)]), Text(f"from {low:.3g} to {high:.3g}", "dim"))
-    for (name, curve), colour in zip(chart.series, SERIES_COLOURS, strict=False):
-        bars = "".join(BARS[round((value - low) / (high - low) * (len(BARS) - 1))] for _, value in curve)
-        table.add_row(line([name]), Text(bars, colour, no_wrap=True), f"{curve[-1][1]:.3g}")
+    table.add_row(
+        line([Strong(chart.metric)]), scale, Text(", ".join(bound_text(*each) for each in chart.bounds), "dim")
+    )
+    shown = chart.leading(CURVES_OF_A_TONE)
+    for each in shown:
+        drawn = dict(each.points)
+        reached = [step for step in steps if step <= each.curve[-1][0] + (last - first) / count / 2]
+        values = [drawn.get(min(each.curve, key=lambda point: abs(point[0] - step))[0]) for step in reached]
+        bars = ["×" if v is None else BARS[round((v - low) / (high - low) * (len(BARS) - 1))] for v in values]
+        table.add_row(line([each.name]), Text("".join(bars), TONES[each.tone], no_wrap=True), line([each.ending]))
+    if others := len(chart.series) - len(shown):
+        table.add_row(Text(f"and {others} more, on the run's page", "dim"))
     return table

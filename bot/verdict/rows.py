@@ -107,8 +107,9 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
             "values": values,
         }
         if reference and reference != target and values and (base := metric.measures(reference)):
+            device = reference.device if len(oracle.recipe.devices) > 1 else None
             fields |= {
-                "reference": " ".join(filter(None, [short(reference.build), reference.variant])),
+                "reference": " ".join(filter(None, [short(reference.build), device, reference.variant])),
                 "change": statistics.fmean(values) - statistics.fmean(base),
                 "beyond_noise": _beyond_noise(base, values, trust_identical=failing or not metric.may_fix_seed),
             }

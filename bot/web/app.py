@@ -7,25 +7,26 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, redirect, request
 from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
 
 from bot.bundle import Bundle
 from bot.config import Config
-from bot.report import document
+from bot.report.document import printable
 from bot.report.logs import probe_logs
 from bot.store.database import Database, explain
 from bot.store.deliveries import Deliveries
 from bot.store.runs import Run, Runs
+from bot.web import page as pages
 from bot.web import webhook
-from bot.web.page import served
 from runners.cache.blobs import Blobs
 
 METRICS_FILE = "metrics.prom"
 HEALTH_FILE = "health.json"
 STALE_SECONDS = 30
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; img-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{pages.policy(served=True)}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",  # the address is the key to the page
     "X-Robots-Tag": "noindex",
@@ -67,6 +68,17 @@ def create_app(config: Config | None = None) -> Flask:
         app.logger.error(explain(error))
         return Response(f"{explain(error)}\n", 503, mimetype="text/plain")
 
+    @app.errorhandler(HTTPException)
+    def refused(error: HTTPException) -> ResponseReturnValue:
+        """Each 404 reads the same whether or not the run exists, so none confirms a private one."""
+        if request.method not in ("GET", "HEAD") or error.code == 405:
+            return error
+        return pages.notice(error.code or 500, request.path), error.code or 500, HEADERS
+
+    @app.get("/")
+    def front() -> ResponseReturnValue:
+        return pages.notice(200, request.path), HEADERS
+
     @app.get("/metrics")
     def metrics() -> ResponseReturnValue:
         file = config.home / METRICS_FILE
@@ -81,15 +93,29 @@ def create_app(config: Config | None = None) -> Flask:
 
     @app.get("/runs/<run_id>")
     def page(run_id: str) -> ResponseReturnValue:
-        return served(runs, visible(run_id)), HEADERS
+        return pages.served(runs, visible(run_id), blobs), HEADERS
+
+    @app.get("/runs/<run_id>/")
+    def page_with_slash(run_id: str) -> ResponseReturnValue:
+        run = visible(run_id)
+        return redirect(f"../{run.id}{pages.query_of(run)}")
 
     @app.get("/runs/<run_id>/logs/<probe_id>")
     def log(run_id: str, probe_id: str) -> ResponseReturnValue:
-        record = runs.records(visible(run_id).id).get(probe_id)
+        """A page for a browser; text for any other client, and with `raw`."""
+        run = visible(run_id)
+        records = runs.records(run.id)
+        record = records.get(probe_id)
         if not record or not record.result:
             abort(404)
+        headers = {**HEADERS, "Vary": "Accept"}
+        if (
+            "raw" not in request.args
+            and request.accept_mimetypes.best_match(["text/plain", "text/html"]) == "text/html"
+        ):
+            return pages.log(runs, run, records, probe_id, blobs), headers
         text = "\n\n".join(next(probe_logs([record], blobs)))
-        return Response(document.printable(text), mimetype="text/plain", headers=HEADERS)
+        return Response(printable(text), mimetype="text/plain", headers=headers)
 
     @app.get("/runs/<run_id>/pictures/<blob>")
     def picture(run_id: str, blob: str) -> ResponseReturnValue:

@@ -1,49 +1,150 @@
-"""A run's page, as the service serves it or as one file."""
+"""A run's page, as the service serves it or as one file, and the pages around it."""
 
 import base64
+import hashlib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bot.model.finding import Finding
+from bot.model.target import Record
 from bot.report import document
 from bot.report.compose import compose, with_state
-from bot.report.logs import heading, probe_logs
+from bot.report.document import Block, Bullets, Chart, Fold, Paragraph
+from bot.report.logs import log_of
+from bot.report.progress import Now
+from bot.report.sentences import say
 from bot.report.wording import number, title
 from bot.store.runs import Run, Runs
+from bot.verdict.builder import no_verdict
+from bot.web import about, probes, searches
+from bot.web.searches import Spread
 from runners.cache.blobs import Blobs
 
-LOG_CHARS = 2_000_000  # of all the logs in a saved page
+OPEN_CHARTS = 4  # the rest are folded away
+LIVE_CHARTS = 2  # while a run is going, each new result has them drawn again
+SAVED_PICTURE_BYTES = 5_000_000
+SCRIPT = (files("bot.web") / "templates" / "page.js").read_text()
+STATES = {"open": "Running", "cancelled": "Cancelled", "retracted": "Retracted"}
+
+
+@dataclass(frozen=True)
+class Figures:
+    charts: Sequence[Chart | Spread]
+    folded_as: str | None = None
+
+
+def _draw(chart: Chart | Spread) -> str:
+    from bot.web import plots  # slow to import, and many runs have no chart
+
+    return plots.curves(chart) if isinstance(chart, Chart) else plots.runs(chart)
+
+
 TEMPLATES = Environment(loader=PackageLoader("bot.web"), autoescape=True)
-TEMPLATES.globals.update(pieces=document.pieces, printable=document.printable, number=number)
+TEMPLATES.globals.update(pieces=document.pieces, printable=document.printable, number=number, say=say)
+TEMPLATES.globals.update(draw=_draw, bound_text=document.bound_text, script=SCRIPT)
 TEMPLATES.filters["kind"] = lambda block: type(block).__name__
+TEMPLATES.tests["address"] = lambda url: bool(re.match(r"https?://", url or ""))  # a bundle can name any
+_OWN = TEMPLATES.overlay(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
-def served(runs: Runs, run: Run) -> str:
-    query = f"?token={run.token}" if run.token else ""
-    return _render(runs, run, served=True, query=query, picture=lambda blob: f"{run.id}/pictures/{blob}{query}")
+def policy(*, served: bool) -> str:
+    """Nothing comes from another host, and the only script that runs is ours."""
+    digest = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
+    sources = "img-src 'self' data:; connect-src 'self'" if served else "img-src data:"
+    return f"default-src 'none'; {sources}; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; base-uri 'none'"
+
+
+def query_of(run: Run) -> str:
+    return f"?token={run.token}" if run.token else ""
+
+
+def served(runs: Runs, run: Run, blobs: Blobs) -> str:
+    return _run_page(runs, run, blobs, saved=False)
 
 
 def standalone(runs: Runs, run_id: str, blobs: Blobs) -> str:
     """It needs no server, and holds no token."""
-    run, records = runs.get(run_id), runs.records(run_id).values()
+    run = runs.get(run_id)
     assert run
-    logs = [(name, log[-LOG_CHARS // len(records) :]) for name, log in probe_logs(records, blobs)]
-
-    def picture(blob: str) -> str:
-        return f"data:image/png;base64,{base64.b64encode(blobs.get(blob) or b'').decode()}"
-
-    return _render(runs, run, logs=logs, picture=picture)
+    return _run_page(runs, run, blobs, saved=True)
 
 
-def _render(runs: Runs, run: Run, **parts: object) -> str:
-    finding, recipe = runs.finding(run.id), runs.task(run.id).recipe
-    blocks = compose(finding, whole=True) if finding else [document.Paragraph([document.Strong("Queued.")])]
-    return TEMPLATES.get_template("run.html").render(
+def log(runs: Runs, run: Run, records: Mapping[str, Record], probe_id: str, blobs: Blobs) -> str:
+    builds = probes.by_build(_finding(runs, run), records, going=run.state == "open")
+    build, probe = next((build, each) for build in builds for each in build.probes if each.id == probe_id)
+    assert probe.record.result
+    parts = {"run": run, "build": build, "probe": probe, "log": log_of(probe.record.result, blobs)}
+    return _OWN.get_template("log.html").render(query=query_of(run), saved=False, **parts)
+
+
+def notice(status: int, path: str) -> str:
+    """The front page, and each error."""
+    asked = re.fullmatch(r"/runs/([^/]+)/?(?:(logs|pictures|bundle)\b.*)?", path)
+    run_id, part = asked.groups() if asked else (None, None)
+    is_short = bool(run_id and re.fullmatch(r"[0-9a-f]{4,23}", run_id))
+    parts = {"status": status, "run_id": run_id, "part": part, "is_short": is_short}
+    return _OWN.get_template("notice.html").render(saved=False, **parts)
+
+
+def _finding(runs: Runs, run: Run) -> Finding:
+    return runs.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
+
+
+def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
+    finding, task, records = _finding(runs, run), runs.task(run.id), runs.records(run.id)
+    now = Now.of(run.created, records.values()) if run.state == "open" else None
+    blocks = with_state(run.state, finding, compose(finding, whole=True, now=now))
+    builds = probes.by_build(finding, records, going=bool(now))
+    return _OWN.get_template("run.html").render(
         run=run,
-        title=title(finding) if finding and run.state == "done" else run.state,
-        blocks=[
-            *with_state(run.state, finding, blocks),
-            document.Fold("Recipe", [document.Code(recipe.script or recipe.command or "")]),
-        ],
-        probes={probe_id: heading(record) for probe_id, record in runs.records(run.id).items() if record.result},
-        **parts,
+        saved=saved,
+        policy=policy(served=False),
+        query="" if saved else query_of(run),
+        title=STATES.get(run.state) or title(finding),
+        name=task.name,
+        origin=about.origin(runs, run, task),
+        when=about.when(run),
+        site=finding.web_url,
+        blocks=[*(blocks if run.state == "retracted" else _laid_out(finding, blocks, now)), about.recipe_fold(task)],
+        pictures=_pictures(finding, run, blobs, saved=saved),
+        builds=builds,
+        logs=probes.saved_logs(builds, blobs) if saved else {},
+        has_bundle=bool(finding.trace or finding.done),
     )
+
+
+def _laid_out(finding: Finding, blocks: Sequence[Block], now: Now | None) -> list[object]:
+    """The answer, the search, the evidence with its charts, and the folds."""
+    answer = list(itertools.takewhile(lambda block: isinstance(block, Paragraph | Bullets), blocks))
+    rest = blocks[len(answer) :]
+    evidence = [block for block in rest if not isinstance(block, Chart | Fold)]
+    curves = [block for block in rest if isinstance(block, Chart)]
+    deciding = [chart for chart in curves if chart.decides]
+    charts: list[Chart | Spread] = [*deciding, *searches.spreads(finding), *curves[len(deciding) :]]
+    shown = LIVE_CHARTS if now else OPEN_CHARTS
+    figures: list[object] = [Figures(charts[:shown])] if charts else []
+    if others := ", ".join(dict.fromkeys(f"`{chart.metric}`" for chart in charts[shown:])):
+        later = Paragraph([f"More charts, of {others}, are drawn when the run ends."])
+        figures.append(later if now else Figures(charts[shown:], f"More charts: {others}"))
+    folds = [block for block in rest if isinstance(block, Fold)]
+    return [*answer, *searches.strips(finding, now), *evidence, *figures, *folds]
+
+
+def _pictures(finding: Finding, run: Run, blobs: Blobs, *, saved: bool) -> dict[str, str | None]:
+    """The address of each that is still kept; None where a saved page has no room for it."""
+    found: dict[str, str | None] = {}
+    room = SAVED_PICTURE_BYTES
+    sides = finding.shown.observed if finding.shown else ()
+    for blob, times in Counter(blob for side in sides for blob in side.pictures).items():
+        if not saved and blobs.path(blob).exists():
+            found[blob] = f"{run.id}/pictures/{blob}{query_of(run)}"
+        elif saved and (content := blobs.get(blob)):
+            room -= len(content) * times
+            found[blob] = f"data:image/png;base64,{base64.b64encode(content).decode()}" if room >= 0 else None
+    return found

@@ -119,9 +119,12 @@ def _line(probe: InHand) -> str:
 
 
 def _search(finding: Finding, probe: InHand) -> Search | None:
-    """The finest one on the probe's device and variant: each starts only when the one before it has ended."""
+    """The finest on the probe's device and variant. A bug's start and its fix are searched at once: of those, any
+    that has not ended."""
     column = probe.target.device, probe.target.variant
-    return next((each for each in reversed(finding.searches) if (each.device, each.variant) == column), None)
+    own = [each for each in finding.searches if (each.device, each.variant) == column]
+    going = [each for each in own[1:] if not each.boundaries or not all(step.settled for step in each.boundaries)]
+    return next(iter(going or own[::-1]), None)
 
 
 def _suspects(probe: InHand) -> int:

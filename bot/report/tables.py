@@ -65,7 +65,7 @@ def results_table(finding: Finding, rows: Sequence[Row], names: Sequence[str], *
         outcomes = {build: cells([build])[:: 1 + len(names)] for build in by_build}
         spells = [list(builds) for _, builds in itertools.groupby(by_build, key=outcomes.__getitem__)]
         groups = [part for spell in spells for part in _ends_apart(spell, _marked(finding))]
-    lines = [
+    lines: list[list[Cell]] = [
         [
             _labels(finding, [next(iter(by_build[build].values())) for build in group]),
             *([text] for text in cells(group)),

@@ -13,7 +13,7 @@ from bot.oracles.oracle import Oracle
 from bot.recipe.model import Recipe
 from bot.targets.environments import why_unbuildable
 from bot.targets.lines import touched
-from bot.verdict.builder import contrast, deciding_point
+from bot.verdict.builder import conclusion, contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
 from runners.contract import Curve
@@ -30,7 +30,8 @@ def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
         absent = {"device": result.device, "variant": result.variant, "outcome": "unavailable", "runs": 0}
         return [Row.model_validate({"build": build, "detail": result.objection, **absent}) for build in builds]
     reference = next((each.target for each in contrast(lead) or (lead.bisection.ran if lead.bisection else ())), None)
-    failing = result.failing.union(*(marked_failing(each, None) for each in cause.bisections if each.points))
+    finer = (*cause.bisections, *result.fix.bisections)
+    failing = result.failing.union(*(marked_failing(each, None) for each in finer if each.points))
     failing |= {side.target for side in cause.dependency_sides[1:2] if oracle.marks_builds}
     rows = (_row(oracle, each, each.target in failing, reference) for each in _shown(result))
     return [row for row in rows if row]
@@ -50,16 +51,14 @@ def _shown(result: DeviceResult) -> list[Candidate]:
     tried = [at for at, each in touched(evidence, builds.candidates).items() if evidence.records_of(each.target)]
     own = list(builds.candidates) if whole else [builds.candidates[at] for at in sorted({*builds.named, *tried})]
     # Each finer search goes where it belongs in history: after the last build before the change that it narrows.
-    outer, point = bisection, deciding_point(result)
-    for inner in cause.bisections:
-        at = (
-            own.index(outer.candidates[point.before]) + 1
-            if point and outer.candidates[point.before] in own
-            else len(own)
-        )
-        known = {each.target for each in own}
-        own[at:at] = [each for each in inner.tried.values() if each.target not in known]
-        outer, point = (inner, inner.points[0]) if inner.points else (outer, point)
+    for finer, point in ((cause, deciding_point(result)), (result.fix, conclusion(result).fixed)):
+        outer = bisection
+        for inner in finer.bisections:
+            before = point and outer.candidates[point.before]
+            at = own.index(before) + 1 if before and before in own else len(own)
+            known = {each.target for each in own}
+            own[at:at] = [each for each in inner.tried.values() if each.target not in known]
+            outer, point = (inner, inner.points[0]) if inner.points else (outer, point)
     return list({each.target: each for each in (*own, *result.also_shown, *cause.dependency_sides)}.values())
 
 

@@ -8,7 +8,10 @@ from bot.verdict.pattern import boundaries_of
 
 
 def searches_of(result: DeviceResult, *, done: bool) -> list[Search]:
-    return [search_of(each, done=done) for each in (result.bisection, *result.cause.bisections) if each]
+    """A fix whose bug has no known start is its cause too, and is listed once."""
+    bisections = (result.bisection, *result.cause.bisections, *result.fix.bisections)
+    found = [search_of(each, done=done) for each in bisections if each]
+    return list({(each.kind, each.ends): each for each in found}.values())
 
 
 def search_of(bisection: Bisection, *, done: bool) -> Search:

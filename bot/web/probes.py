@@ -58,8 +58,8 @@ def by_build(finding: Finding, records: Mapping[str, Record], *, going: bool) ->
             parts += [f"{name} {metrics.figure(value, digits[name])}" for name, value in values.items()]
             parts.append(f"{result.run_seconds:.1f} s")
         mark = marks.of_run(decision) if decision and decision.outcome else waiting
-        column = [target.device, target.variant] if several else []
-        probe = Probe(probe_id, record, mark, " ".join(filter(None, [*column, ", ".join(parts)])))
+        where = [target.device, target.variant] if several else []
+        probe = Probe(probe_id, record, mark, " ".join(filter(None, [*where, ", ".join(parts)])))
         builds[anchor_of(target.build, target.override)].probes.append(probe)
     return list(builds.values())
 

@@ -11,7 +11,7 @@ from bot.report.document import Chart, Series
 from bot.report.outcomes import MARKS
 from bot.web import plots, searches
 from tests.support.scenes import MEASURING, moments
-from tests.support.simulation import measures, raises
+from tests.support.simulation import Repository, measures, raises, sha
 
 NUMBERS = st.floats() | st.sampled_from([0, 1, 1e29, -1e29, 5e-324, math.nan])
 CURVES = st.lists(st.tuples(st.integers(0, 5) | st.floats(-1e18, 1e18), NUMBERS), min_size=2, max_size=6).map(tuple)
@@ -71,3 +71,13 @@ def test_a_crowded_chart_keeps_the_builds_at_the_change_and_counts_the_rest(monk
     _, finding = moments(lambda at, *_: measures(loss=1 + 9 * (at >= 5)), 10, **MEASURING)[-1]
     (chart,) = searches.spreads(finding)
     assert ([line.label for line in chart.lines], chart.left_out) == (["1.3", "1.4", "1.5", "1.6"], 6)
+
+
+def test_a_fixed_bug_has_a_strip_for_its_start_and_one_for_its_fix():
+    repository = Repository("..xxxxx..", tags={"1.0": 0, "1.1": 4, "1.2": 8})
+    _, finding = moments(".x.", repository=repository, task={"mode": "bisect"})[-1]
+    changes = [
+        [(stop.label, stop.mark.word) for stop in strip.stops if stop.changes]
+        for strip in searches.strips(finding, None)
+    ]
+    assert changes == [[("1.1", "fail"), ("1.2", "pass")], [(sha(2)[:10], "fail")], [(sha(7)[:10], "pass")]]

@@ -35,7 +35,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
-    "probe_limit", "time_limit", "cut_short",
+    "probe_limit", "time_limit", "cut_short", "main_is_behind",
 ]
 Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",

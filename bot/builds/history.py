@@ -40,7 +40,9 @@ def list_commits(
     else:
         line = [_describe(repository, base), *_descent(repository, base, ends[1])]
     line[-1] = line[-1].model_copy(update={"oldest_python": _oldest_python(repository, ends[1])})
-    return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags)
+    spelled = (version_of(re.sub(r"^\D*", "", tag)) for tag in (repository.git("tag", "--list") or "").split())
+    newest = max(filter(None, spelled), default=None)
+    return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags, newest_tag=str(newest) if newest else None)
 
 
 def release_tag(repository: Mirror, name: str) -> str | None:

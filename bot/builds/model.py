@@ -54,6 +54,7 @@ class History(Model):
     old: str = ""
     new: str = ""
     tags: dict[str, str] = Field(default_factory=dict)  # by the version that each was taken for
+    newest_tag: str | None = None  # the highest version that a tag spells
     problem: str | None = None
 
 

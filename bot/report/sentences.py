@@ -132,6 +132,7 @@ SENTENCES: dict[Code, str] = {
     "not_run": "{count} builds in between were not run.",
     "probe_limit": "The run reached its limit of {probes} probes.",
     "time_limit": "The run reached its limit of {hours:g} hours.",
+    "main_is_behind": "Main was not run: this copy of the repository is older than {version}.",
     "cut_short": "The search for the cause was cut short: {why:clause}.",
     # What was found short of a culprit.
     "name_the_repository": "To go on to the commit, name the repository with `repo`.",

@@ -21,6 +21,7 @@ def verdict_of(result: DeviceResult) -> Verdict:
 
     points = result.other_day.points[:1] if result.other_day else pattern.points
     ran = [candidate.target.build for candidate in bisection.ran] if bisection else []
+    limits = limits_of(bisection, pattern) if bisection and ran else ()
     return Verdict(
         kind=pattern.kind,
         last_good=label(pattern.broke, "before"),
@@ -32,7 +33,7 @@ def verdict_of(result: DeviceResult) -> Verdict:
         confidence=min((point.confidence for point in points), default=None),
         oldest=ran[0] if ran else None,
         newest=ran[-1] if ran else None,
-        limits=(*(limits_of(bisection, pattern) if bisection and ran else ()), *filter(None, [result.spent])),
+        limits=(*limits, *(result.range.limits if result.range else ()), *filter(None, [result.spent])),
     )
 
 

@@ -31,6 +31,7 @@ class BuildRange:
     ends_only: bool = False  # the claim is about the two ends, so nothing else stands in for them
     seeks_fix: bool | None = None  # where a good and a bad end are named: whether the bad one is the older
     catalog: Catalog | None = None
+    limits: tuple[Reason, ...] = ()  # what it was meant to hold, and does not
     reading: Reading | None = None  # of a report, where the targets do not run the recipe's own script
 
 

@@ -32,3 +32,11 @@ def test_a_main_that_overruns_its_budget_is_given_up_once_and_built_when_named(i
 def test_naming_main_needs_a_repository(write):
     done = reprobot("run", write("bug.py", DOUBLES), "--package", "lib", "--versions", "main")
     assert done.returncode == 2 and "`repo` is missing" in done.stderr
+
+
+def test_a_clone_from_before_the_last_release_is_not_taken_for_main(index, repository, write):
+    repository.git("tag", "v1.0", repository.commits("xx")[0])
+    index.add_releases("lib", "x.")
+    finding = finding_of("run", write("bug.py", DOUBLES), "--package", "lib", "--repo", repository.path)
+    assert "main" not in [row["build"] for row in finding["rows"]]
+    assert "Main was not run: this copy of the repository is older than 1.1." in finding["verdict"]["limits"]

@@ -1,0 +1,101 @@
+"""What a sweep costs.
+
+Usage: python -m benchmarks.sweep [FOLDER]
+With a folder of reports: one by one against one sweep, each from empty caches. With none: simulated backlogs.
+"""
+
+import json
+import multiprocessing
+import os
+import resource
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from benchmarks.harness import timed
+from bot.cli.recipes import issues_at
+from bot.github.issues import REPOSITORY
+from bot.store.database import Database
+from bot.store.runs import Runs
+from bot.sweep.issues import issues_of
+from runners.cache.trees import remove_tree
+from tests.support.backlog import SimulatedFleet, simulated_issue, simulated_items, sweep
+from tests.support.github import GitHub
+from tests.support.processes import answer, put_programs_on_path, reprobot
+
+RELEASES = 20
+UNREAD = {"verdict": {"kind": "inconclusive", "last_good": None, "first_bad": None, "first_fixed": None}}
+
+
+def order(scratch):
+    print("| 40 issues on 20 releases; the cache holds | Installs | First verdict at probe | Probes |")
+    for room in (3, 5, RELEASES):
+        fleet = SimulatedFleet(RELEASES, room)
+        probes = [fleet.probes for _ in sweep(scratch / str(room), simulated_items(40, RELEASES), fleet)]
+        print(f"| {room} | {fleet.installs} | {probes[0]} | {fleet.probes} |", flush=True)
+
+
+def scale(scratch):
+    print("| Issues | Right | CPU for each | Peak memory | Requests | Requests to sweep again |")
+    for count in (200, 2000):
+        github = GitHub()
+        for number in range(1, count + 1):
+            github.open_issue(simulated_issue(number, RELEASES)[0], user={"login": "reporter"})
+            if number % 2:
+                github.say(number, "It still does.", "reporter")
+        figures, requests = [], []
+        for _ in range(2):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                figures.append(process.submit(_sweep_repository, github.address, scratch / f"{count}-issues").result())
+            requests.append(len(github.requests) - sum(requests))
+        github.close()
+        right, seconds, peak = figures[0]
+        cost = f"{seconds / count * 1000:.0f} ms | {peak:.0f} MB"
+        print(f"| {count} | {right} | {cost} | {requests[0]} | {requests[1]} |", flush=True)
+
+
+def _sweep_repository(api, home):
+    os.environ |= {"REPROBOT_GITHUB_API_URL": api, "REPROBOT_HOME": str(home)}
+    items = issues_of(issues_at(REPOSITORY.fullmatch("acme/lib"), ""), {"versions": ">=1"}, "open", [], None, print)
+    entries = list(sweep(home, items, SimulatedFleet(RELEASES, RELEASES)))
+    right = sum(each.answer == f"Regression in lib {simulated_issue(each.source, RELEASES)[1]}" for each in entries)
+    family = [psutil.Process(), *psutil.Process().children()]
+    seconds = sum(sum(each.cpu_times()[:2]) for each in family)
+    return right, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+
+
+def against_single_runs(scratch, folder):
+    env = {"REPROBOT_HOME": str(scratch / "home")}
+    together, done = timed(lambda: reprobot("sweep", folder, "--json", env=env, timeout=None))
+    swept = {finding["source"]: finding for finding in json.loads(done.stdout)["findings"]}
+    runs = Runs(Database(scratch / "home"))
+    results = [record.result for finding in swept.values() for record in runs.records(finding["run_id"]).values()]
+    installed, evicted = len(list(scratch.glob("home/cache/stamps/env-*"))), sum(len(each.evicted) for each in results)
+    print(
+        f"The sweep: {together:.0f} s, {len(results)} probes, {installed} environments, {evicted} evicted.", flush=True
+    )
+    remove_tree(scratch / "home")
+    alone, same = 0, 0
+    for name, finding in swept.items():
+        seconds, done = timed(lambda name=name: reprobot("run", folder / name, "--json", env=env))
+        own = answer(json.loads(done.stdout) if done.stdout else UNREAD)
+        alone, same = alone + seconds, same + (own == answer(finding))
+        if own != answer(finding):
+            print(f"{name}: alone {own}, swept {answer(finding)}", flush=True)
+    print(f"One by one: {alone:.0f} s. Ratio {together / alone:.2f}. {same} of {len(swept)} verdicts are the same.")
+    remove_tree(scratch / "home")
+
+
+if __name__ == "__main__":
+    put_programs_on_path()
+    for name in [name for name in os.environ if name.startswith("REPROBOT_")]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory() as temporary:
+        if sys.argv[1:]:
+            against_single_runs(Path(temporary), Path(sys.argv[1]))
+        else:
+            order(Path(temporary))
+            scale(Path(temporary))

@@ -4,10 +4,8 @@ import hashlib
 import json
 import time
 from collections import deque
-from typing import get_args
 
 from bot.github.issues import Issues
-from bot.recipe.settings import VerdictKind
 from bot.report.backlog import Entry
 from bot.store.posts import Post
 
@@ -30,8 +28,7 @@ class Posting:
         run, posts = self.context.runs.get(entry.run_id), self.context.posts
         if not run or run.kind == "inconclusive" or (posts.get(key) and posts.published(key).digest):
             return
-        labels = {kind: label for kind in get_args(VerdictKind) if (label := settings.label(kind))}
-        fields = {"number": entry.source, "message": MESSAGE, "labels": labels, "unapproved": True}
+        fields = {"number": entry.source, "message": MESSAGE, "labels": settings.verdict_labels, "unapproved": True}
         fields["stamp"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         self.waiting.append(Post.model_validate({"key": key, "repository": repository, "kind": "comment", **fields}))
         self._runs[key] = run.id

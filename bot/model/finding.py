@@ -12,6 +12,7 @@ from runners.contract import Curve, Device, Model
 
 # `differs`: neither what a report complains of, nor what it expects.
 Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
+MAX_COMPARISONS = 12
 PRECEDENCE: tuple[VerdictKind, ...] = (
     "regression",
     "always_fails",

@@ -8,6 +8,7 @@ from bot.report.document import Chart, Series
 from bot.report.outcomes import Mark, Marks
 from bot.report.wording import name_of
 
+FEW_CURVES = 4  # of more, only those at the boundary are named
 MAX_NAMED = 3  # builds in the name of a curve that they share
 
 
@@ -40,7 +41,7 @@ def _chart(finding: Finding, metric: str) -> Chart:
     sharing: dict[str, list[Row]] = {}
     for row in sorted(rows, key=lambda row: _rank(finding, row)):
         sharing.setdefault(str(row.metrics[metric].curve), []).append(row)  # as text, NaN equals NaN
-    series = []
+    series: list[Series] = []
     for alike in sharing.values():
         curve = alike[0].metrics[metric].curve
         names: dict[Mark, list[str]] = {}
@@ -52,7 +53,8 @@ def _chart(finding: Finding, metric: str) -> Chart:
         name = f"the same on {shared}" if groups[1:] else ": ".join(groups[0])
         stopped = f"stopped early at {metrics.figure(curve[-1][1], digits)}" * (not alike[0].metrics[metric].runs)
         ending = metrics.first_lost(curve) or stopped or f"ends at {metrics.figure(curve[-1][1], digits)}"
-        series.append(Series(name, tones.pop() if len(tones) == 1 else "plain", tuple(curve), ending))
+        aside = len(sharing) > FEW_CURVES and _rank(finding, alike[0])[0] and len(series) > 1
+        series.append(Series(name, tones.pop() if len(tones) == 1 else "plain", tuple(curve), ending, aside))
     bounds = tuple(metrics.bounds_on(finding, metric).items())
     return Chart(metric, tuple(series), bounds, metric in metrics.deciding(finding))
 

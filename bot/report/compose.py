@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from bot.builds.model import short
-from bot.model.finding import Finding, Shown
+from bot.model.finding import MAX_COMPARISONS, Finding, Shown
 from bot.report import metrics, tables, wording
 from bot.report.charts import charts, listed
 from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table, as_last_seen
 from bot.report.progress import Now, stage_of, status
 from bot.report.sentences import say
-from bot.stages.tensors import MAX_COMPARISONS
 
 TRACE_LINES = 40
 OUTPUT_CHARS = 1500

@@ -75,6 +75,7 @@ class Series:
     tone: Tone
     curve: Points
     ending: str
+    aside: bool = False  # one of many, and not at the boundary
 
     @property
     def points(self) -> Points:
@@ -97,7 +98,7 @@ class Chart:
         """Up to `most` curves of each tone, with each one's place among those of its tone."""
         seen: Counter[Tone] = Counter()
         places = {}
-        for each in self.series:
+        for each in (each for each in self.series if not each.aside):
             if seen[each.tone] < most:
                 places[each] = seen[each.tone]
             seen[each.tone] += 1

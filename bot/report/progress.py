@@ -156,7 +156,7 @@ def _estimate(finding: Finding, probe: InHand) -> str:
         return "An estimate follows once a build has run."
     if search and search.seconds_left and not aside:
         sure = search.boundaries and not search.noisy
-        return f"About {_rounded(search.seconds_left)} more for this stage{'' if sure else ', or several times that'}."
+        return f"{'About' if sure else 'Very roughly'} {_rounded(search.seconds_left)} more for this stage."
     if suspects := _suspects(probe):
         return f"About {_rounded(math.ceil(math.log2(suspects)) * max(took[-3:]))} more for this stage."
     return f"A probe takes about {_rounded(statistics.fmean(took))}."

@@ -19,7 +19,7 @@ from bot.report.wording import count, name_of, number, percent
 OUTCOMES = {outcome: str(mark) for outcome, mark in MARKS.items()}
 MAX_CELL_CHARS = 100
 MAX_LISTED = 4  # builds in a merged row
-MAX_LINES = 12
+MAX_LINES = 8
 Build = tuple[str, Override | None]
 
 

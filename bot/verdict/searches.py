@@ -44,12 +44,20 @@ def _seconds_left(bisection: Bisection) -> float:
     if any(record.purpose.code == "small_range" for record in records):  # then every build is run
         untried = len(bisection.candidates) - len(values) - len(bisection.samples.broken)
         rounds = math.ceil(untried / policy.width)
+    each_build, confirm = _runs_to_believe(bisection, 0.5), max(policy.confirm, _runs_to_believe(bisection, 0.05))
     had = [
         len(values.get(side, ())) if after - before <= 1 else 1 for before, after in gaps for side in (before, after)
     ]
-    confirming = sum(max(0, policy.confirm - runs) for runs in had)
+    confirming = sum(max(0, confirm - runs) for runs in had)
     asked = sum(
         each.runs - len(values[each.position]) for each in bisection.estimate.requests if each.position in values
     )
     reruns = math.ceil(max(confirming, asked) / evidence.slots)
-    return rounds * (costs.setup_seconds + costs.run_seconds) + reruns * costs.run_seconds
+    return rounds * (costs.setup_seconds + each_build * costs.run_seconds) + reruns * costs.run_seconds
+
+
+def _runs_to_believe(bisection: Bisection, doubt: float) -> int:
+    """How often a build must pass before a flaky symptom is that unlikely to be hiding."""
+    rate = max((segment.level for segment in bisection.segments), default=0)
+    flaky = bisection.oracle.scale == "failure" and 0 < rate < 1
+    return math.ceil(math.log(doubt, 1 - rate)) if flaky else 1

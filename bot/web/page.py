@@ -21,7 +21,6 @@ from bot.report.progress import Now
 from bot.report.sentences import say
 from bot.report.wording import number, title
 from bot.store.runs import Run, Runs
-from bot.verdict.builder import no_verdict
 from bot.web import about, probes, searches
 from bot.web.searches import Spread
 from runners.cache.blobs import Blobs
@@ -93,6 +92,8 @@ def notice(status: int, path: str) -> str:
 
 
 def _finding(runs: Runs, run: Run) -> Finding:
+    from bot.verdict.builder import no_verdict  # it loads the oracles, which the webhook has no use for
+
     return runs.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
 
 

@@ -65,7 +65,7 @@ def curves(chart: Chart) -> str:
         for each in chart.series:
             colour, (steps, values) = COLOURS[each.tone], _with_gaps(each)
             if each not in named:
-                axes.plot(steps, values, color=colour, linewidth=1, alpha=0.35)
+                axes.plot(steps, values, color=colour, linewidth=1, alpha=0.45)
                 continue
             marker = MARKERS[named[each]] if len(each.points) > 1 else "o"
             every = max(1, len(steps) // 7)

@@ -5,7 +5,8 @@ import re
 
 from rich.console import Console
 
-from bot.model.finding import PackageChange
+from bot.model.finding import Comparison, PackageChange
+from bot.model.lookups import Difference
 from bot.report import markdown, terminal
 from bot.report.compose import compose
 from tests.support import scenes
@@ -87,3 +88,16 @@ def test_what_a_comment_has_no_room_for_is_counted():
     brief, whole = (markdown.render(compose(finding, whole=whole)) for whole in (False, True))
     assert "And 5 more" in brief and "500 characters left out" in brief
     assert "dep44" in whole and "a" * 2000 in whole
+
+
+def test_of_many_curves_those_at_the_boundary_are_named_and_the_rest_counted():
+    body = comment(lambda at, _, chance: curves(range(9), loss=lambda _: chance.gauss(1 + 9 * (at >= 5), 0.1)), 10)
+    assert re.findall(r"[🟦🟪🟧🟥] (1\.\d: \w+)", body) == ["1.4: pass", "1.5: fail"] and "page has 8 more" in body
+
+
+def test_a_tensor_table_has_no_empty_column_and_says_when_it_may_be_cut():
+    tensors = [Comparison(first="a", second="b", difference=Difference(name=f"t{n}", kind="equal")) for n in range(12)]
+    few, many = (
+        markdown.render(compose(simulate(".x").model_copy(update={"comparisons": tensors[:n]}))) for n in (2, 12)
+    )
+    assert "| max rel |\n" in few and "Only the first" not in few and "Only the first 12" in many

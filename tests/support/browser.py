@@ -25,8 +25,12 @@ class Browser(webdriver.Firefox):
         options.set_preference("layout.css.prefers-color-scheme.content-override", 0 if dark else 1)
         options.set_preference("network.dns.disabled", True)  # it reaches 127.0.0.1, and no host that has a name
         options.set_preference("network.proxy.type", 0)
-        libraries = {"LD_LIBRARY_PATH": str(prefix / "lib"), "FONTCONFIG_PATH": str(prefix / "etc" / "fonts")}
-        service = webdriver.FirefoxService(str(prefix / "bin" / "geckodriver"), env={**os.environ, **libraries})
+        own = {
+            "HOME": str(prefix),
+            "LD_LIBRARY_PATH": str(prefix / "lib"),
+            "FONTCONFIG_PATH": str(prefix / "etc" / "fonts"),
+        }
+        service = webdriver.FirefoxService(str(prefix / "bin" / "geckodriver"), env={**os.environ, **own})
         super().__init__(options, service)
 
     def visit(self, address, width=DESKTOP):

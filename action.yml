@@ -15,6 +15,13 @@ inputs:
   runners:
     description: For `run`, how many probes may run at once.
     default: "2"
+  sweep:
+    description: For `gate`, `true` to sweep the open issues. For `run`, the gate's output of that name.
+  sweep-limit:
+    description: For `gate`, the most issues in a sweep, the newest first.
+    default: "200"
+  sweep-labels:
+    description: For `gate`, labels that an issue must have to be swept, with commas between.
 
 outputs:
   plan:
@@ -23,6 +30,9 @@ outputs:
   approved:
     description: "`true` where someone with rights chose all the code that will run."
     value: ${{ steps.trusted.outputs.approved }}
+  sweep:
+    description: "`true` for a sweep, which has nothing to post."
+    value: ${{ steps.trusted.outputs.sweep }}
 
 runs:
   using: composite
@@ -58,6 +68,9 @@ runs:
         STEP: ${{ inputs.step }}
         REPROBOT_GITHUB_TOKEN: ${{ inputs.token }}
         INPUT_LOGIN: ${{ inputs.login }}
+        INPUT_SWEEP: ${{ inputs.sweep }}
+        INPUT_SWEEP_LIMIT: ${{ inputs.sweep-limit }}
+        INPUT_SWEEP_LABELS: ${{ inputs.sweep-labels }}
         INPUT_PLAN: ${{ inputs.plan }}
       run: '"$RUNNER_TEMP/reprobot-venv/bin/python" -I -m bot.actions "$STEP"'
 
@@ -80,13 +93,34 @@ runs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
         fi
 
+    # Nothing that is posted ever rests on a cache.
+    - name: Recall the last sweep
+      if: inputs.step == 'run' && inputs.sweep == 'true'
+      uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+      with:
+        path: |
+          ${{ runner.temp }}/reprobot/sweep/store.sqlite*
+          ${{ runner.temp }}/reprobot/sweep/blobs
+        key: reprobot-sweep-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: reprobot-sweep-
+
     - name: Run
       if: inputs.step == 'run'
       shell: bash
       env:
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_RUNNERS: ${{ inputs.runners }}
+        INPUT_SWEEP: ${{ inputs.sweep }}
       run: '"$RUNNER_TEMP/reprobot-venv/bin/python" -I -m bot.actions run'
+
+    - name: Remember this sweep
+      if: always() && inputs.step == 'run' && inputs.sweep == 'true'
+      uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+      with:
+        path: |
+          ${{ runner.temp }}/reprobot/sweep/store.sqlite*
+          ${{ runner.temp }}/reprobot/sweep/blobs
+        key: reprobot-sweep-${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Keep the pages and bundles
       if: always() && inputs.step == 'run'

@@ -5,7 +5,7 @@ import logging
 import threading
 from typing import Any
 
-from bot.actions import watchlist
+from bot.actions import sweep, watchlist
 from bot.actions.job import Job
 from bot.actions.memory import RecallingContext
 from bot.actions.patience import patiently, publish, work_off
@@ -30,6 +30,11 @@ SAME_EVENTS = {"pull_request_target": "pull_request"}
 
 def gate(job: Job) -> None:
     context = open_context(job, Database(job.folder("store")))
+    if job.sweep:
+        sweep.read_issues(context, job)
+        job.output("sweep", "true")
+        job.hand_on(context.database)
+        return
     if job.github_event_name in TIMED_EVENTS:
         repository = _repository(context, job.github_repository)
         _look_for_builds(context, repository)

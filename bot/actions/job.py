@@ -31,6 +31,9 @@ class Job(BaseSettings):
     login: str = Field("github-actions[bot]", validation_alias="INPUT_LOGIN")
     plan_digest: str = Field("", validation_alias="INPUT_PLAN")
     runners: Count = Field(2, validation_alias="INPUT_RUNNERS")
+    sweep: bool = Field(False, validation_alias="INPUT_SWEEP")
+    sweep_limit: Count = Field(200, validation_alias="INPUT_SWEEP_LIMIT")
+    sweep_labels: str = Field("", validation_alias="INPUT_SWEEP_LABELS")
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -75,4 +78,5 @@ class Job(BaseSettings):
 def default_settings(job: Job) -> dict[str, str]:
     """The workflow's own `env` overrules them."""
     disk = {} if job.runner_environment == "self-hosted" else HOSTED_DISK
-    return {"REPROBOT_GITHUB_API_URL": job.github_api_url, **HOURS, **disk}
+    home = {"REPROBOT_HOME": str(job.folder("sweep"))} if job.sweep else {}  # action.yml caches its store
+    return {"REPROBOT_GITHUB_API_URL": job.github_api_url, **HOURS, **disk, **home}

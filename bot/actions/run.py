@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from bot.actions import sweep
 from bot.actions.job import Job
 from bot.bundle import Bundle
 from bot.cli.sandboxed import runner_settings
@@ -20,6 +21,9 @@ from runners.settings import SettingError
 def run(job: Job) -> None:
     if GitHubAccess.from_environment().github_token:
         raise SettingError("The step `run` must have no token. Take REPROBOT_GITHUB_TOKEN out of its job.")
+    if job.sweep:
+        sweep.run_issues(job.take_over(), job)
+        return
     runs, settings = Runs(job.take_over()), runner_settings(None)
     start_clocks(runs.database)
     lookups, results, unwritten = Lookups(settings), job.folder("results"), set(runs.open_ids(SERVICE))

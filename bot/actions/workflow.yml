@@ -11,7 +11,12 @@ on:
     types: [labeled, unlabeled, synchronize, closed]
   schedule:
     - cron: "23 4 * * *" # watches
+    <SWEEP>- cron: "41 5 * * 0" # a sweep of the open issues, whose page is an artifact
   workflow_dispatch:
+    inputs:
+      sweep:
+        description: Sweep the open issues, in place of running the watches
+        type: boolean
 
 permissions: {}
 
@@ -37,11 +42,13 @@ jobs:
     outputs:
       plan: ${{ steps.gate.outputs.plan }}
       approved: ${{ steps.gate.outputs.approved }}
+      sweep: ${{ steps.gate.outputs.sweep }}
     steps:
       - id: gate
         uses: <ACTION>
         with:
           step: gate
+          sweep: ${{ github.event.schedule == '41 5 * * 0' || github.event.inputs.sweep == 'true' }}
           token: ${{ github.token }}
 
   # Strangers' code runs here. Give this job no permission and no secret.
@@ -57,12 +64,13 @@ jobs:
       - uses: <ACTION>
         with:
           step: run
+          sweep: ${{ needs.gate.outputs.sweep }}
           plan: ${{ needs.gate.outputs.plan }}
 
   post:
     name: post
     needs: [gate, run]
-    if: always() && needs.gate.outputs.plan != ''
+    if: always() && needs.gate.outputs.plan != '' && needs.gate.outputs.sweep != 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:

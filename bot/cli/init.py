@@ -38,6 +38,7 @@ def init(
     runs_on: Annotated[
         list[str] | None, Option(help="With --actions: the labels of the machine for approved runs.")
     ] = None,
+    sweep: Annotated[bool, Option("--sweep", help="With --actions: sweep the open issues each week.")] = False,
 ) -> None:
     """Write the settings, and print the link that registers the GitHub App; or write a workflow."""
     import secrets
@@ -52,7 +53,7 @@ def init(
     settings = SETTINGS.format(package=f"package: {package}" if package else "# package: my-library")
     if actions:
         action = action or installed_action()
-        _write({folder / WORKFLOW_PATH: workflow(action, runs_on or ()), folder / SETTINGS_PATH: settings})
+        _write({folder / WORKFLOW_PATH: workflow(action, runs_on or (), sweep=sweep), folder / SETTINGS_PATH: settings})
         if UNKNOWN_ACTION in (folder / WORKFLOW_PATH).read_text():
             print(
                 f"\nThis copy was not installed from GitHub. In the workflow, replace {UNKNOWN_ACTION} "
@@ -60,8 +61,8 @@ def init(
             )
         print("\nCommit both files to the default branch. Then write /repro under an issue.")
         return
-    if action or runs_on:
-        raise BadInput("`--action` and `--runs-on` go with `--actions`.")
+    if action or runs_on or sweep:
+        raise BadInput("`--action`, `--runs-on` and `--sweep` go with `--actions`.")
     url = url.rstrip("/")
     if not url.startswith(("https://", "http://")):
         raise BadInput("`--url` must start with https:// or http://.")

@@ -20,11 +20,11 @@ def installed_action() -> str:
     return f"{name[1]}@{origin['vcs_info']['commit_id']}" if name and "vcs_info" in origin else UNKNOWN_ACTION
 
 
-def workflow(action: str, runs_on: Sequence[str]) -> str:
+def workflow(action: str, runs_on: Sequence[str], *, sweep: bool) -> str:
     if not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", action):
         raise BadInput("`--action` must name reprobot's repository on GitHub and a commit: OWNER/NAME@COMMIT.")
     labels = [label for each in runs_on for label in re.split(r"[\s,\[\]]+", each) if label] or ["ubuntu-latest"]
     if not all(re.fullmatch(r"[\w.:=/+-]+", label) for label in labels):
         raise BadInput("`--runs-on` takes the labels of a runner, such as self-hosted,gpu.")
-    text = (files("bot") / "actions" / "workflow.yml").read_text()
+    text = (files("bot") / "actions" / "workflow.yml").read_text().replace("<SWEEP>", "" if sweep else "# ")
     return text.replace("<ACTION>", action).replace("<RUNS_ON>", json.dumps(labels, separators=(",", ":")))

@@ -193,7 +193,7 @@ class Runner:
             fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
         elif problem := _lacking(probe, installed, fields, sandbox.env["PATH"]):
             fields |= {"status": "unavailable", "reason": problem}
-        if output := "".join(execution.texts):
+        if output := execution.log:
             output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
             fields["log"] = self.blobs.put(output.encode())
         if len(execution.texts[0]) > outcome.EXCERPT_CHARS:

@@ -14,7 +14,8 @@ from bot.recipe.model import Recipe
 from bot.report import markdown
 from bot.report.compose import compose, compose_checks, with_state
 from bot.report.document import Block, Code, Fold, Link, Paragraph, Span, Strong
-from bot.report.wording import CHECK_TITLES
+from bot.report.progress import Now
+from bot.report.wording import check_title
 from bot.store.posts import Post
 from bot.store.runs import Run
 from bot.verdict.builder import no_verdict
@@ -69,7 +70,10 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
         )
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
-    report = with_state(state, findings[0], compose_checks(findings) if is_check else compose(findings[0]))
+    going = [run for run in runs if run.state == "open"]
+    now = {run.id: Now.of(run.created, context.runs.records(run.id).values(), coarse=True) for run in going}
+    composed = compose_checks(findings, now) if is_check else compose(findings[0], now=now.get(runs[0].id))
+    report = with_state(state, findings[0], composed)
     if state == "open" and post.job:  # nothing there can report progress
         report = [Paragraph([Strong("Running."), " The verdict will replace this comment."])]
     elif state == "done" and post.verifies:
@@ -90,7 +94,7 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     footer += [" · ", Link("Logs, page and bundle", post.job)] if post.job else []
     kinds = [check_outcome(finding) for finding in findings]
     gravest = next(kind for kind in CONCLUSIONS if kind in kinds)
-    title = {"open": "Running", "cancelled": "Cancelled"}.get(state) or CHECK_TITLES[gravest]
+    title = {"open": "Running", "cancelled": "Cancelled"}.get(state) or check_title(gravest, findings)
     conclusion = {"open": None, "done": CONCLUSIONS[gravest]}.get(state, "cancelled")
     # The answer goes first, so that shortening keeps it.
     body = markdown.render([*report[:1], *blocks, *report[1:], Paragraph(footer)])

@@ -1,6 +1,7 @@
 """The answer, in words."""
 
 import math
+from collections.abc import Sequence
 
 from bot.builds.model import short
 from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
@@ -35,10 +36,16 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
 
 
+def check_title(outcome: str, findings: Sequence[Finding]) -> str:
+    rows = [[row.outcome in ("pass", "fail", "differs") for row in finding.rows] for finding in findings]
+    all_ran = all(each and all(each) for each in rows)
+    return "Could not tell" if outcome == "inconclusive" and all_ran else CHECK_TITLES[outcome]
+
+
 def title(finding: Finding) -> str:
     verdict, culprit = finding.verdict, finding.culprit
     if finding.mode == "check":
-        return CHECK_TITLES[check_outcome(finding)]
+        return check_title(check_outcome(finding), [finding])
     where = f" on {verdict.device}" if len({each.device for each in finding.verdicts}) > 1 else ""
     if culprit and culprit.kind == "dependency" and (verdict.kind != "fixed" or culprit.fixes):
         what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"

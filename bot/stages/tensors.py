@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.builds.model import short
-from bot.model.finding import Comparison
+from bot.model.finding import MAX_COMPARISONS, Comparison
 from bot.model.lookups import Differences
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Override, Target
@@ -12,8 +12,6 @@ from bot.reasons import reason
 from bot.targets.environments import request
 from bot.verdict.builder import sides_of
 from bot.verdict.facts import Bisection, DeviceResult
-
-MAX_COMPARISONS = 12
 
 
 def check_seeding(result: DeviceResult, found: Bisection) -> Step[DeviceResult]:

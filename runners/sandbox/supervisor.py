@@ -39,10 +39,16 @@ class Execution:
     ended_by: Literal["timeout", "limit", "stopped"] | None = None
     reason: str | None = None
     child_used_device: bool = False
+    lines: bytearray = field(default_factory=bytearray)  # of both streams, in the order in which they were ended
 
     @property
     def texts(self) -> tuple[str, str]:
         return self.stdout.decode(errors="replace"), self.stderr.decode(errors="replace")
+
+    @property
+    def log(self) -> str:
+        unended = [stream[stream.rfind(b"\n") + 1 :] for stream in (self.stdout, self.stderr)]
+        return (self.lines + b"\n".join(filter(None, unended))).decode(errors="replace")
 
     @property
     def failed(self) -> bool:
@@ -145,6 +151,8 @@ def _read(
     ready = streams.select(wait)
     for key, _ in ready:
         if chunk := os.read(key.fd, 1 << 16):
+            if ended := chunk.rfind(b"\n") + 1:
+                execution.lines += key.data[key.data.rfind(b"\n") + 1 :] + chunk[:ended]
             key.data.extend(chunk)
         else:
             streams.unregister(key.fileobj)

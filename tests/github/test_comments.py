@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.github import TOKEN, signed
 from tests.support.index import DOUBLES
+from tests.support.loopback import eventually
 from tests.support.processes import SHARED
 
 
@@ -220,3 +221,12 @@ def test_githubs_own_payloads_are_understood(bot, github, issue, caplog):
     bot.settle()
     assert any("Write `/repro`" in body for body in github.bodies(1))
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_a_running_comment_names_the_builds_in_hand_and_the_time_so_far(bot, github, issue):
+    github.comment(issue, "/repro")
+    bot.inbox.work()
+    (run,) = bot.context.runs.recent(9)
+    eventually(lambda: bot.coordinator.step(0.02) or bot.context.runs.records(run.id))
+    bot.publisher.work()
+    assert re.search(r"searching the releases.\*\* 0 probes done in .*\n\n- ⏳ 1\.\d cpu", github.bodies(issue)[0])

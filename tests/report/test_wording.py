@@ -1,6 +1,6 @@
 import pytest
 
-from bot.model.finding import Comparison
+from bot.model.finding import Comparison, Finding, Row, Verdict
 from bot.model.lookups import Difference
 from bot.recipe.model import Recipe
 from bot.report import markdown
@@ -56,4 +56,23 @@ def test_a_cancelled_bisect_gives_the_range_to_go_on_from_and_its_rows_in_histor
     finding = simulate("..xx", repository=repository, task={"mode": "bisect", "max_probes": 14})
     said = markdown.render(with_state("cancelled", finding, []))
     assert f"/repro bisect good={sha(32)[:10]} bad={sha(48)[:10]}" in said
-    assert [row.build[:4] for row in finding.rows] == ["1.0", "1.1", "0000", "0032", "0048", "0064", "1.2", "1.3"]
+    assert [row.build[:6] for row in finding.rows] == [
+        "1.0",
+        "1.1",
+        "000000",
+        "000032",
+        "000048",
+        "000064",
+        "1.2",
+        "1.3",
+    ]
+
+
+def test_a_check_that_ran_and_found_no_answer_does_not_say_that_it_could_not_run():
+    def finding(*outcomes):
+        rows = [
+            Row(build=str(at), device="cpu", variant=None, outcome=each, runs=1) for at, each in enumerate(outcomes)
+        ]
+        return Finding(run_id="r", mode="check", verdict=Verdict(kind="inconclusive"), rows=rows)
+
+    assert [title(finding("pass", last)) for last in ("pass", "unavailable")] == ["Could not tell", "Could not run"]

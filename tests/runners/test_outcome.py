@@ -31,3 +31,9 @@ def test_a_run_that_leaves_the_band_is_stopped(run_probe):
     )
     assert result.status == "stopped"
     assert "by step 2 of 8" in result.reason
+
+
+def test_a_log_has_the_lines_of_both_streams_in_the_order_in_which_they_came(run_probe, home):
+    script = "import sys, time\nfor at in range(4):\n    print(at, file=[sys.stdout, sys.stderr][at % 2])\n    time.sleep(0.3)\n"
+    result = run_probe(script + "sys.stdout.write('out')\nsys.stderr.write('err')")
+    assert (home / "blobs" / result.log).read_text() == "0\n1\n2\n3\nout\nerr"

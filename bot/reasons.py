@@ -15,6 +15,7 @@ Purpose = Literal[  # why a probe runs
     SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
+    "screens", "confirms_smaller",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
@@ -41,6 +42,7 @@ Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
     "commits_unbuildable", "merge_base_differs", "wheels_differ", "same_versions", "build_itself",
     "among_commits", "dependencies_unexplained", "releases_skipped",
+    "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",

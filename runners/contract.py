@@ -14,6 +14,7 @@ HUB_NAME = r"^[A-Za-z0-9][\w.-]*(/\w[\w.-]*)?$"
 HUB_FILE = r"^\w[\w.+ -]*(/\w[\w.+ -]*)*$"
 WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tflite|npz)$")
 
+TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
 SKIP_EXIT_CODE = 125  # as for `git bisect run`
 
 
@@ -129,6 +130,21 @@ class Steps(Model):
     notebook: bool = False  # figures are drawn as Jupyter draws them
 
 
+class Attempt(Model):
+    script: str
+    edit: str = ""  # a name for the cut that made it
+
+
+class Screening(Model):
+    """Runs many scripts in forks of one process, which has done their imports. It stops early after `seconds`."""
+
+    attempts: tuple[Attempt, ...]
+    imports: tuple[str, ...] = ()
+    watched: tuple[str, ...] = ()  # expressions to evaluate where a script fails
+    seconds: float
+    timeout: float  # of each
+
+
 class Probe(Model):
     id: str
     run_id: str
@@ -138,6 +154,7 @@ class Probe(Model):
     command: str | None = None
     env: dict[str, str] = Field(default_factory=dict)
     steps: Steps | None = None
+    screening: Screening | None = None
     seed: int = 0
     timeout: float = 600
     fails_with: str | None = None
@@ -181,6 +198,16 @@ class Statement(Model):
     repairs: tuple[str, ...] = ()  # the lines that were run first, to define the names that it lacked
 
 
+class Screened(Model):
+    """How an attempt ended. With neither an exit code nor a signal, it never did."""
+
+    attempt: Attempt
+    exit_code: int | None = None
+    signal: str | None = None
+    raised: Raised | None = None
+    values: str = ""  # a digest of the watched expressions
+
+
 class Picture(Model):
     blob: Sha256
     thumbnail: str = ""  # coarse grey levels in hexadecimal, for comparing
@@ -202,6 +229,7 @@ class Result(Model):
     metrics: dict[str, Curve] = Field(default_factory=dict)
     statements: tuple[Statement, ...] = ()
     pictures: tuple[Picture, ...] = ()
+    screened: tuple[Screened, ...] = ()
     watches: bool = False  # the script calls `repro.watch`
     python: str | None = None
     packages: tuple[Package, ...] = ()

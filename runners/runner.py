@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runners import outcome, readings, statements
+from runners import outcome, readings, screening, statements
 from runners.activity import Activity
 from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
@@ -139,6 +139,9 @@ class Runner:
                 )
             if probe.steps:
                 sandbox.env |= {"REPRO_STEPS": probe.steps.model_dump_json(), "MPLBACKEND": "Agg"}
+            if probe.screening:
+                (sandbox.scratch / "screening").write_text(probe.screening.model_dump_json(), encoding="utf-8")
+                sandbox.env["REPRO_SCREEN"] = sandbox.mount(sandbox.scratch / "screening", "/repro/screening")
             if probe.watch:
                 sandbox.env["REPRO_WATCH"] = "1"
             if probe.reference:
@@ -177,6 +180,8 @@ class Runner:
             fields = outcome.describe(probe, installed, execution, events)
             if probe.steps:
                 fields |= statements.describe(probe, installed, fields, events, self.blobs)
+            if probe.screening:
+                fields |= screening.describe(probe, installed, events)
             if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
                 fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
         if probe.device != "cpu" and not outcome.last_event(events, "device"):

@@ -6,7 +6,22 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import bisect, cache, check, doctor, init, listing, records, replay, run, schema, serve, sweep, worker
+from bot.cli import (
+    bisect,
+    cache,
+    check,
+    doctor,
+    init,
+    listing,
+    minimize,
+    records,
+    replay,
+    run,
+    schema,
+    serve,
+    sweep,
+    worker,
+)
 from bot.cli.options import BAD_INPUT
 
 app = typer.Typer(
@@ -19,6 +34,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "run": run.run,
     "bisect": bisect.bisect,
+    "minimize": minimize.minimize,
     "sweep": sweep.sweep,
     "check": check.check,
     "replay": replay.replay,

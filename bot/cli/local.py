@@ -35,8 +35,9 @@ INTERRUPTED = 130
 
 
 def answer(loaded: Loaded, shared: Shared) -> None:
-    findings = carry_out([loaded.task], shared.no_sandbox, shared.runners, credentials=loaded.credentials)
-    conclude(findings[0], shared.as_json)
+    task, options = loaded.task, (shared.no_sandbox, shared.runners)
+    (finding,) = carry_out([task], *options, credentials=loaded.credentials, earlier=loaded.earlier)
+    conclude(finding, shared.as_json, owes_script=task.minimize == "asked")
 
 
 def local_dispatcher(no_sandbox: bool, runners: int | None) -> Dispatcher:
@@ -66,6 +67,7 @@ def carry_out(
     runners: int | None,
     answers: Mapping[str, Model] | None = None,
     credentials: GitCredentials = no_credentials,
+    earlier: str | None = None,
 ) -> list[Finding]:
     dispatcher, settings = local_dispatcher(no_sandbox, runners), RunnerSettings.from_environment()
     runs = Runs(Database(settings.home))
@@ -74,11 +76,12 @@ def carry_out(
         run_ids = [runs.create(task, coordinator.owner) for task in tasks]
         for run_id in run_ids:
             stack.callback(runs.close, run_id, "cancelled")
-        for key, answer in (answers or {}).items():
-            runs.add_answer(run_ids[0], key, answer)
+        runs.hand_down(run_ids[0], runs.records(earlier or ""), answers or runs.answers(earlier or ""))
         with suppress(KeyboardInterrupt):
             progress.follow(coordinator, runs, coordinator.owner)
     findings = [finding for run_id in run_ids if (finding := runs.finding(run_id)) and finding.done]
+    if (stopped := runs.finding(run_ids[0])) and not stopped.done and stopped.minimal:
+        return [stopped]
     if len(findings) < len(run_ids):
         print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
@@ -89,14 +92,17 @@ def show(blocks: Sequence[Block], *, unfold: bool = False) -> None:
     Console(width=None if sys.stdout.isatty() else 160).print(terminal.render(blocks, unfold=unfold))
 
 
-def conclude(finding: Finding, as_json: bool) -> None:
+def conclude(finding: Finding, as_json: bool, *, owes_script: bool = False) -> None:
     if as_json:
         print(published(finding))
     else:
         run_id = finding.run_id[:8]
         footer = Paragraph([f"Details: `reprobot show {run_id}`. Again: `reprobot replay {run_id}`."])
-        show([*compose.compose(finding), footer])
-    raise typer.Exit(ANSWERED if _answers(finding) else INCONCLUSIVE)
+        blocks = compose.compose(finding)
+        show([*(blocks if finding.done else compose.with_state("cancelled", finding, blocks)), footer])
+    if not finding.done:
+        raise typer.Exit(INTERRUPTED)
+    raise typer.Exit(ANSWERED if _answers(finding) and (finding.minimal or not owes_script) else INCONCLUSIVE)
 
 
 def _answers(finding: Finding) -> bool:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class Loaded:
     task: Task
     credentials: GitCredentials = no_credentials
+    earlier: str | None = None  # a stored run whose results it starts with
 
 
 def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:

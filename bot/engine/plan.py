@@ -17,7 +17,7 @@ from bot.recipe.customary import module_of
 from bot.stages.investigate import investigate
 from bot.targets.environments import environment_of
 from bot.verdict.finding import finding_of
-from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Steps
+from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Screening, Steps
 
 HANG_SECONDS = 10  # for one statement, where a report says that it hangs
 
@@ -27,10 +27,11 @@ class PlannedProbe:
     record: Record
     bounds: EarlyStopBounds | None = None
     reference: str | None = None
+    screening: Screening | None = None
 
     def probe(self, task: Task, run_id: str, probe_id: str) -> Probe:
         recipe, target = task.recipe, self.record.target
-        return Probe(
+        probe = Probe(
             id=probe_id,
             run_id=run_id,
             environment=self.record.environment,
@@ -53,6 +54,10 @@ class PlannedProbe:
             watch=bool(target.override and target.override.traced),
             reference=self.reference,
         )
+        if target.override and target.override.smaller:  # it must fail as it would under plain Python
+            plain = {"steps": None, "fails_with": None, "patterns": {}, "screening": self.screening}
+            return probe.model_copy(update=plain)
+        return probe
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,8 @@ def plan(evidence: Evidence, run_id: str) -> Plan:
         for repeat in repeats:
             record = Record(target=target, repeat=repeat, purpose=request.purpose, environment=environment.value)
             # The second run always goes to its end, so a boundary never rests on stopped runs alone.
-            probes.append(PlannedProbe(record, None if repeat == 1 else request.bounds, request.reference))
+            bounds = None if repeat == 1 else request.bounds
+            probes.append(PlannedProbe(record, bounds, request.reference, request.screening))
     running = any(record.result is None for record in evidence.records)
     done = evidence.expired or not (probes or lookups or running)
     spent = None

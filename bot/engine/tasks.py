@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from bot.builds.listing import PYPI
 from bot.builds.model import MAIN
 from bot.builds.profiles import load_profile
-from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, Task
+from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, DEFAULT_MINIMIZE_SECONDS, Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from runners.settings import Count, Variables
@@ -19,6 +19,7 @@ class TaskSettings(Variables):
     max_probes: Count = DEFAULT_MAX_PROBES
     max_hours: PositiveFloat = DEFAULT_MAX_HOURS
     main_seconds: NonNegativeFloat = DEFAULT_MAIN_SECONDS
+    minimize_seconds: PositiveFloat = DEFAULT_MINIMIZE_SECONDS
 
 
 def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:

@@ -34,6 +34,7 @@ COMMANDS = """\
 /repro                          the version verdict; on a pull request, its head against its base
 /repro versions=>=1.4,<1.9 devices=cpu,cuda
 /repro bisect good=1.5.1 bad=1.6.0
+/repro minimize                 the smallest script that shows it, and a test
 /repro watch                    run on each new nightly, and speak on a change
 /repro unwatch
 /repro cancel                   stop this issue's runs
@@ -154,9 +155,12 @@ class _Order:
                 self._check_pull_request(command)
             case _:
                 settings = self.context.settings(self.repository)
-                task = self.context.task(
-                    self.repository, self._recipe(settings), command, auto_bisect=settings.auto_bisect
-                )
+                mode = "bisect" if command == "bisect" else "run"
+                options = {
+                    "auto_bisect": settings.auto_bisect,
+                    "minimize": "automatic" if settings.auto_minimize else None,
+                }
+                task = self.context.task(self.repository, self._recipe(settings), mode, **options)
                 self._start([task], settings)
 
     def _posts(self) -> list[Post]:
@@ -170,6 +174,8 @@ class _Order:
         self.context.supersede(self.post.model_copy(update={"kind": kind, "message": message, "example": example}))
 
     def _start(self, tasks: list[Task], settings: Settings) -> None:
+        if self.post.command == "minimize":
+            tasks = [task.model_copy(update={"minimize": "asked"}) for task in tasks]
         post = self.post.model_copy(update={"labels": {} if "pull_request" in self.issue else settings.verdict_labels})
         self.context.start(post, tasks, self.payload["sender"]["login"])
         self.context.cancel([other for other in self._posts() if other.unapproved])
@@ -186,7 +192,7 @@ class _Order:
         if own.runs_something:
             self.post = self.post.model_copy(update={"own_script": True})
             report = Draft(prose=bounded(prose_of, self.issue.get("body") or ""))
-        elif approved and (approved.post.own_script or self.post.command in ("bisect", "watch")):
+        elif approved and (approved.post.own_script or self.post.command in ("bisect", "minimize", "watch")):
             return self._renewed(settings, approved, own.fields)
         else:
             report, account = read_report(self.context, self.post, self.issue)
@@ -202,7 +208,9 @@ class _Order:
             self.post = self.post.model_copy(update={"own_script": True, "message": KEEPS_SCRIPT})
         # A range is kept only to bisect what was found in it.
         finding = self.context.runs.finding(approved.run.id)
-        keeps_range = self.post.command == "bisect" and (not finding or not finding.done or finding.boundaries)
+        keeps_range = self.post.command in ("bisect", "minimize") and (
+            not finding or not finding.done or finding.boundaries
+        )
         recipe = approved.recipe if keeps_range else approved.recipe.model_copy(update={"versions": ()})
         return self.context.renewed(self.repository, settings, recipe, changes)
 

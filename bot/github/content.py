@@ -145,7 +145,7 @@ def _is_superseded(context: GitHubContext, run: Run, standing: list[Run]) -> boo
         own, last = (context.runs.task(each.id).recipe for each in (run, standing[-1]))
     except ValidationError:
         return False
-    return _code_of(own) != _code_of(last)
+    return _code_of(own) != _code_of(last) and last.hints.shrunk_from not in _code_of(own) - {None}
 
 
 def _code_of(recipe: Recipe) -> set[str | None]:

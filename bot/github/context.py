@@ -220,8 +220,20 @@ class GitHubContext:
         for run in reversed(self.commanded_runs(repository, number)):
             if run.state in ("open", "done") and run.post != besides and (post := self.posts.get(str(run.post))):
                 with suppress(ValidationError):
-                    return Approved(run, post, self.runs.task(run.id).recipe)
+                    return Approved(run, post, self._smallest(run))
         return None
+
+    def _smallest(self, run: Run) -> Recipe:
+        """Only where a good build was seen: elsewhere the smaller script's check would pass for knowing what is right."""
+        recipe, finding = self.runs.task(run.id).recipe, self.runs.finding(run.id)
+        if (
+            finding
+            and finding.minimal
+            and finding.minimal.confirmed
+            and finding.verdict.kind in ("regression", "fixed")
+        ):
+            return recipe.shrunk_to(finding.minimal.script)
+        return recipe
 
     def _confined(self, recipe: Recipe) -> Recipe:
         """A repository's settings may not reach into the operator's files."""

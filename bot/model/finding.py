@@ -159,6 +159,17 @@ class Shown(Model):
     observed: tuple[Observed, ...] = ()
 
 
+class Minimal(Model):
+    """The smallest script found. Both it and its test run without reprobot, and fail only where the symptom is."""
+
+    script: str
+    test: str
+    lines: tuple[int, int]  # before and after, without blank ones
+    confirmed: bool = False  # in fresh processes; a run that was stopped has only screened it
+    cut_short: bool = False  # the budget ran out first
+    backend: str | None = None  # the first of `torch.compile`'s that fails
+
+
 class Finding(Model):
     model_config = ConfigDict(serialize_by_alias=True, populate_by_name=True)
 
@@ -167,6 +178,7 @@ class Finding(Model):
     verdict: Verdict
     culprit: Culprit | None = None
     fix: Culprit | None = None  # what ended the symptom
+    minimal: Minimal | None = None
     rows: tuple[Row, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # for every device and variant

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from bot.model.lookups import Lookup
 from bot.model.target import Candidate
 from bot.reasons import Reason
-from runners.contract import EarlyStopBounds
+from runners.contract import EarlyStopBounds, Screening
 
 T = TypeVar("T", covariant=True)
 V = TypeVar("V")
@@ -19,6 +19,7 @@ class ProbeRequest:
     purpose: Reason
     bounds: EarlyStopBounds | None = None
     reference: str | None = None  # for a traced target: the weights and inputs to load
+    screening: Screening | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class Override(Worded):
     pinned: Versions = ()  # these are set exactly; all else is as on the good side
     same_seed: bool = False
     traced: bool = False  # `repro.watch` records each layer
+    smaller: bool = False  # its script is a cut-down one, which checks itself
+    batch: int = 0  # of many such scripts, counted from 1
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from runners.contract import Environment, Model
 DEFAULT_MAX_PROBES = 1000
 DEFAULT_MAX_HOURS = 24
 DEFAULT_MAIN_SECONDS = 300
+DEFAULT_MINIMIZE_SECONDS = 600
 
 
 class PullRequest(Model):
@@ -38,6 +39,8 @@ class Task(Model):
     seed: int = 0
     pull_request: PullRequest | None = None
     auto_bisect: bool = False
+    minimize: Literal["asked", "automatic"] | None = None  # only one that was asked for says why it cannot be done
+    minimize_seconds: float = DEFAULT_MINIMIZE_SECONDS  # of all runners together
     swept: bool = False  # one of many, which are served build by build
     watching: bool = False  # it only asks whether anything has changed since the last night
     commits: tuple[str, str] | None = None  # for a watch on main: the last that it ran, and the newest

@@ -11,6 +11,8 @@ from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Observation, Oracle
 from bot.oracles.statements import Fit
 from bot.reasons import reason
+from bot.shrink import checks
+from bot.shrink.checks import Check
 from runners.contract import Result
 
 # For each measure: the least that counts at all, and the least factor that anyone would report.
@@ -50,6 +52,9 @@ class CostOracle(MetricOracle):
         least = MEASURES[self.metric][0]
         return {at: [math.log(max(least, value)) for value in self.measures(each.target)] for at, each in tried.items()}
 
+    def _against(self, script: str, sign: str, bound: float) -> list[Check]:
+        return [checks.costing(script, self.metric, bound)]
+
     def tolerance(self, values: Values) -> float:
         return max(metric_tolerance(values), math.log(MEASURES[self.metric][1]))
 
@@ -70,6 +75,9 @@ class CliffOracle(Oracle):
         if not curve:
             return Observation("other_failure", reason("no_metric", metric=self.name))
         return Observation("fail", reason("above", metric=self.name, bound=self.bound))
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        return [checks.costing(script, self.name, self.bound)]
 
 
 def _raising(result: Result) -> int:

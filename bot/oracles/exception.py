@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from bot.model.evidence import Evidence
 from bot.model.target import Candidate
 from bot.oracles.early_stop import early_stop_bounds
-from bot.oracles.failures import Failure, failure_of, similar, skip_reason
+from bot.oracles.failures import Failure, failure_of, hang_seconds, similar, skip_reason
 from bot.oracles.oracle import Observation, Oracle
+from bot.oracles.printed import printed_checks
 from bot.reasons import quoted, reason
 from bot.recipe import code
+from bot.recipe.model import Metric
+from bot.shrink import checks
+from bot.shrink.checks import Check
 from runners.contract import EarlyStopBounds, Result
 
 MISSING_API = re.compile(r"unexpected keyword argument|object '?\w*'? ?has no attribute|invalid keyword argument")
@@ -55,6 +59,21 @@ class ExceptionOracle(Oracle):
             return Observation("other_failure" if missing else "pass", detail)
         is_symptom = failure.kind == "metric" or (self.symptom and failure.same_as(self.symptom))
         return Observation("fail" if is_symptom else "other_failure", detail)
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        result = next(each for each in self.usable(bad.target) if each.status != "stopped")
+        failure = self._failure(result)
+        if not failure:  # it matches `fails_with`, and ends well
+            return list(printed_checks(script, self.usable(good.target)[0] if good else None, result))
+        if failure.kind == "timeout":
+            return [checks.hanging(script, hang_seconds(self.usable(good.target) if good else []))]
+        if failure.kind != "metric":
+            return [Check(script, None if failure.kind == "exit" else failure.name)]
+        metric = self.recipe.metrics.get(failure.name) or Metric()
+        bounds = [
+            f"{{0}} {sign} {each:g}" for sign, each in ((">=", metric.min), ("<=", metric.max)) if each is not None
+        ]
+        return list(checks.measuring(script, failure.name, metric.pattern, " and ".join(bounds) or "abs({0}) < 1e300"))
 
     def early_stop(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
         results = [result for candidate in tried for result in self.usable(candidate.target)]

@@ -4,6 +4,7 @@ import difflib
 import functools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -93,6 +94,11 @@ def gist(message: str) -> str:
 def similar(one: str, other: str) -> bool:
     one, other = gist(one), gist(other)
     return one == other or difflib.SequenceMatcher(None, one.split(), other.split()).ratio() >= SIMILAR
+
+
+def hang_seconds(passes: Sequence[Result]) -> int:
+    """After this long a smaller script is taken to hang."""
+    return math.ceil(5 * max((each.run_seconds for each in passes), default=2)) + 1
 
 
 def failure_of(result: Result, recipe: Recipe) -> Failure | None:

@@ -9,6 +9,9 @@ from bot.bisect.noise import Values
 from bot.bisect.policy import SMALLEST_CHANGE, metric_tolerance
 from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
+from bot.recipe.model import Metric
+from bot.shrink import checks
+from bot.shrink.checks import Check
 
 LOG_SCALE_FROM = 4  # timings and errors: the noise grows with the level
 RANDOMNESS = re.compile(r"seed|(?<![a-z])rand|rng", re.IGNORECASE)
@@ -64,6 +67,23 @@ class MetricOracle(Oracle):
         if everything and min(everything) > 0 and max(medians) > LOG_SCALE_FROM * min(medians) > SMALLEST_CHANGE:
             return {position: [sign * math.log(value) for value in values] for position, values in raw.items()}
         return {position: [sign * value for value in values] for position, values in raw.items()}
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        """Against a bound half way between the two builds, where no run of one comes near the other's."""
+        sides = [self.measures(each.target) for each in (good, bad) if each]
+        if len(sides) < 2 or not all(sides):
+            return []
+        low, high = sorted(sides, key=max)
+        gap = min(high) - max(low)
+        if gap <= max(max(each) - min(each) for each in sides):
+            return []
+        middle = math.sqrt(max(low) * min(high)) if max(low) > 0 else max(low) + gap / 2
+        bound = next(b for digits in range(2, 18) if abs((b := float(f"{middle:.{digits}g}")) - middle) <= gap / 20)
+        return self._against(script, "<" if low is sides[0] else ">", bound)
+
+    def _against(self, script: str, sign: str, bound: float) -> list[Check]:
+        pattern = (self.recipe.metrics.get(self.metric) or Metric()).pattern
+        return list(checks.measuring(script, self.metric, pattern, f"{{}} {sign} {bound!r}"))
 
     def tolerance(self, values: Values) -> float:
         return metric_tolerance(values)

@@ -10,6 +10,7 @@ from bot.model.finding import Outcome, Shown
 from bot.model.lookups import Lookup
 from bot.model.target import Candidate, Target
 from bot.reasons import Reason
+from bot.shrink.checks import Check
 from runners.contract import EarlyStopBounds, Result
 
 # failure: 1 where a run shows the symptom, else 0. level: a measure, where higher is worse.
@@ -68,6 +69,10 @@ class Oracle:
     def claimed(self) -> Shown | None:
         """What the report says of the statement that is judged."""
         return None
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        """Ways to make the script fail on this symptom under plain Python, the most readable first."""
+        return []
 
     def peers(self, candidate: Candidate) -> list[Candidate]:
         """What must run beside a candidate before it can be judged."""

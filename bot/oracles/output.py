@@ -9,6 +9,8 @@ from bot.model.lookups import Lookup, Printed
 from bot.model.target import Candidate
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
+from bot.oracles.printed import printed_checks
+from bot.shrink.checks import Check
 from runners.contract import Result
 
 MAX_LINES = 20_000
@@ -51,6 +53,9 @@ class OutputOracle(Oracle):
 
     def shown(self, result: Result) -> str:
         return result.stdout
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        return list(printed_checks(script, good and self.usable(good.target)[0], self.usable(bad.target)[0]))
 
     def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
         return [_whole(result) for result in self.usable(candidate.target) if self._lines(result) is None]

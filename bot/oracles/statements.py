@@ -1,5 +1,6 @@
 """What oracles share that judge a report's code, statement by statement, against what the report claims."""
 
+import ast
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -9,13 +10,15 @@ from bot.builds.selection import version_of
 from bot.model.evidence import Evidence
 from bot.model.finding import Shown
 from bot.model.target import Candidate
-from bot.oracles.failures import caused_by_sandbox, failure_from, skip_reason
+from bot.oracles.failures import HANG, caused_by_sandbox, failure_from, hang_seconds, skip_reason
 from bot.oracles.oracle import Observation, Oracle
 from bot.oracles.spelling import tokens
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
 from bot.recipe.claims import Claims
 from bot.recipe.model import Recipe
+from bot.shrink import checks
+from bot.shrink.checks import ASSERTION, Check, joined
 from runners.contract import Result, Statement
 
 
@@ -173,6 +176,36 @@ class StatementOracle(Oracle):
 
     def claimed(self) -> Shown:
         return Shown(statement=self.runs.source, reported=self.reported, expected=self.expected)
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        before, statement = self.lead_up(script, bad)
+        right, wrong = (each and self.usable(each.target)[0].statements[self.runs.number] for each in (good, bad))
+        assert wrong
+        error = wrong.raised and wrong.raised.type
+        if error in (HANG, "timeout"):
+            return [checks.hanging(joined(before, statement), hang_seconds(self.usable(good.target) if good else []))]
+        if right and right.raised:
+            return [
+                Check(
+                    joined(before, checks.raising(statement, right.raised.type, demanded=not error)), error or ASSERTION
+                )
+            ]
+        if error:
+            return [Check(joined(before, statement), error)]
+        known = right or wrong
+        return [
+            Check(joined(before, test))
+            for test in checks.showing(statement, known.output, known.shown, right=bool(right))
+        ]
+
+    def lead_up(self, script: str, bad: Candidate) -> tuple[str, str]:
+        """All that runs before the statement, with its repairs and without what fails; and the statement itself."""
+        ran, number = self.usable(bad.target)[0].statements, self.runs.number
+        sources = [ast.unparse(each) for each in code.statements(script)]
+        repairs = [line for each in ran[: number + 1] for line in each.repairs]
+        earlier = [source for source, each in zip(sources[:number], ran, strict=False) if not each.raised]
+        futures = [source for source in earlier if source.startswith("from __future__")]
+        return joined(*futures, *repairs, *(each for each in earlier if each not in futures)), sources[number]
 
     @cached_property
     def _failing(self) -> set[int]:

@@ -8,6 +8,8 @@ from bot.oracles.oracle import Oracle
 from bot.oracles.statements import Fit, Runs, StatementOracle, describe, each_statement
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.claims import Error
+from bot.shrink import checks
+from bot.shrink.checks import Check
 from runners.contract import Statement
 
 
@@ -21,6 +23,11 @@ class WarningOracle(StatementOracle):
 
     def detail(self, statement: Statement) -> Reason | None:
         return describe(statement) if statement.raised else quoted(self._own(statement)) or reason("no_warning")
+
+    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        return [
+            checks.warning(*self.lead_up(script, bad), str(self.reported or self.expected), wanted=not self.reported)
+        ]
 
     def _own(self, statement: Statement) -> str | None:
         name, _, message = str(self.reported or self.expected).partition(": ")

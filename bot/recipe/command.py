@@ -7,7 +7,7 @@ from typing import Any
 from bot.recipe.errors import BadInput, suggestion
 from bot.recipe.markdown import blocks, without_code_spans
 
-SUBCOMMANDS = ("run", "bisect", "watch", "unwatch", "cancel", "rerun", "retract", "help")
+SUBCOMMANDS = ("run", "bisect", "minimize", "watch", "unwatch", "cancel", "rerun", "retract", "help")
 COMMAND_LINE = re.compile(r"^ {0,3}/repro(?:[ \t]+(.*))?[.!]?$", re.MULTILINE | re.IGNORECASE)
 MAX_COMMAND_CHARS = 4000
 PAIR = re.compile(r"""(?<![\w-])([\w-]+) ?=(?!=) ?("[^"]*"|'[^']*'|(?:[,<>=] +(?![\w-]+=(?!=))|\S)*)""")
@@ -65,6 +65,7 @@ def parse_command(line: str) -> Command:
         fields[name] = f"{fields[name]},{value}" if name in fields else value
     words = [word.strip(".,!") for word in PAIR.sub(" ", line).split()]
     words = [word for word in words if word and word.lower() not in POLITE]
+    words[:1] = ["minimize" if word.lower() == "minimise" else word for word in words[:1]]
     name = words.pop(0).lower() if words and words[0].lower() in SUBCOMMANDS else "run"
     ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
     if name == "bisect" and len(ends) == 2 and all(map(END.fullmatch, ends)) and not {"good", "bad"} & set(fields):

@@ -166,6 +166,7 @@ class Hints(Model):
     notes: tuple[Reason, ...] = ()
     opened: values.Day | None = None  # stands in for `reported`
     claims: Claims | None = None  # where the script itself comes from a report
+    shrunk_from: str | None = None  # the script that this one was cut down from
 
 
 class Recipe(Fields):
@@ -181,6 +182,12 @@ class Recipe(Fields):
         if size > MAX_MATRIX:
             raise ValueError(f"`devices` x `variants` x `environments` is {size}; the limit is {MAX_MATRIX}")
         return self
+
+    def shrunk_to(self, script: str) -> Self:
+        """The smaller script checks itself, so nothing else is to say what its symptom is."""
+        told = {"claims": None, "exception": None, "message": "", "notes": ()}
+        hints = self.hints.model_copy(update={**told, "shrunk_from": self.hints.shrunk_from or self.script})
+        return self.model_copy(update={"script": script, "fails_with": None, "metrics": {}, "hints": hints})
 
     @property
     def variant_names(self) -> list[str | None]:

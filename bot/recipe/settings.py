@@ -45,6 +45,7 @@ class Settings(Fields):
         {}, "The label for a verdict; empty for none.", 'labels:\n  regression: "module: regression"'
     )
     auto_bisect: bool = described(False, "Bisect every regression that is found.", "auto_bisect: true")
+    auto_minimize: bool = described(False, "Shrink the script of every bug that is found.", "auto_minimize: true")
     check_label: str = described("repro", "The label that starts a pull request's check.", "check_label: repro")
     suites: dict[values.Name, Paths] = described(
         {"default": (".github/repro",)},

@@ -7,6 +7,7 @@ from bot.model.finding import MAX_COMPARISONS, Finding, Shown
 from bot.report import metrics, tables, wording
 from bot.report.charts import charts, listed
 from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table, as_last_seen
+from bot.report.minimal import minimal_blocks
 from bot.report.progress import Now, stage_of, status
 from bot.report.sentences import say
 
@@ -28,7 +29,7 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
         blocks.append(Paragraph(wording.divergence_line(finding.departure)))
     telling = [c for c in finding.comparisons if c.difference.beyond_rounding or c.difference.mismatched_share]
     blocks += [Paragraph(wording.comparison_line(comparison)) for comparison in telling[:1]]
-    blocks += _tables(finding)
+    blocks += [*_tables(finding), *minimal_blocks(finding)]
     if finding.comparisons:
         blocks.append(tables.comparisons_table(finding.comparisons))
     if len(finding.comparisons) >= MAX_COMPARISONS:
@@ -165,6 +166,6 @@ def with_state(state: str, finding: Finding | None, blocks: Sequence[Block]) -> 
         reached = wording.range_reached(finding) if finding else ""
         return [
             Paragraph([Strong("Cancelled."), " No verdict was reached.", reached]),
-            *(_tables(finding) if finding else []),
+            *([*_tables(finding), *minimal_blocks(finding)] if finding else []),
         ]
     return blocks

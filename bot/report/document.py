@@ -67,6 +67,7 @@ class Table:
 class Code:
     text: str
     language: str = "text"
+    whole: bool = False  # it is there to be copied, so a terminal neither cuts nor wraps it
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ PLURALS = {"nightly": "nightlies", "commit": "commits", "environment": "environm
 STAGE_BY_PURPOSE = {
     "reading": "trying readings of the report",
     "replayed": "repeating the original run",
+    "screens": "shrinking the script",
+    "confirms_smaller": "confirming the smaller script",
     "peer": "comparing devices and variants",
     "same_seed": "checking the script's seed",
     "saves_reference": "comparing layers",

@@ -43,6 +43,8 @@ SENTENCES: dict[Code, str] = {
     "on_reference": "runs on the reference's weights",
     "replayed": "was in the original run",
     "reading": "tries a reading of the report",
+    "screens": "screens up to {count} smaller scripts",
+    "confirms_smaller": "runs the smaller script in a fresh process",
     "shape": "tests whether one step fits the metric",
     "outlier": "gave two values far apart; a third tells which is the outlier",
     # Why a build or a result is no evidence.
@@ -149,6 +151,11 @@ SENTENCES: dict[Code, str] = {
     "build_itself": "Swapping versions does not move the symptom: the cause is the build itself.",
     "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",
     "releases_skipped": "{package} {versions:list} in between gave no evidence.",
+    "no_symptom_to_keep": "The script was not shrunk: no build shows a symptom to keep.",
+    "not_shrinkable": "The script was not shrunk: only Python of up to {most} statements can be.",
+    "too_flaky_to_shrink": "The script was not shrunk: it fails only on some runs, so a cut cannot be told from luck. Loop inside it until it always does.",
+    "no_check_fits": "The script was not shrunk: no check was found that shows its symptom without reprobot. Add an assertion.",
+    "check_unsteady": "The script was not shrunk: with a check added, it does not behave alike on every run.",
     # What was taken from the report, assumed or relaxed.
     "taken": "Taken from the report: {items:list}.",
     "symptom": "the symptom {type}",
@@ -213,6 +220,7 @@ def _override(override: Override) -> str:
         override.swapped is not None and f"with {listed(override.swapped) or 'its own dependencies'} swapped in",
         override.pinned and f"with {listed(override.pinned)}",
         override.same_seed and "the same seed again",
+        override.smaller and ("with smaller scripts" if override.batch else "with a smaller script"),
         override.traced and "layer by layer",
     ]
     return " ".join(part for part in parts if isinstance(part, str))

@@ -65,6 +65,8 @@ def _block(block: Block, unfold: bool) -> Iterator[RenderableType]:
             for row in rows:
                 table.add_row(*map(line, row))
             yield table
+        case Code(text, whole=True):
+            yield Text(printable(text).rstrip(), overflow="ignore", no_wrap=True)
         case Code(text):
             lines = printable(text).rstrip().split("\n")
             if not unfold and len(lines) > CODE_LINES + 1:

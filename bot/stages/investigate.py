@@ -14,6 +14,7 @@ from bot.stages.dates import try_other_days
 from bot.stages.environments import compare_environments
 from bot.stages.layers import find_divergence
 from bot.stages.main import add_main
+from bot.stages.minimize import minimize
 from bot.stages.ranges import choose_range
 from bot.stages.readings import choose_reading
 from bot.stages.tensors import compare_tensors
@@ -39,8 +40,10 @@ def investigate(evidence: Evidence) -> Step[Investigation]:
     cause, fix = find_cause(dated.value), find_fix(dated.value)
     tensors, layers = compare_tensors(dated.value), find_divergence(evidence, dated.value)
     results[lead] = replace(dated.value, cause=cause.value, fix=fix.value)
-    found = Investigation(tuple(replace(each, exhaustive=True) for each in results), lead, tensors.value, layers.value)
-    return once(found, *steps, dated, cause, fix, tensors, layers)
+    results = [replace(each, exhaustive=True) for each in results]
+    smaller = Done(None) if gather(steps[lead], dated) else minimize(evidence, results[lead])
+    found = Investigation(tuple(results), lead, tensors.value, layers.value, smaller.value)
+    return once(found, *steps, dated, cause, fix, tensors, layers, smaller)
 
 
 def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[DeviceResult]:

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -176,6 +177,17 @@ class Runs:
         ).rowcount
         run_id: str | None = self.database.value("SELECT run_id FROM probes WHERE id = ?", result.probe_id)
         return run_id if added else None
+
+    def hand_down(self, run_id: str, records: Mapping[str, Record], answers: Mapping[str, Model]) -> None:
+        """Gives a new run what another has learned. `records` are by probe id; those with no result are left out."""
+        with self.database.transaction():
+            for key, answer in answers.items():
+                self.add_answer(run_id, key, answer)
+            for probe_id, record in records.items():
+                if record.result and (probe := self.probe(probe_id)):
+                    own = probe.model_copy(update={"id": secrets.token_hex(8), "run_id": run_id})
+                    self.add_probe(own, record.model_copy(update={"result": None}))
+                    self.add_result(record.result.model_copy(update={"probe_id": own.id}))
 
     def _select(self, condition: str, *parameters: object) -> list[Run]:
         return [Run(**row) for row in self.database.all(f"SELECT * FROM runs WHERE {condition}", *parameters)]

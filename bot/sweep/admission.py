@@ -1,6 +1,5 @@
 """Starts a run for one report, with what an earlier sweep learned about it. Where that is enough, none starts."""
 
-import secrets
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -121,14 +120,7 @@ class Admission:
 
     def _start(self, task: Task, records: Mapping[str, Record], answers: Mapping[str, Model]) -> str:
         run_id = self.runs.create(task, self.owner, scope=self.scope)
-        for key, answer in answers.items():
-            self.runs.add_answer(run_id, key, answer)
-        for probe_id, record in records.items():
-            probe, new_id = self.runs.probe(probe_id), secrets.token_hex(8)
-            assert probe and record.result
-            bare = record.model_copy(update={"result": None})
-            self.runs.add_probe(probe.model_copy(update={"id": new_id, "run_id": run_id}), bare)
-            self.runs.add_result(record.result.model_copy(update={"probe_id": new_id}))
+        self.runs.hand_down(run_id, records, answers)
         return run_id
 
 

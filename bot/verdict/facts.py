@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.bisect.policy import Costs, Policy
 from bot.bisect.samples import ChangePoint, Estimate, Samples
 from bot.builds.model import Catalog
-from bot.model.finding import Comparison, Culprit, PackageChange
+from bot.model.finding import Comparison, Culprit, Minimal, PackageChange
 from bot.model.lookups import Divergence
 from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
@@ -139,3 +139,4 @@ class Investigation:
     lead: int = 0  # the result whose verdict is the run's
     comparisons: tuple[Comparison, ...] = ()
     divergence: Divergence | None = None
+    minimal: Minimal | Reason | None = None  # or why there is none

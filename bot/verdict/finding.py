@@ -26,6 +26,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
     lead = results[found.lead] = replace(results[found.lead], spent=spent)
     verdicts = [verdict_of(result) for result in results]
     bisections = [each for result in results for each in (*result.listed, *result.cause.bisections)]
+    remarks = [*lead.cause.remarks, *(each for each in lead.fix.remarks if each not in lead.cause.remarks)]
     return Finding.model_validate(
         {
             "run_id": run_id,
@@ -37,10 +38,11 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "verdict": verdicts[found.lead],
             "verdicts": verdicts,
             "culprit": lead.cause.culprit,
+            "minimal": None if isinstance(found.minimal, Reason) else found.minimal,
             "fix": lead.fix.culprit,
             "compare_url": lead.cause.compare_url,
             "environment_difference": lead.cause.changes,
-            "remarks": (*lead.cause.remarks, *(each for each in lead.fix.remarks if each not in lead.cause.remarks)),
+            "remarks": [*remarks, *([found.minimal] if isinstance(found.minimal, Reason) else [])],
             "comparisons": found.comparisons,
             "departure": found.divergence,
             "rows": [row for result in results for row in rows_of(result, lead)],

@@ -11,13 +11,12 @@ from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import try_lock
-from runners.contract import Device, Environment
+from runners.contract import TORCH_NAMES, Device, Environment
 from runners.cuda import has_kernels
 from runners.errors import Unavailable
 from runners.sandbox.bubblewrap import Sandbox
 from runners.tools import run_tool
 
-TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
 GOOGLE_PCI_VENDOR = "0x1ae0"
 TPU_PCI_DEVICES = {"0x0027": "v2/v3", "0x005e": "v4", "0x0062": "v5p", "0x0063": "v5e", "0x006f": "v6e", "0x0076": "7x"}
 # Without these, importing torch_xla asks the cloud's metadata server and hangs.

@@ -15,11 +15,11 @@ from runners.settings import RunnerSettings
 def judge(index):
     """Runs a text with the real runner, on one release of `lib` for each source: 1.0, 1.1 and so on."""
 
-    def judge(text, *sources, name="report.md", **files):
+    def judge(text, *sources, name="report.md", task=None, **files):
         for minor, source in enumerate(sources):
             module = {"module": "lib/__init__", "files": {f"lib/{n}.py": each for n, each in files.items()}}
             index.add("lib", f"1.{minor}", source, on=minor, **module)
-        task = make_task(assemble(read_text(name, text), overrides={"package": "lib", "versions": ">=1"}))
+        task = make_task(assemble(read_text(name, text), overrides={"package": "lib", "versions": ">=1"}), **task or {})
         settings = RunnerSettings.from_environment()
         runner, lookups, records, answers = Runner(settings), Lookups(settings), [], {}
         while not (planned := plan(Evidence(task, records, answers), "run")).finding.done:

@@ -1,0 +1,90 @@
+"""The smaller scripts to try next, the most promising first."""
+
+import ast
+import functools
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.recipe import code
+from bot.shrink.deletions import Deletions
+from bot.shrink.simplifications import simplifications
+from bot.shrink.trees import Changes, rewrite, statements_in
+
+Size = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Edit:
+    name: str  # the same on a later script, for as long as the code that it touches is
+    changes: Changes
+    gain: float
+
+
+@functools.lru_cache(maxsize=4096)
+def size_of(script: str) -> Size:
+    nodes = list(ast.walk(ast.parse(script)))
+    numbers = sum(node.value for node in nodes if isinstance(node, ast.Constant) and type(node.value) is int)
+    return sum(isinstance(node, ast.stmt) for node in nodes), len(nodes), len(script), numbers
+
+
+def smaller_scripts(
+    script: str, check: str | None, worked: Mapping[str, bool], *, idle_only: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Each with its edit's name. `check` is a statement to leave alone, and `worked` how edits have fared before.
+
+    Those that worked one by one come first, together. Those that failed come last: the rest may have been in their way.
+    """
+    tree, edits = _edits_of(script, check, idle_only)
+    proven = [each for each in edits if worked.get(each.name)]
+    together = [proven[:count] for count in dict.fromkeys((len(proven), len(proven) // 2)) if count > 1]
+    rank = {True: 0, None: 1, False: 2}
+    alone = [[each] for each in sorted(edits, key=lambda each: rank[worked.get(each.name)])]
+    missing, seen = code.undefined_names(script), set[str]()
+    for group in (*together, *alone):
+        smaller = _applied(tree, group)
+        if smaller and smaller not in seen and size_of(smaller) < size_of(script):
+            seen.add(smaller)
+            if code.undefined_names(smaller) <= missing and (not check or _kept(ast.parse(smaller), check)):
+                yield "" if group[1:] else group[0].name, smaller
+
+
+@functools.lru_cache(maxsize=8)
+def _edits_of(script: str, check: str | None, idle_only: bool) -> tuple[ast.Module, list[Edit]]:
+    tree = ast.parse(script)
+    kept = _kept(tree, check)
+    deletions, counts = Deletions(tree, kept), Counter[str]()
+    found = [*deletions.idle(), *([] if idle_only else [*deletions.runs(), *simplifications(tree, kept)])]
+    edits = []
+    for at, (name, changes) in enumerate(found):
+        counts[name] += 1
+        key = f"{zlib.crc32(f'{name} {counts[name]}'.encode(errors='replace')):x}"
+        edits.append(Edit(key, changes, float("inf") if at < 2 else _gain(changes)))
+    return tree, sorted(edits, key=lambda each: -each.gain)
+
+
+def _kept(tree: ast.Module, check: str | None) -> set[ast.AST]:
+    last = [each for each in statements_in(tree) if check and ast.unparse(each) == check][-1:]
+    return {inner for each in last for inner in statements_in(each)}
+
+
+def _gain(changes: Changes) -> float:
+    """In nodes. A large number counts too, since a shorter loop makes each later try quicker."""
+    gone = {node for old in changes for node in ast.walk(old)}
+    news = [each for new in changes.values() for each in ([new] if isinstance(new, ast.AST) else new)]
+    numbers = [old.value for old in changes if isinstance(old, ast.Constant) and type(old.value) is int]
+    return len(gone - {node for new in news for node in ast.walk(new)}) + min(200, sum(numbers))
+
+
+def _applied(tree: ast.Module, edits: Sequence[Edit]) -> str | None:
+    """None where the result is no Python, as when a `return` is left outside its function."""
+    changes = {old: new for edit in reversed(edits) for old, new in edit.changes.items()}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            script = rewrite(tree, changes)
+            compile(script, "script.py", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, AttributeError, TypeError, RecursionError):
+        return None
+    return script

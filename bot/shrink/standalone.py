@@ -1,0 +1,77 @@
+"""A script as it is handed back: free of reprobot, formatted, and as a test."""
+
+import ast
+import functools
+import re
+import textwrap
+
+from bot.shrink.trees import Imports, bound_by, rewrite
+
+BACKENDS = ("eager", "aot_eager", "inductor")
+TEST = "test_regression"
+
+
+def without_reprobot(script: str, seed: int, device: str) -> str | None:
+    """With its variables as the values that they had. None where it needs what only a runner provides."""
+    tree, changes = ast.parse(script), dict[ast.AST, ast.AST | tuple[()]]()
+    values = {"REPRO_SEED": str(seed), "REPRO_DEVICE": device}
+    own = {"repro"}
+    for node in ast.walk(tree):
+        match node:
+            case ast.ImportFrom("repro", names):
+                own |= set(map(bound_by, names))
+                changes[node] = ()
+            case ast.alias("repro"):
+                own.add(bound_by(node))
+                changes[node] = ()
+            case ast.Subscript(_, ast.Constant(name)) | ast.Call(_, [ast.Constant(name), *_]) if name in values:
+                changes[node] = ast.Constant(values[str(name)])
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(ast.Name(name)))) if name in own:
+                changes[node] = ()
+    plain = re.sub(r"\bint\('(\d+)'\)", r"\1", rewrite(tree, changes))
+    return None if "REPRO_" in plain else plain
+
+
+@functools.lru_cache(maxsize=32)
+def formatted(script: str) -> str:
+    import black  # slow to import, and most runs shrink nothing
+
+    return black.format_str(script, mode=black.Mode())
+
+
+def as_tests(script: str) -> list[str]:
+    """The plain form, then one for code that works only at the top of a module, such as a class that is pickled."""
+    body = ast.parse(script).body
+    at = next((at for at, each in enumerate(body) if not isinstance(each, Imports)), len(body))
+    imports, rest = ("\n".join(map(ast.unparse, part)) for part in (body[:at], body[at:] or [ast.Pass()]))
+    function = ast.parse(f"def {TEST}(): pass").body[0]
+    assert isinstance(function, ast.FunctionDef)
+    plain = f"{imports}\n{rewrite(function, {function.body[0]: ast.parse(rest).body})}"
+    text = formatted(script).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
+    running = "(tmp_path / 'script.py').write_text(SCRIPT)\nsubprocess.run([sys.executable, 'script.py'], cwd=tmp_path, check=True)"
+    apart = f'import subprocess\nimport sys\n\nSCRIPT = """\\\n{text}"""\n\ndef {TEST}(tmp_path):\n{textwrap.indent(running, "    ")}'
+    in_a_function = not re.search(r"(?m)^(from \S+ import \*|if __name__)|\bglobal\b", rest)
+    return [*([formatted(plain)] if in_a_function else []), formatted(apart)]
+
+
+def calling(test: str) -> str:
+    """A script that does what pytest would."""
+    arguments = "__import__('pathlib').Path.cwd() / '.test'" if f"{TEST}(tmp_path)" in test else ""
+    return f"{test}\n__import__('os').makedirs('.test', exist_ok=True)\n{TEST}({arguments})\n"
+
+
+def with_backend(script: str, backend: str) -> str | None:
+    """None for a script that does not use `torch.compile`."""
+    tree, changes = ast.parse(script), dict[ast.AST, ast.AST]()
+    chosen = ast.keyword("backend", ast.Constant(backend))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "torch.compile":
+            general = [each for each in node.keywords if each.arg not in ("backend", "mode", "options")]
+            keywords = [each for each in node.keywords if each.arg != "backend"] if backend == "inductor" else general
+            changes[node] = ast.Call(node.func, node.args, [*keywords, chosen])
+        for each in getattr(node, "decorator_list", ()):
+            if ast.unparse(each) == "torch.compile":
+                changes[each] = ast.Call(each, [], [chosen])
+    return rewrite(tree, changes) if changes else None

@@ -1,0 +1,28 @@
+"""How each of a screening probe's scripts ended, from the harness's events. A stranger's code may have written them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from runners.contract import Probe, Screened
+from runners.install.installed import Installed
+from runners.outcome import SIGNALS, raised_from
+from runners.readings import Event
+
+
+def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dict[str, Any]:
+    """One that began and never ended took the whole probe down, and counts as neither a pass nor the symptom."""
+    endings: list[dict[str, Any]] = []
+    for event in events:
+        match event:
+            case {"event": "attempt"}:
+                endings.append({})
+            case {"event": "raised"} if endings:
+                endings[-1]["raised"] = raised_from(probe, installed, event)
+            case {"event": "values", "digest": str(digest)} if endings:
+                endings[-1]["values"] = digest[:16]
+            case {"event": "attempted", "exit": int(code)} if endings:
+                endings[-1]["exit_code"] = code
+            case {"event": "attempted", "signal": int(number)} if endings:
+                endings[-1]["signal"] = SIGNALS.get(number)
+    attempts = probe.screening.attempts if probe.screening else ()
+    return {"screened": [Screened(attempt=each, **ending) for each, ending in zip(attempts, endings, strict=False)]}

@@ -1,0 +1,106 @@
+"""On real wheels. Each script that comes back is then run without reprobot, and so is its test."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.simulation import MARKS, simulate
+
+PADDING = "import json\nsettings = {'size': 64, 'name': 'unused'}\nfor step in range(3):\n    json.dumps(settings)\n"
+
+
+def area(body):
+    return f"import os, warnings\ndef area(side, unit='m'):\n    {body}\n"
+
+
+@pytest.fixture
+def shrink(judge, tmp_path):
+    def shrink(text, *sources, name="report.md", bad=1):
+        finding = judge(text, *sources, name=name, task={"minimize": "asked"})
+        assert finding.minimal and finding.minimal.confirmed, (finding.verdict, finding.remarks)
+        (tmp_path / "script.py").write_text(finding.minimal.script)
+        (tmp_path / "test_it.py").write_text(finding.minimal.test)
+        for at, source in enumerate(sources):
+            (tmp_path / "lib.py").write_text(source)
+            for command in (["script.py"], ["-m", "pytest", "--disable-plugin-autoload", "test_it.py"]):
+                done = subprocess.run([sys.executable, "-B", *command], cwd=tmp_path, capture_output=True)
+                assert bool(done.returncode) == (at == bad), done
+        assert "json" not in finding.minimal.script
+        return finding.minimal.script
+
+    return shrink
+
+
+def report(call, said):
+    return f"```python\nimport lib\n{PADDING}{call}\n```\n{said}\n\nlib version: 1.1"
+
+
+def test_an_exception(shrink):
+    script = f"import lib\n{PADDING}def main():\n    side = 3\n    print(lib.area(side, unit='cm'))\nmain()\n"
+    broken = area("return 1 / (side - 3)")
+    assert shrink(script, area("return side"), broken, name="bug.py") == "import lib\n\nlib.area(3)\n"
+
+
+def test_a_cut_that_fails_on_the_good_build_too_is_not_kept(shrink):
+    script = f"import lib\n{PADDING}side = 100\nside += 1\nfound = lib.area(side)\nassert found == 10201\n"
+    small = shrink(script, area("return side * side"), area("return side"), name="bug.py")
+    assert "side += 1" in small and "100" in small
+
+
+def test_with_no_good_build_the_failing_values_must_stay_as_they_are(shrink):
+    script = f"import lib\n{PADDING}sides = [3]\nsides.append(5)\nassert lib.area(sum(sides)) == 64\n"
+    assert "append(5)" in shrink(script, area("return side + side"), name="bug.py", bad=0)
+
+
+def test_a_printed_value_becomes_an_assertion(shrink):
+    small = shrink(
+        report("print('area:', lib.area(3))", "It prints `area: 6`, and should print `area: 9`."),
+        area("return 9"),
+        area("return 6"),
+    )
+    assert small == "import lib\n\nassert lib.area(3) == 9\n"
+
+
+def test_a_warning_becomes_an_error(shrink):
+    said = "It now warns:\n```\na.py:2: UserWarning: sides are deprecated\n```"
+    assert "filterwarnings" in shrink(
+        report("lib.area(3)", said), area("pass"), area("warnings.warn('sides are deprecated')")
+    )
+
+
+def test_an_error_that_is_missing(shrink):
+    small = shrink(
+        report("lib.area(-3)", "A negative side should raise a ValueError."),
+        area("raise ValueError('negative')"),
+        area("pass"),
+    )
+    assert "except ValueError" in small
+
+
+def test_a_crash(shrink):
+    assert "lib.area" in shrink(f"import lib\n{PADDING}lib.area(3)\n", area("pass"), area("os.abort()"), name="bug.py")
+
+
+def test_a_metric_gets_a_bound_between_the_builds(shrink):
+    script = f"import lib, repro\n{PADDING}for step in range(9):\n    loss = lib.area(3)\n    repro.metric('loss', loss, step)\n"
+    assert "assert loss < 6" in shrink(script, area("return 4"), area("return 9"), name="bug.py")
+
+
+def test_output_that_changes_in_a_plain_script(shrink):
+    script = f"import lib\n{PADDING}print('starting')\nprint(f'it is {{lib.area(3)}} wide')\n"
+    assert "it is 9 wide" in shrink(script, area("return 9"), area("return 6"), name="bug.py")
+
+
+@pytest.mark.parametrize(
+    ("world", "why"),
+    [
+        ("..", "no_symptom_to_keep"),
+        (lambda at, _, chance: MARKS["x" if at and chance.random() < 0.5 else "."], "too_flaky_to_shrink"),
+    ],
+)
+def test_what_cannot_be_shrunk_says_why_only_if_asked(world, why):
+    remarks = [
+        [each.code for each in simulate(world, 2, task={"minimize": how}).remarks] for how in ("asked", "automatic")
+    ]
+    assert remarks == [[why], []]

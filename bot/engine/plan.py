@@ -55,7 +55,7 @@ class PlannedProbe:
             reference=self.reference,
         )
         if target.override and target.override.smaller:  # it must fail as it would under plain Python
-            plain = {"steps": None, "fails_with": None, "patterns": {}, "screening": self.screening}
+            plain: dict[str, object] = {"steps": None, "fails_with": None, "patterns": {}, "screening": self.screening}
             return probe.model_copy(update=plain)
         return probe
 

@@ -224,7 +224,7 @@ class GitHubContext:
         return None
 
     def _smallest(self, run: Run) -> Recipe:
-        """Only where a good build was seen: elsewhere the smaller script's check would pass for knowing what is right."""
+        """Only where a good build was seen. Elsewhere its check would claim to know what is right."""
         recipe, finding = self.runs.task(run.id).recipe, self.runs.finding(run.id)
         if (
             finding

@@ -66,7 +66,7 @@ class ExceptionOracle(Oracle):
         if not failure:  # it matches `fails_with`, and ends well
             return list(printed_checks(script, self.usable(good.target)[0] if good else None, result))
         if failure.kind == "timeout":
-            return [checks.hanging(script, hang_seconds(self.usable(good.target) if good else []))]
+            return [checks.hanging(script, hang_seconds(self.usable(good.target) if good else [], self.recipe))]
         if failure.kind != "metric":
             return [Check(script, None if failure.kind == "exit" else failure.name)]
         metric = self.recipe.metrics.get(failure.name) or Metric()

@@ -96,9 +96,9 @@ def similar(one: str, other: str) -> bool:
     return one == other or difflib.SequenceMatcher(None, one.split(), other.split()).ratio() >= SIMILAR
 
 
-def hang_seconds(passes: Sequence[Result]) -> int:
+def hang_seconds(passes: Sequence[Result], recipe: Recipe) -> int:
     """After this long a smaller script is taken to hang."""
-    return math.ceil(5 * max((each.run_seconds for each in passes), default=2)) + 1
+    return math.ceil(min(5 * max((each.run_seconds for each in passes), default=2), recipe.timeout / 2))
 
 
 def failure_of(result: Result, recipe: Recipe) -> Failure | None:

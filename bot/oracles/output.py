@@ -55,7 +55,7 @@ class OutputOracle(Oracle):
         return result.stdout
 
     def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
-        return list(printed_checks(script, good and self.usable(good.target)[0], self.usable(bad.target)[0]))
+        return list(printed_checks(script, self.usable(good.target)[0] if good else None, self.usable(bad.target)[0]))
 
     def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
         return [_whole(result) for result in self.usable(candidate.target) if self._lines(result) is None]

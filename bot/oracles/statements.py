@@ -183,7 +183,11 @@ class StatementOracle(Oracle):
         assert wrong
         error = wrong.raised and wrong.raised.type
         if error in (HANG, "timeout"):
-            return [checks.hanging(joined(before, statement), hang_seconds(self.usable(good.target) if good else []))]
+            return [
+                checks.hanging(
+                    joined(before, statement), hang_seconds(self.usable(good.target) if good else [], self.recipe)
+                )
+            ]
         if right and right.raised:
             return [
                 Check(

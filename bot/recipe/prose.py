@@ -31,12 +31,12 @@ NEGATION = re.compile(r"\b(no|not|without|never|nor)\b|n't", re.I)
 FAILING = r"(?:rais|throw|error|exception|reject|refus|fail)"
 UNDENIED = r"(?: (?!no\b|not\b|without)\w+){0,4} "  # a few words, none of which turns the sentence round
 COMPLAINTS: dict[Complaint, str] = {
-    "should_raise": rf"(?:should|must|ought to|supposed to|expect\w*){UNDENIED}{FAILING}"
+    "should_raise": rf"\b(?:should|must|ought to|supposed to|expect\w*){UNDENIED}{FAILING}"
     r"|(?:does|did|do)(?: not|n't) (?:raise|throw)|DID NOT RAISE|should(?: not|n't) be (?:allowed|accepted)"
     rf"|(?:should|must|ought to){UNDENIED}(?:check|validat|complain)|(?:not|n't|never) (?:\w+ )?validat"
     r"|silently (?:ignor|accept|do(?:es)? nothing)",
     "warns": r"\bwarn",
-    "should_warn": rf"(?:should|must|expect\w*){UNDENIED}\w*warn|does(?: not|n't) warn",
+    "should_warn": rf"\b(?:should|must|expect\w*){UNDENIED}\w*warn|does(?: not|n't) warn",
     "hangs": r"\bhang(?:s|ing|ed)?\b|never (?:returns|finishes|ends|terminates|completes)|infinite loop|endless|forever"
     r"|freezes|deadlock|(?:is|gets?) stuck|does(?: not|n't) (?:terminate|finish)",
     "slower": r"\bslow|%timeit|per loop|(?:performance|speed|perf) (?:regression|drop|degrad)"

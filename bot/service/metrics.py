@@ -9,7 +9,7 @@ from bot.engine.dispatcher import Dispatcher
 from bot.github.context import GitHubContext
 from bot.store.deliveries import Deliveries
 from bot.web.app import HEALTH_FILE, METRICS_FILE
-from runners.sandbox.devices import TORCH_NAMES
+from runners.contract import TORCH_NAMES
 
 SECONDS = (0.1, 1, 10, 60, 300, 1800, 7200)
 

@@ -101,7 +101,7 @@ def measuring(script: str, name: str, pattern: str | None, condition: str) -> It
 
 
 def costing(script: str, measure: str, bound: float) -> Check:
-    """That `seconds` or `memory_mb` stays under the bound: for the statement that was timed, or all after the imports."""
+    """That `seconds` or `memory_mb` stays under the bound, for the statement that was timed or for all but imports."""
     body, lines = code.statements(script), script.split("\n")
     timed = [each for each in body if isinstance(each, ast.Expr) and TIMED in lines[each.lineno - 1]][-1:]
     test = f"assert {measure} < {bound:.2g}, {measure}"
@@ -152,7 +152,7 @@ def _filled_into(value: ast.expr) -> Sequence[ast.expr]:
 
 
 def _printing(values: Sequence[ast.expr], text: str, operator: str) -> Iterator[str]:
-    labels = [f"{each.value} " for each in values[:-1] if isinstance(each, ast.Constant)]
+    labels = [f"{each.value!s} " for each in values[:-1] if isinstance(each, ast.Constant)]
     if values and len(labels) == len(values) - 1:
         text = text.removeprefix("".join(labels))
         yield from _literally(values[-1], text, operator)

@@ -3,12 +3,22 @@
 import ast
 import functools
 import re
-import textwrap
 
 from bot.shrink.trees import Imports, bound_by, rewrite
 
 BACKENDS = ("eager", "aot_eager", "inductor")
 TEST = "test_regression"
+APART = f'''\
+import subprocess
+import sys
+
+SCRIPT = """\\
+{{}}"""
+
+def {TEST}(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)
+'''
 
 
 def without_reprobot(script: str, seed: int, device: str) -> str | None:
@@ -50,10 +60,8 @@ def as_tests(script: str) -> list[str]:
     assert isinstance(function, ast.FunctionDef)
     plain = f"{imports}\n{rewrite(function, {function.body[0]: ast.parse(rest).body})}"
     text = formatted(script).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    running = "(tmp_path / 'script.py').write_text(SCRIPT)\nsubprocess.run([sys.executable, 'script.py'], cwd=tmp_path, check=True)"
-    apart = f'import subprocess\nimport sys\n\nSCRIPT = """\\\n{text}"""\n\ndef {TEST}(tmp_path):\n{textwrap.indent(running, "    ")}'
     in_a_function = not re.search(r"(?m)^(from \S+ import \*|if __name__)|\bglobal\b", rest)
-    return [*([formatted(plain)] if in_a_function else []), formatted(apart)]
+    return [*([formatted(plain)] if in_a_function else []), formatted(APART.format(text))]
 
 
 def calling(test: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.recipe import code
 
-Changes = Mapping[ast.AST, ast.AST | Sequence[ast.AST]]  # an empty sequence deletes the node
+Changes = Mapping[Any, ast.AST | Sequence[ast.AST]]  # by node; an empty sequence deletes the node
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Imports = ast.Import | ast.ImportFrom
 BLOCKS = ("body", "orelse", "finalbody")

@@ -83,7 +83,7 @@ class Sides:
     def screen(self, attempts: Iterable[Attempt], watched: Sequence[str] = ()) -> Need[None] | None:
         """A round: the first attempts on both builds, shared out among all runners."""
         shares = 1 if self.evidence.recipe.measures_time else max(1, self.evidence.slots // len(self.each))
-        chosen, probes = list(islice(attempts, BATCH * shares)), []
+        chosen, probes = list(islice(attempts, BATCH * shares)), list[ProbeRequest]()
         for side in self.each:
             lacking = [each for each in chosen if watched or each.script not in self.endings[side.target]]
             longest = max(self.evidence.results(each.target)[0].run_seconds for each in self.each)

@@ -28,6 +28,8 @@ class Posting:
         run, posts = self.context.runs.get(entry.run_id), self.context.posts
         if not run or run.kind == "inconclusive" or (posts.get(key) and posts.published(key).digest):
             return
+        if self.context.commanded_runs(repository, int(entry.source)):  # a maintainer's own run has the word
+            return
         fields = {"number": entry.source, "message": MESSAGE, "labels": settings.verdict_labels, "unapproved": True}
         fields["stamp"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         self.waiting.append(Post.model_validate({"key": key, "repository": repository, "kind": "comment", **fields}))

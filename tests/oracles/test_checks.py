@@ -1,5 +1,6 @@
 """On real wheels. Each script that comes back is then run without reprobot, and so is its test."""
 
+import json
 import subprocess
 import sys
 
@@ -21,10 +22,11 @@ def shrink(judge, tmp_path):
         assert finding.minimal and finding.minimal.confirmed, (finding.verdict, finding.remarks)
         (tmp_path / "script.py").write_text(finding.minimal.script)
         (tmp_path / "test_it.py").write_text(finding.minimal.test)
+        env = {"PYTHONPATH": str(tmp_path)}
         for at, source in enumerate(sources):
             (tmp_path / "lib.py").write_text(source)
             for command in (["script.py"], ["-m", "pytest", "--disable-plugin-autoload", "test_it.py"]):
-                done = subprocess.run([sys.executable, "-B", *command], cwd=tmp_path, capture_output=True)
+                done = subprocess.run([sys.executable, "-B", *command], cwd=tmp_path, env=env, capture_output=True)
                 assert bool(done.returncode) == (at == bad), done
         assert "json" not in finding.minimal.script
         return finding.minimal.script
@@ -104,3 +106,31 @@ def test_what_cannot_be_shrunk_says_why_only_if_asked(world, why):
         [each.code for each in simulate(world, 2, task={"minimize": how}).remarks] for how in ("asked", "automatic")
     ]
     assert remarks == [[why], []]
+
+
+def test_code_that_works_only_at_the_top_of_a_module_still_gets_a_test(shrink):
+    script = f"import lib, pickle\n{PADDING}class Square:\n    pass\nlib.area(pickle.dumps(Square()))\n"
+    assert "class Square" in shrink(script, area("pass"), area("assert b'Square' not in side"), name="bug.py")
+
+
+def test_a_hang(shrink):
+    recipe = json.dumps({"script": f"import lib\n{PADDING}lib.area(3)", "timeout": 4})
+    small = shrink(recipe, area("pass"), area("__import__('time').sleep(60)"), name="bug.yaml")
+    assert "signal.alarm" in small
+
+
+def test_a_slowdown(shrink):
+    slow = area("__import__('time').sleep(0.3)")
+    assert "assert seconds <" in shrink(report("lib.area(3)", "This is much slower now."), area("pass"), slow)
+
+
+def test_the_first_back_end_to_fail_is_named(judge):
+    def compiling(failing):
+        return (
+            "import types\ndef compile(function, backend='inductor'):\n"
+            f"    assert backend not in {failing}, 'no graph'\ntorch = types.SimpleNamespace(compile=compile)\n"
+        )
+
+    sources = compiling(()), compiling(("aot_eager", "inductor"))
+    finding = judge("from lib import torch\ntorch.compile(len)\n", *sources, name="bug.py", task={"minimize": "asked"})
+    assert finding.minimal.backend == "aot_eager"

@@ -58,6 +58,12 @@ def test_case(name):
     assert answer(run(CASES / f"{name}.py", options)) == expected
 
 
+def test_a_long_training_script_shrinks_to_a_few_lines():
+    options = "--package", "torch", "--versions", "1.5.1,1.6.0"
+    minimal = finding_of("minimize", CASES / "batchnorm-long-training.py", *options)["minimal"]
+    assert minimal["confirmed"] and minimal["lines"][1] <= 15 and "track_running_stats" in minimal["script"]
+
+
 def test_a_dependency_of_the_reports_day_is_blamed():
     finding = run(CASES / "packaging-marker-pyparsing.py", "--package packaging --versions 21.0 --reported 2021-11-09")
     assert [finding["culprit"][field] for field in ("package", "good", "bad")] == ["pyparsing", "3.0.4", "3.0.5"]

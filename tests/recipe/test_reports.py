@@ -285,3 +285,9 @@ def test_a_quoted_command_is_none(line):
 def test_an_import_that_only_a_later_block_has_is_assumed_for_an_earlier_one():
     read = recipe("```python\nsize = np.ones(2)\n```\nAnd:\n```python\nimport numpy as np\nprint(np.ones(3))\n```")
     assert read.hints.claims.readings[0].script.startswith("import numpy as np\nsize")
+
+
+@pytest.mark.parametrize(("title", "complaints"), [("Unexpected exception", ()), ("Unexpected warning", ("warns",))])
+def test_what_is_unexpected_is_not_asked_for(title, complaints):
+    recipe = assemble(read_markdown("```python\nimport lib\nlib.area(3)\n```", title=title))
+    assert recipe.hints.claims.complaints == complaints

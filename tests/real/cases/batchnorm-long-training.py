@@ -159,7 +159,7 @@ def main():
         log.info("epoch %d: loss %.3f, accuracy %.3f", epoch, loss, accuracy)
     print(json.dumps({"history": history, "confusion": confusion}, indent=2))
     print("took %.1f s" % (time.time() - started))
-    images, labels = next(iter(validation))
+    images, _ = next(iter(validation))
     gap = train_eval_gap(model, images)
     assert gap < 1e-4, "train and eval differ by %g" % gap
 

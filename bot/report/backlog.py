@@ -52,7 +52,8 @@ def unread(why: Reason | None) -> Finding:
 
 def entry_of(source: str | int, title: str, url: str | None, finding: Finding, *, unchanged: bool = False) -> Entry:
     group, why = _group(finding), finding.verdict.reason
-    detail = "".join(span for span in wording.headline(finding) if isinstance(span, str)).strip()[:DETAIL_CHARS]
+    detail = "".join(span for span in wording.headline(finding) if isinstance(span, str)).strip()
+    detail = _cut(detail, DETAIL_CHARS)
     answer = wording.title(finding) if finding.verdict.kind != "inconclusive" else detail.split(". ")[0].rstrip(".")
     return Entry(source, title, url, group, answer, detail, finding.run_id, None if finding.run_id else why, unchanged)
 
@@ -68,12 +69,21 @@ def counts(entries: Sequence[Entry]) -> dict[str, int]:
 
 def compose_backlog(entries: Sequence[Entry]) -> list[Block]:
     rows: list[list[Cell]] = [
-        [[f"{e.name} {e.title[:TITLE_CHARS]}"], [GROUPS[e.group]], [e.answer[: 2 * TITLE_CHARS]], [e.run_id[:8]]]
+        [
+            [f"{e.name} {_cut(e.title, TITLE_CHARS)}"],
+            [GROUPS[e.group]],
+            [_cut(e.answer, 2 * TITLE_CHARS)],
+            [e.run_id[:8]],
+        ]
         for e in in_order(entries)
     ]
     totals = ", ".join(f"{GROUPS[group].lower()} {count}" for group, count in counts(entries).items())
     summary = Paragraph([f"{wording.count(len(entries), 'report')}{': ' * bool(totals)}{totals}."])
     return [Table(["report", "group", "finding", "run"], rows), summary] if rows else [summary]
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _group(finding: Finding) -> str:

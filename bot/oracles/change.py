@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 
 from bot.model.target import Candidate
-from bot.oracles.oracle import Observation, Oracle
+from bot.oracles.oracle import Observation, Oracle, numbered
 from bot.oracles.output import NEVER_A_CHANGE
 from bot.oracles.spelling import coarse, tokens
 from bot.oracles.statements import Fit, StatementOracle, each_statement, is_broken, text_of
@@ -33,14 +33,10 @@ class ChangeOracle(StatementOracle):
         return Observation("pass", seen.detail) if seen.outcome == "differs" else seen
 
     def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
-        numbers: dict[Hashable, float] = {}
-        return {
-            position: [
-                numbers.setdefault(self.behaviour(result.statements[self.runs.number]), float(len(numbers)))
-                for result in self.usable(candidate.target)
-            ]
-            for position, candidate in tried.items()
-        }
+        usable = {position: self.usable(candidate.target) for position, candidate in tried.items()}
+        return numbered(
+            {at: [self.behaviour(each.statements[self.runs.number]) for each in usable[at]] for at in usable}
+        )
 
     @cached_property
     def _repeats_exactly(self) -> bool:

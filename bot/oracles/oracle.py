@@ -1,6 +1,6 @@
 """The one interface of oracles. An oracle says what a result shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -22,6 +22,12 @@ Scale = Literal["failure", "level", "identity"]
 class Observation:
     outcome: Outcome
     detail: Reason | None = None
+
+
+def numbered(behaviours: Mapping[int, Sequence[Hashable]]) -> dict[int, list[float]]:
+    """Values on the scale `identity`: a number for each distinct behaviour."""
+    numbers: dict[Hashable, float] = {}
+    return {at: [numbers.setdefault(each, float(len(numbers))) for each in runs] for at, runs in behaviours.items()}
 
 
 class Oracle:

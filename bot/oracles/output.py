@@ -8,7 +8,7 @@ from typing import Any
 from bot.model.lookups import Lookup, Printed
 from bot.model.target import Candidate
 from bot.oracles.metric import MetricOracle
-from bot.oracles.oracle import Oracle
+from bot.oracles.oracle import Oracle, numbered
 from bot.oracles.printed import printed_checks
 from bot.shrink.checks import Check
 from runners.contract import Result
@@ -45,11 +45,7 @@ class OutputOracle(Oracle):
         texts = {position: [stable.of(lines) for lines in repeats] for position, repeats in outputs.items()}
         if any(len(set(repeats)) > 1 for repeats in texts.values()):  # even its length varies
             return {position: [0.0] * len(repeats) for position, repeats in texts.items()}
-        numbers: dict[str, float] = {}
-        return {
-            position: [numbers.setdefault(text, float(len(numbers))) for text in repeats]
-            for position, repeats in texts.items()
-        }
+        return numbered(texts)
 
     def shown(self, result: Result) -> str:
         return result.stdout

@@ -152,7 +152,7 @@ SENTENCES: dict[Code, str] = {
     "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",
     "releases_skipped": "{package} {versions:list} in between gave no evidence.",
     "no_symptom_to_keep": "The script was not shrunk: no build shows a symptom to keep.",
-    "not_shrinkable": "The script was not shrunk: only Python of up to {most} statements can be.",
+    "not_shrinkable": "The script was not shrunk: only Python of up to {most} statements, with no long literals, can be.",
     "too_flaky_to_shrink": "The script was not shrunk: it fails only on some runs, so a cut cannot be told from luck. Loop inside it until it always does.",
     "no_check_fits": "The script was not shrunk: no check was found that shows its symptom without reprobot. Add an assertion.",
     "check_unsteady": "The script was not shrunk: with a check added, it does not behave alike on every run.",

@@ -48,7 +48,10 @@ def without_reprobot(script: str, seed: int, device: str) -> str | None:
 def formatted(script: str) -> str:
     import black  # slow to import, and most runs shrink nothing
 
-    return black.format_str(script, mode=black.Mode())
+    try:
+        return black.format_str(script, mode=black.Mode())
+    except black.InvalidInput:  # its grammar is not quite Python's
+        return script
 
 
 def as_tests(script: str) -> list[str]:

@@ -18,7 +18,8 @@ from bot.verdict.builder import contrast, kind_of
 from bot.verdict.facts import DeviceResult
 from runners.contract import TORCH_NAMES, Attempt
 
-MAX_STATEMENTS = 400  # choosing edits is quadratic in them, in the loop that serves all runs
+# Choosing edits is quadratic in these, in the loop that serves all runs.
+MAX_STATEMENTS, MAX_NODES = 400, 8000
 MAX_CHECKS = 16
 MAX_OVERTURNED = 4  # scripts that fresh processes do not bear out, before screening is no longer believed
 SPARE_PROBES = 40  # for confirming
@@ -36,13 +37,13 @@ def _minimize(evidence: Evidence, result: DeviceResult) -> Step[Outcome]:
         return Done(reason("no_symptom_to_keep"))
     good, bad = contrast(result) or (None, found.ran[-1])
     script = bad.target.script or task.recipe.script or ""
-    if not code.parse(script) or size_of(script)[0] > MAX_STATEMENTS:
+    if not code.parse(script) or size_of(script)[0] > MAX_STATEMENTS or size_of(script)[1] > MAX_NODES:
         return Done(reason("not_shrinkable", most=MAX_STATEMENTS))
     if found.estimate.noisy and oracle.scale == "failure":
         return Done(reason("too_flaky_to_shrink"))
     seed, checks = evidence.results(bad.target)[0].seed, []
-    for check in oracle.checks(script, good, bad)[:MAX_CHECKS]:
-        with suppress(SyntaxError, RecursionError):  # a statement that cannot stand where the check puts it
+    with suppress(SyntaxError, RecursionError):  # a statement cannot stand where a check puts it, or is too deep
+        for check in oracle.checks(script, good, bad)[:MAX_CHECKS]:
             plain = standalone.without_reprobot(check.script, seed, TORCH_NAMES[bad.target.device])
             checks += [replace(check, script=plain)] if plain else []
     return _Shrinking(Sides(evidence, good, bad), script, noisy=found.estimate.noisy).search(checks)

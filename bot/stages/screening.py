@@ -84,6 +84,7 @@ class Sides:
         """A round: the first attempts on both builds, shared out among all runners."""
         shares = 1 if self.evidence.recipe.measures_time else max(1, self.evidence.slots // len(self.each))
         chosen, probes = list(islice(attempts, BATCH * shares)), list[ProbeRequest]()
+        last = max(each.target.override.batch if each.target.override else 0 for each in self.evidence.records)
         for side in self.each:
             lacking = [each for each in chosen if watched or each.script not in self.endings[side.target]]
             longest = max(self.evidence.results(each.target)[0].run_seconds for each in self.each)
@@ -95,7 +96,7 @@ class Sides:
                     seconds=BATCH_SECONDS,
                     timeout=min(self.evidence.recipe.timeout, SLOWER * longest + 10),
                 )
-                batch = self._like(side, share[0].script, len(self.results) + len(probes) + 1)
+                batch = self._like(side, share[0].script, last + len(probes) + 1)
                 probes.append(ProbeRequest(batch, 1, reason("screens", count=len(share)), screening=screening))
         return Need(None, tuple(probes)) if probes else None
 

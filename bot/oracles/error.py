@@ -117,9 +117,9 @@ def _fit(raised: Raised, runs: Runs, claim: Error | None, closeness: float, *, d
     hangs = raised.type == HANG
     if not differs:
         # That every build raises is a verdict only if this surely is the complaint.
-        named = (
-            claim and (closeness >= NEARLY_VERBATIM or not claim.message) and "wording" not in runs.claims.complaints
-        )
+        # One who asks for an error, or for its words to change, pastes errors that they do not mind.
+        asks = {"wording", "should_raise"} & set(runs.claims.complaints)
+        named = claim and (closeness >= NEARLY_VERBATIM or not claim.message) and not asks
         crashes = re.fullmatch(r"SIG[A-Z]+", raised.type) and not hangs
         return Fit.THROUGHOUT if (named and not _goes_on(runs)) or own_check or crashes else 0
     if claim or own_check or hangs:

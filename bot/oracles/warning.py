@@ -7,6 +7,7 @@ from bot.oracles.failures import similar
 from bot.oracles.oracle import Oracle
 from bot.oracles.statements import Fit, Runs, StatementOracle, describe, each_statement
 from bot.reasons import Reason, quoted, reason
+from bot.recipe import code
 from bot.recipe.claims import Error
 from bot.shrink import checks
 from bot.shrink.checks import Check
@@ -45,6 +46,8 @@ class WarningOracle(StatementOracle):
             # With nothing pasted, the warning meant is one that the reporter's build gives.
             anchor = runs.reported or runs.builds[0][1]
             meant = "warns" in claims.complaints and not actual and any(warning in each.warnings for each in anchor)
+            on_import = code.only_imports(runs.source) and not all(map(code.only_imports, runs.sources))
+            meant = meant and not wanted and not on_import
             if wanted and not everywhere and not any(warning in each.warnings for each in anchor):
                 yield cls(runs, Fit.DIRECTED, {False}, {True}, expected=warning)
             elif (pasted or meant) and not everywhere:

@@ -196,3 +196,14 @@ def test_a_long_output_is_compared_whole(judge, middle, kind):
 def test_a_pass_clears_no_report_whose_script_breaks_on_a_build_that_may_be_the_reporters(judge):
     verdict = judge("```python\nimport lib\nassert lib.area(3) == 9\n```", "", area("return 9")).verdict
     assert (verdict.kind, verdict.reason.code) == ("inconclusive", "end_without_evidence")
+
+
+def test_an_unpasted_warning_is_not_one_that_an_import_gives(judge):
+    noisy = "import warnings\nwarnings.warn('an old module')\n" + area("pass")
+    assert answer(judge(CALL + "I miss a warning here.", noisy, area("pass")))[0] == "inconclusive"
+
+
+def test_an_error_that_is_pasted_as_an_example_of_a_good_one_is_no_symptom(judge):
+    report = CALL + "gives\n```\nValueError: the side is odd\n```\nOther inputs are never validated like this."
+    raising = area("raise ValueError('the side is odd')")
+    assert answer(judge(report, raising, raising))[0] != "always_fails"

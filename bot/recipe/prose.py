@@ -127,6 +127,8 @@ class _Reader:
             self.section = role if role != "unknown" or line.startswith(("#", "*")) else self.section
         for sentence in SENTENCE_END.split(line):
             self.next_value, self.next_error = self._sentence(sentence, self.section)
+        if self.of_good_version and line.endswith((".", "!")) and not INTRODUCES.search(line[-60:]):
+            self.of_good_version, self.next_error = False, "actual"  # "It ran on 1.0." introduces no block
         if HEADING.match(line) and self.section != "unknown":
             self.next_value = self.next_error = self.section
         elif not INTRODUCES.search(line[-60:]) and not self.of_good_version:

@@ -291,3 +291,10 @@ def test_an_import_that_only_a_later_block_has_is_assumed_for_an_earlier_one():
 def test_what_is_unexpected_is_not_asked_for(title, complaints):
     recipe = assemble(read_markdown("```python\nimport lib\nlib.area(3)\n```", title=title))
     assert recipe.hints.claims.complaints == complaints
+
+
+@pytest.mark.parametrize(("said", "role"), [("It ran on 1.5.3.", "actual"), ("On 1.5.3:", "expected")])
+def test_a_block_is_a_good_versions_only_if_that_sentence_leads_into_it(said, role):
+    text = f"{said}\n```python\nimport lib\nlib.area(3)\n```\n```\nValueError: odd\n```\nlib version: 2.0.0"
+    claims = assemble(read_markdown(text)).hints.claims
+    assert ([error.role for error in claims.errors], claims.good_versions) == ([role], ("1.5.3",))

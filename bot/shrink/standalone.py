@@ -50,7 +50,7 @@ def formatted(script: str) -> str:
 
     try:
         return black.format_str(script, mode=black.Mode())
-    except black.InvalidInput:  # its grammar is not quite Python's
+    except ValueError:  # its grammar is not quite Python's
         return script
 
 

@@ -112,11 +112,12 @@ class World:
             worker.start()
 
     def elsewhere(self, by, comments):
-        """On another repository of the same service. Only what they do to the counted requests is judged."""
+        """On another owner's repository. Only what they do to the counted requests is judged."""
         issue = self.github.open_issue()
         for body in comments:
             event = self.github.comment_event(issue, body, by=by)
-            self.github.deliver("issue_comment", {**event, "repository": {"id": 6, "full_name": "other/lib"}})
+            other = {"repository": {"id": 6, "full_name": "other/lib"}, "installation": {"id": 2}}
+            self.github.deliver("issue_comment", event | other)
 
     def running(self):
         """Each busy worker's process id and its probe."""

@@ -49,7 +49,7 @@ class GitHub(Loopback):
         self.repo |= {"default_branch": "main", "clone_url": None}  # a test that needs a history gives its path
         self.roles = {"maintainer": "maintain", "triager": "triage"}
         self.files, self.issues, self.pulls, self.comments, self.check_runs = {}, {}, {}, {}, {}
-        self.statuses, self.requests, self.deliveries, self.creations = [], [], [], []
+        self.statuses, self.requests, self.deliveries, self.creations = [], [], [], {}
         self.installation_tokens = set()
         self.gists, self.uploads, self.credentials_sent = {}, {}, []
         self.poster = {"login": "the-bot", "type": "User"}  # whose name is on what is written through the API
@@ -239,12 +239,13 @@ class GitHub(Loopback):
             moved = {"Location": f"{self.address}/repositories/{self.repo['id']}{named[2]}?{urlencode(query)}"}
             raise Refused(301 if method == "GET" else 307, "Moved Permanently", moved)
         if method == "POST":
+            creations = self.creations.setdefault(path.startswith("/repos/other/"), [])  # each owner has its own limit
             for seconds, most in CREATIONS_BY_SECONDS.items():
-                recent = [moment for moment in self.creations if moment > time.time() - seconds]
+                recent = [moment for moment in creations if moment > time.time() - seconds]
                 if len(recent) >= most:
                     wait = {"Retry-After": int(recent[0] + seconds + 1 - time.time())}
                     raise Refused(403, "You have exceeded a secondary rate limit", wait)
-            self.creations.append(time.time())
+            creations.append(time.time())
         if len(str((body or {}).get("body"))) > COMMENT_CHARS:
             raise Refused(422, "Body is too long")
         if path == "/user/repos":

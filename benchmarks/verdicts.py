@@ -14,6 +14,7 @@ from benchmarks.harness import ours, report, timed
 from bot.builds.index import list_builds
 from bot.builds.listing import PYPI, Listing
 from bot.builds.selection import stable_releases
+from bot.model.target import Target
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.activity import Activity
@@ -123,7 +124,7 @@ def stopping(folder):
     """What early stopping saves on the failing side of the BatchNorm training example."""
     _, finding = ours(folder, "run", ROOT / "recipes" / "batchnorm-training.yaml")
     records = Runs(Database(folder)).records(finding["run_id"]).values()
-    failing = [record.result for record in records if record.target == ("1.6.0", "cpu", "as-reported", "")]
+    failing = [record.result for record in records if record.target == Target("1.6.0")]
     whole, stopped = (
         statistics.fmean(result.run_seconds for result in failing if result.status == status)
         for status in ("exited", "stopped")

@@ -181,7 +181,7 @@ def _print_json(runs: Runs, entries: Sequence[Entry]) -> None:
     """One finding at a time: together they can be hundreds of megabytes."""
     sys.stdout.write('{"schema": 1, "findings": [')
     for number, entry in enumerate(entries):
-        finding = runs.finding(entry.run_id) or unread(entry.unread)
+        finding = (not entry.unread and runs.finding(entry.run_id)) or unread(entry.unread)
         sys.stdout.write(
             f"{',' * bool(number)}\n{json.dumps({'source': entry.source, **json.loads(published(finding))})}"
         )

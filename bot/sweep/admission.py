@@ -11,7 +11,7 @@ from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
-from bot.model.lookups import Builds, Commits, Lookup, Runners
+from bot.model.lookups import Builds, Commits, Lookup, Runners, answer_type
 from bot.model.target import Record
 from bot.model.task import Task
 from bot.reasons import reason
@@ -114,7 +114,7 @@ class Admission:
         try:
             return self.lookups.answer(lookup, self.scope, self.activity)
         except Cancelled:
-            return History(problem=say(reason("lookup_timeout", seconds=seconds)))
+            return answer_type(lookup.key).model_validate({"problem": say(reason("lookup_timeout", seconds=seconds))})
         finally:
             deadline.cancel()
 

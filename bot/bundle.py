@@ -100,7 +100,10 @@ class Bundle(Model):
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]
             places += [environment.own_index, *environment.links, *(each.own_index for each in environment.flavours)]
             substitutes = [flavour.wheel for flavour in environment.flavours]
-            files = filter(None, (environment.wheel, *substitutes, *(environment.lock or ())))
+            template = environment.source.template if environment.source else None
+            files = filter(
+                None, (environment.wheel, template.wheel if template else None, *substitutes, *(environment.lock or ()))
+            )
             places += [_origin(file.url) for file in files if file.url and not file.url.startswith(CONDA_FORGE)]
         for answer in self.typed_answers().values():
             builds = (

@@ -12,6 +12,7 @@ Curve = list[tuple[float, float]]  # (step, value)
 # These become paths and arguments, so no part starts with a dot or a dash.
 HUB_NAME = r"^[A-Za-z0-9][\w.-]*(/\w[\w.-]*)?$"
 HUB_FILE = r"^\w[\w.+ -]*(/\w[\w.+ -]*)*$"
+COMMIT = r"^[0-9a-f]{40,64}$"
 WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tflite|npz)$")
 
 TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
@@ -48,16 +49,25 @@ class Flavour(Model):
     own_index: str | None = None
 
 
+class Template(Model):
+    """The build of another commit. Where it is pure Python, a commit is that build with the commit's own files."""
+
+    commit: str = Field(pattern=COMMIT)
+    as_of: str | None = None
+    wheel: Package | None = None  # a release that was made from it; without one it is built
+
+
 class Source(Model):
     """A commit to build."""
 
     repo: str
-    commit: str = Field(pattern=r"^[0-9a-f]{40,64}$")
+    commit: str = Field(pattern=COMMIT)
     build: str | None = None
     ref: str | None = Field(None, pattern=r"^refs/[\w./-]+$")  # fetched when no branch or tag holds the commit
     base: str | None = None  # set for a stranger's commit: the trusted commit that it is proposed against
     archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
     budget: float | None = None  # in seconds, for a build that nobody asked for by name
+    template: Template | None = None
 
 
 class Pretrained(Model):
@@ -164,6 +174,7 @@ class Probe(Model):
     timed: bool = False  # measures time, so it gets the machine to itself
     band: EarlyStopBounds | None = None
     watch: bool = False
+    covers: bool = False  # records which lines of the package run
     reference: Sha256 | None = None  # the weights and inputs that `repro.watch` loads
 
     @property
@@ -213,6 +224,12 @@ class Picture(Model):
     thumbnail: str = ""  # coarse grey levels in hexadecimal, for comparing
 
 
+class Coverage(Model):
+    """The lines that ran, by file and function."""
+
+    files: dict[str, dict[str, tuple[int, ...]]]
+
+
 class Result(Model):
     """What happened. What it means is for the search to say."""
 
@@ -244,14 +261,13 @@ class Result(Model):
     log: Sha256 | None = None
     whole_stdout: Sha256 | None = None  # where `stdout` is only an excerpt
     tensors: Sha256 | None = None
+    coverage: Sha256 | None = None
+    overlaid: bool = False  # the commit's files were laid over a template
 
     @property
     def blobs(self) -> list[str]:
-        return [
-            blob
-            for blob in (self.log, self.whole_stdout, self.tensors, *(picture.blob for picture in self.pictures))
-            if blob
-        ]
+        pictures = (picture.blob for picture in self.pictures)
+        return [blob for blob in (self.log, self.whole_stdout, self.tensors, self.coverage, *pictures) if blob]
 
 
 class Heartbeat(Model):

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runners import outcome, readings, screening, statements
+from runners import coverage, outcome, readings, screening, statements
 from runners.activity import Activity
 from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
@@ -113,9 +113,10 @@ class Runner:
         environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
         with self._machine(activity):
             if wanted.source:
-                installed = SourceBuild(environments, self.blobs, wanted, wanted.source).install()
+                installed = SourceBuild(environments, self.blobs, wanted, wanted.source).install(probe.script)
             else:
                 installed = environments.install(wanted)
+                bytecode.foresee(installed, probe.script or "")
             bytecode.compile_remembered(installed, self.cache, activity)
         if installed.entry:
             self.holdings.add(probe.environment.build, installed.entry.name)
@@ -164,6 +165,8 @@ class Runner:
             if installed.runs_in_place:  # or a release that some other requirement brought in would be tested
                 tree_seen = sandbox.env.get("REPRO_CHECKOUT", sandbox.directory)
                 sandbox.env["PYTHONPATH"] += f":{tree_seen}:{tree_seen}/src"
+            if probe.covers:
+                sandbox.env |= coverage.variables(probe, installed, sandbox.env.get("REPRO_CHECKOUT"))
             sandbox.env |= probe.environment.variables | probe.env
             with self.hardware.attach(probe.device, sandbox, activity):
                 yield sandbox, [str(installed.executable), f"{harness}/repro_launch.py", probe.device, script]
@@ -182,6 +185,8 @@ class Runner:
                 fields |= statements.describe(probe, installed, fields, events, self.blobs)
             if probe.screening:
                 fields |= screening.describe(probe, installed, events)
+            if probe.covers and (covered := coverage.read(events, [installed.site, sandbox.env.get("REPRO_CHECKOUT")])):
+                fields["coverage"] = self.blobs.put(covered.model_dump_json().encode())
             if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
                 fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
         if probe.device != "cpu" and not outcome.last_event(events, "device"):
@@ -211,6 +216,7 @@ class Runner:
             "notes": installed.notes,
             "errors": execution.texts[1][-outcome.LOG_CHARS :],
             "device_seen": seen,
+            "overlaid": bool(installed.overlay),
         }
 
 

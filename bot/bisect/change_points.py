@@ -3,10 +3,12 @@
 import itertools
 
 from bot.bisect.location import MOST_CONFIDENT
-from bot.bisect.noise import Level, NoiseModel, Rate
+from bot.bisect.noise import ENDS_DIFFER, Level, NoiseModel, Rate
 from bot.bisect.policy import Policy
-from bot.bisect.rates import OneStep, RateSearch
+from bot.bisect.rates import CONFIDENT, OneStep, RateSearch
 from bot.bisect.samples import ChangePoint, Estimate, Request, Samples, confirmations, cut_points
+
+FEWEST_TO_CONFIRM = 2
 
 
 def find_change_points(samples: Samples, model: NoiseModel, policy: Policy) -> Estimate:
@@ -21,7 +23,7 @@ def find_change_points(samples: Samples, model: NoiseModel, policy: Policy) -> E
     elif estimate.noisy:
         RateSearch(samples, model(samples.values), policy, estimate).search(positions)
     else:
-        _search_exactly(samples, positions, policy, estimate)
+        _search_exactly(samples, positions, policy, estimate, may_stop_early=model is Rate)
     return estimate
 
 
@@ -39,7 +41,9 @@ def _lies_on_plateaus(samples: Samples, positions: list[int], policy: Policy) ->
     return 2 * ties >= len(jumps) or high - low <= policy.tolerance or plainly_two
 
 
-def _search_exactly(samples: Samples, positions: list[int], policy: Policy, estimate: Estimate) -> None:
+def _search_exactly(
+    samples: Samples, positions: list[int], policy: Policy, estimate: Estimate, *, may_stop_early: bool
+) -> None:
     """While all repeats agree. Confirming a boundary is also what uncovers noise."""
     segments: list[list[int]] = []
     for position in positions:
@@ -49,12 +53,14 @@ def _search_exactly(samples: Samples, positions: list[int], policy: Policy, esti
             segments.append([position])
     for left, right in itertools.pairwise(segments):
         before, after = left[-1], right[0]
-        requests = [
-            Request(position, 1, "splits", after - before) for position in cut_points(samples, before, after, policy)
-        ]
-        requests = requests or confirmations(samples, before, after, policy.confirm)
-        sides = {position: [float(position >= after)] * len(samples.values[position]) for position in left + right}
-        confidence = min(MOST_CONFIDENT, OneStep(Rate(sides), left + right, rising=True).mass[len(left) - 1])
+        cuts = cut_points(samples, before, after, policy) if samples.cuts is None else samples.cuts
+        requests = [Request(position, 1, "splits", after - before) for position in cuts]
+        if not requests:
+            runs = _runs_to_confirm(samples, left, right, policy) if may_stop_early else policy.confirm
+            requests = confirmations(samples, before, after, runs)
+        elif samples.cuts and policy.spare:
+            requests += confirmations(samples, before, after, FEWEST_TO_CONFIRM)[::-1]
+        confidence = min(MOST_CONFIDENT, _step(samples, left, right).mass[len(left) - 1])
         rising = samples.values[after][0] > samples.values[before][0]
         estimate.change_points.append(ChangePoint(before, after, rising, confidence, settled=not requests))
         estimate.requests += requests
@@ -62,3 +68,19 @@ def _search_exactly(samples: Samples, positions: list[int], policy: Policy, esti
     if samples.reported is not None and 0 < len(reported) < policy.min_runs and not any(reported):
         runs = min(policy.min_runs, 2 * len(reported) + 1)
         estimate.requests.append(Request(samples.reported, runs, "reported"))
+
+
+def _runs_to_confirm(samples: Samples, left: list[int], right: list[int], policy: Policy) -> int:
+    """The fewest that rule out a flaky symptom, if they too agree. Every run of every other build counts."""
+    for runs in range(FEWEST_TO_CONFIRM, policy.confirm):
+        step = _step(samples, left, right, runs)
+        if step.evidence >= ENDS_DIFFER and step.mass[len(left) - 1] >= CONFIDENT:
+            return runs
+    return policy.confirm
+
+
+def _step(samples: Samples, left: list[int], right: list[int], runs: int = 0) -> OneStep:
+    """As it would look with that many runs on each side of the boundary."""
+    counts = {at: max(len(samples.values[at]), runs * (at in (left[-1], right[0]))) for at in left + right}
+    sides = {at: [float(at >= right[0])] * count for at, count in counts.items()}
+    return OneStep(Rate(sides), left + right, rising=True, prior=samples.weights)

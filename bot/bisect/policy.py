@@ -23,11 +23,12 @@ FEWEST_RUNS = 4
 
 @dataclass(frozen=True)
 class Policy:
-    confirm: int = 3  # runs on each side of a change point
+    confirm: int = 3  # runs on each side of a change point, unless other builds have shown that it is steady
     max_runs: int = 30  # of each end, before "no difference" is believed
     min_runs: int = 20  # of the reported build, before "it passes" is believed: 0.7^20 is under 1 in 1,000
     give_up_runs: int = 120  # of one build, while a question stays open
     width: int = 1  # new builds to try at once
+    spare: bool = False  # runners would be idle meanwhile
     build_cost: float = 20  # in runs
     max_broken: int = 40  # in one gap, before it is given up as a range
     tolerance: float = 0  # values that are closer are equal

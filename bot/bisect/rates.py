@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.bisect.location import Location
@@ -19,16 +20,19 @@ MOST_STATED = 0.985
 class OneStep(Location):
     """Where the step lies, given that there is one in this direction, and the evidence that there is."""
 
-    def __init__(self, noise: Noise, positions: list[int], *, rising: bool) -> None:
+    def __init__(
+        self, noise: Noise, positions: list[int], *, rising: bool, prior: Sequence[float] | None = None
+    ) -> None:
         tallies = [noise.tallies[position] for position in positions]
         whole = pooled(tallies)
         self.sides = [(left, whole.plus(left, -1)) for left in itertools.accumulate(tallies[:-1], Tally.plus)]
+        gaps = [sum(prior[low + 1 : high + 1]) if prior else high - low for low, high in itertools.pairwise(positions)]
         weights = [
-            noise.evidence(*(sides if rising else sides[::-1])) + math.log(after - before)
-            for sides, (before, after) in zip(self.sides, itertools.pairwise(positions), strict=True)
+            noise.evidence(*(sides if rising else sides[::-1])) + math.log(gap) if gap else -math.inf
+            for sides, gap in zip(self.sides, gaps, strict=True)
         ]
         total = log_mean_exp(weights) + math.log(len(weights))
-        self.evidence = total - math.log(2 * (positions[-1] - positions[0]))  # either direction, any commit
+        self.evidence = total - math.log(2 * sum(gaps))  # either direction, any commit
         super().__init__(positions, [math.exp(weight - total) for weight in weights])
 
 

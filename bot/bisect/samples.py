@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -31,6 +31,8 @@ class Samples:
     trust_identical: bool = False  # repeats of a metric that agree exactly are no lucky draw of a fixed seed
     far_apart: bool = False  # by more than builds usually vary, whatever the noise of a run
     paired: bool = False  # the question is about the two ends, so it does not matter if any two builds would differ
+    weights: Sequence[float] | None = None  # how likely each build is to bring the change, where they are not alike
+    cuts: Sequence[int] | None = None  # the builds to try next, where those are chosen by their weights
 
 
 @dataclass(frozen=True)

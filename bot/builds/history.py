@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from datetime import UTC, datetime
 
-from bot.builds.model import MAIN, Build, History, Revision
+from bot.builds.model import MAIN, Build, History, Revision, pull_request_of
 from bot.builds.selection import version_of
 from runners.install.git import Mirror
 
-FORMAT = "--format=%H%x00%P%x00%ct%x00%s"
+FIELDS = "%H%x00%P%x00%ct%x00%s"
+FORMAT = f"--format={FIELDS}"
 # Where projects write their own version down.
 VERSION_FILES = (
     *(f":(glob,icase){name}" for name in ("pyproject.toml", "setup.*", "meson.build", "CMakeLists.txt", "version*")),
@@ -40,9 +41,40 @@ def list_commits(
     else:
         line = [_describe(repository, base), *_descent(repository, base, ends[1])]
     line[-1] = line[-1].model_copy(update={"oldest_python": _oldest_python(repository, ends[1])})
-    spelled = (version_of(re.sub(r"^\D*", "", tag)) for tag in (repository.git("tag", "--list") or "").split())
-    newest = max(filter(None, spelled), default=None)
-    return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags, newest_tag=str(newest) if newest else None)
+    newest, released = _highest_tag(repository), _highest_tag(repository, "--points-at", ends[1])
+    return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags, newest_tag=newest, released=released)
+
+
+def all_commits(repository: Mirror, old: str, new: str) -> tuple[list[Build], list[Build]]:
+    """`old` with those of its ancestors that branches start from; and the range, each commit after its parents."""
+    listing = repository.git("log", "--topo-order", "--reverse", "--boundary", f"--format=%m{FIELDS}", f"{old}..{new}")
+    lines = list(filter(None, (listing or "").split("\n")))
+    before, inside = ([_parse(line[1:]) for line in lines if (line[0] == "-") == edge] for edge in (True, False))
+    return sorted(before, key=lambda commit: commit.label != old), _with_pull_requests(inside)
+
+
+def _with_pull_requests(commits: list[Build]) -> list[Build]:
+    by_label = {commit.label: commit for commit in commits}
+    merges, at = [], commits[-1].label if commits else ""
+    while at in by_label:
+        merges.append(by_label[at])
+        at = by_label[at].parents[0]
+    numbers: dict[str, int | None] = dict.fromkeys(merge.label for merge in merges)
+    for merge in reversed(merges):
+        brought = list(merge.parents[1:])
+        while brought:
+            if (label := brought.pop()) in by_label and label not in numbers:
+                numbers[label] = pull_request_of(merge)
+                brought += by_label[label].parents
+    return [
+        each.model_copy(update={"pull_request": numbers[each.label]}) if numbers[each.label] else each
+        for each in commits
+    ]
+
+
+def _highest_tag(repository: Mirror, *which: str) -> str | None:
+    spelled = (version_of(re.sub(r"^\D*", "", tag)) for tag in (repository.git("tag", "--list", *which) or "").split())
+    return str(max(filter(None, spelled), default="")) or None
 
 
 def release_tag(repository: Mirror, name: str) -> str | None:

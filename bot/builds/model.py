@@ -1,5 +1,6 @@
 """Builds, as an index or a repository lists them."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from runners.contract import Model, Package
 
 MAIN = "main"  # the label of the default branch's head, whatever that branch is called
+PULL_REQUEST = re.compile(r"\(#(\d+)\)\s*$|^Merge pull request #(\d+)")
 
 
 class Wheel(Model):
@@ -31,6 +33,7 @@ class Build(Model):
     parents: tuple[str, ...] = ()
     problem: str | None = None  # why it cannot be had, where that is known without trying
     commit: str | None = None  # of main
+    pull_request: int | None = None  # that of the merge which brought a commit in
     oldest_python: int = 0  # the minor version that a commit's own metadata asks for
 
     @property
@@ -55,6 +58,31 @@ class History(Model):
     new: str = ""
     tags: dict[str, str] = Field(default_factory=dict)  # by the version that each was taken for
     newest_tag: str | None = None  # the highest version that a tag spells
+    released: str | None = None  # the version that a tag of the new end spells
+    problem: str | None = None
+
+
+class Weighed(Model):
+    """All commits of a range, each after its parents, with how likely it is to be the culprit.
+
+    The first is the old end. It and the others of the first `before` are those that the range grows from.
+    """
+
+    commits: tuple[Build, ...] = ()
+    weights: tuple[float, ...] = ()
+    before: int = 1
+    problem: str | None = None
+
+
+class ChangedLine(Model):
+    file: str
+    number: int  # in the file that has it
+    added: bool
+    text: str
+
+
+class Changes(Model):
+    lines: tuple[ChangedLine, ...] = ()
     problem: str | None = None
 
 
@@ -64,6 +92,11 @@ class Revision(Model):
     commit: str | None = None
     name: str | None = None  # a git name, or a version to look for among the tags
     date: str | None = None
+
+
+def pull_request_of(commit: Build) -> int | None:
+    number = PULL_REQUEST.search(commit.subject or "")
+    return int(number[1] or number[2]) if number else commit.pull_request
 
 
 def short(label: str) -> str:

@@ -174,7 +174,7 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
                 )
 
     def answer(finding: Finding) -> object:
-        culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence"})
+        culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence", "lines"})
         return finding.verdict.model_dump(include={"kind", "last_good", "first_bad", "first_fixed"}), culprit
 
     if flipped or (then.done and answer(then) != answer(now) and not lost and now.verdict.kind != "inconclusive"):

@@ -15,7 +15,9 @@ from bot.model.task import Task
 from bot.reasons import reason
 from bot.recipe.customary import module_of
 from bot.stages.investigate import investigate
+from bot.targets.coverage import should_cover
 from bot.targets.environments import environment_of
+from bot.targets.templates import needs_wheels, with_wheels
 from bot.verdict.finding import finding_of
 from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Screening, Steps
 
@@ -52,6 +54,7 @@ class PlannedProbe:
             timed=recipe.measures_time,
             band=self.bounds,
             watch=bool(target.override and target.override.traced),
+            covers=self.record.covers,
             reference=self.reference,
         )
         if target.override and target.override.smaller:  # it must fail as it would under plain Python
@@ -69,6 +72,14 @@ class Plan:
 
 def plan(evidence: Evidence, run_id: str) -> Plan:
     """Valid for any set of results, so nothing is kept from one call to the next."""
+    if not any(record.packaged for record in evidence.records):
+        planned = _plan(evidence, run_id)
+        if not (planned.finding.done and needs_wheels(evidence, planned.finding)):
+            return planned
+    return _plan(with_wheels(evidence), run_id)
+
+
+def _plan(evidence: Evidence, run_id: str) -> Plan:
     task, step = evidence.task, investigate(evidence)
     need = step if isinstance(step, Need) else Need(None)
     probes: list[PlannedProbe] = []
@@ -85,9 +96,17 @@ def plan(evidence: Evidence, run_id: str) -> Plan:
         if isinstance(environment, Need):
             lookups += environment.lookups
             continue
+        covers = not planned[target] and should_cover(evidence, request)
         planned[target] += len(repeats)
         for repeat in repeats:
-            record = Record(target=target, repeat=repeat, purpose=request.purpose, environment=environment.value)
+            record = Record(
+                target=target,
+                repeat=repeat,
+                purpose=request.purpose,
+                environment=environment.value,
+                covers=covers and repeat == repeats[0],
+                packaged=evidence.packaged,
+            )
             # The second run always goes to its end, so a boundary never rests on stopped runs alone.
             bounds = None if repeat == 1 else request.bounds
             probes.append(PlannedProbe(record, bounds, request.reference, request.screening))

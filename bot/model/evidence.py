@@ -20,8 +20,9 @@ class Evidence:
     answers: Mapping[str, Model] | None = None
     slots: int = 1  # probes that can run at once
     machines: int = 1  # builds that can be made at once without slowing each other
-    cached: Set[str] = frozenset()  # addresses of wheels that some runner has installed
+    cached: Set[str] = frozenset()  # the commits, and the addresses of wheels, that some runner has installed
     expired: bool = False
+    packaged: bool = False  # each commit gets a wheel and dependencies of its own
 
     @property
     def recipe(self) -> Recipe:

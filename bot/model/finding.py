@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from bot.builds.model import ChangedLine
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override, Target
 from bot.reasons import Reason
@@ -49,6 +50,7 @@ class Culprit(Model):
     together_with: tuple[str, ...] = ()  # other dependencies that must move too
     confidence: float | None = None
     fixes: bool = False  # it ends the symptom
+    lines: tuple[ChangedLine, ...] = ()  # of those that the commit changes, the ones that the script runs
 
 
 class Summary(Model):

@@ -4,7 +4,7 @@ import hashlib
 from typing import ClassVar, Generic, Literal, TypeVar
 
 from bot.builds.listing import Listing
-from bot.builds.model import Catalog, History, Revision
+from bot.builds.model import Catalog, Changes, History, Revision, Weighed
 from runners.contract import Device, Model, Pretrained
 
 Answer = TypeVar("Answer", bound=Model)
@@ -38,6 +38,24 @@ class Commits(Lookup[History]):
 def head_of(repo: str, seconds: float | None = None) -> Commits:
     """The default branch's newest commit."""
     return Commits(repo=repo, old=Revision(name="HEAD"), new=Revision(name="HEAD"), seconds=seconds)
+
+
+class Suspects(Lookup[Weighed]):
+    kind = "suspects"
+    repo: str
+    old: str
+    new: str
+    coverage: tuple[str | None, str | None]  # of each
+    frames: tuple[tuple[str, str], ...] = ()  # the files and functions of the traceback
+    text: str = ""  # the error and the script
+
+
+class ChangesThatRan(Lookup[Changes]):
+    kind = "changes"
+    repo: str
+    old: str
+    new: str
+    coverage: tuple[str | None, str | None]
 
 
 class Archive(Model):
@@ -134,6 +152,8 @@ class Printed(Lookup[Lines]):
 ANSWER_TYPES: dict[str, type[Model]] = {
     Builds.kind: Catalog,
     Commits.kind: History,
+    Suspects.kind: Weighed,
+    ChangesThatRan.kind: Changes,
     PrivateTree.kind: Archive,
     HubModel.kind: Pretrained,
     Runners.kind: Offer,

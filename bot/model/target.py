@@ -6,7 +6,7 @@ from typing import Any
 from bot.builds.model import Build
 from bot.reasons import Reason, Worded
 from bot.recipe.model import NamedEnvironment
-from runners.contract import Device, Environment, Model, Result
+from runners.contract import Device, Environment, Model, Result, Template
 
 TODAY = "today"
 Versions = tuple[tuple[str, str], ...]  # (package, version)
@@ -49,6 +49,7 @@ class Candidate:
     python: str | None = None
     reported: bool = False  # the reporter had this build, so the report's pins apply as they are
     base: str | None = None  # for a stranger's commit: the trusted one that it is proposed against
+    template: Template | None = None
     named: NamedEnvironment | None = None
     exact: Environment | None = None  # leaves nothing to choose
     changes: dict[str, Any] = field(default_factory=dict)  # the environment's fields that the override sets
@@ -71,6 +72,8 @@ class Record(Model):
     repeat: int
     purpose: Reason
     environment: Environment
+    covers: bool = False  # it records which lines run
+    packaged: bool = False  # it was planned once templates had been given up
     result: Result | None = None
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from bot.builds.model import short
 from bot.model.finding import MAX_COMPARISONS, Finding, Shown
 from bot.report import metrics, tables, wording
+from bot.report.changes import changed_lines
 from bot.report.charts import charts, listed
 from bot.report.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table, as_last_seen
 from bot.report.minimal import minimal_blocks
@@ -24,7 +25,7 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
         return [*progress(finding, now), *([*charts(finding), *_trace(finding, whole)] if whole else [])]
     blocks: list[Block] = [Paragraph(wording.headline(finding))]
     if culprit := wording.culprit_line(finding):
-        blocks.append(Paragraph(culprit))
+        blocks += [Paragraph(culprit), *changed_lines(finding, whole)]
     if finding.departure:
         blocks.append(Paragraph(wording.divergence_line(finding.departure)))
     telling = [c for c in finding.comparisons if c.difference.beyond_rounding or c.difference.mismatched_share]

@@ -151,6 +151,8 @@ def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
                 " from ",
                 Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
             ]
+        elif culprit.pull_request:
+            spans.append(f" from pull request {culprit.pull_request}")
         spans.append(".")
     elif culprit.commits:
         spans += [

@@ -15,7 +15,7 @@ from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.targets.environments import request, why_unbuildable
-from bot.targets.lines import published, touched, unbuildable
+from bot.targets.lines import CommitLine, GuidedLine, published, touched, unbuildable
 from bot.verdict.facts import Bisection
 
 MAX_RUNS_WITHOUT_EVIDENCE = 3  # of a build that gives evidence on other runs
@@ -32,7 +32,10 @@ def read(
     """`reported` is the position that is said to fail."""
     evidence = oracle.evidence
     tried = {at: each for at, each in touched(evidence, candidates).items() if evidence.records_of(each.target)}
+    guided = candidates if isinstance(candidates, GuidedLine) else None
+    tried = dict(sorted({**tried, **guided.stand_ins}.items())) if guided else tried
     samples = _samples(oracle, candidates, tried, reported)
+    samples = replace(samples, weights=guided.weights, cuts=guided.cuts) if guided else samples
     if isinstance(oracle, MetricOracle):
         # Dependencies are swapped only once the two sides are known to differ.
         swapped = any(each.target.override for each in candidates[:2])
@@ -49,7 +52,7 @@ def read(
         width=evidence.machines if costs.costly or built_here else evidence.slots,
         tolerance=oracle.tolerance(samples.values) if samples.values else 0,
     )
-    policy = replace(policy, confirm=confirm or policy.confirm)
+    policy = replace(policy, confirm=confirm or policy.confirm, spare=evidence.slots > policy.width)
     bisection = Bisection(oracle, candidates, tried, samples, costs, policy)
     if not bisection.seen or _first_repeats(bisection):
         return bisection
@@ -109,6 +112,8 @@ def _samples(
         for at, each in published(candidates if evidence.cached else ()).items()
         if any(wheel.file.url in evidence.cached for wheel in each.build.wheels)
     }
+    if isinstance(candidates, CommitLine) and evidence.cached:
+        cached = {at for at, build in enumerate(candidates.builds) if build.label in evidence.cached}
     if reported in broken and values:
         reported = max(values)
     return Samples(values, broken, pending, cached, reported if oracle.scale == "failure" else None)

@@ -1,22 +1,23 @@
 """Narrows a boundary to a commit, and into a merge where a merge is the culprit."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.bisect.samples import ChangePoint
-from bot.builds.model import Build, History, Revision
+from bot.builds.model import Build, Changes, History, Revision, pull_request_of
 from bot.model.finding import Culprit
+from bot.model.lookups import ChangesThatRan
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Candidate
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.stages.bisecting import narrow, reach, read, require
+from bot.stages.guidance import guide
 from bot.targets.candidates import Candidates
+from bot.targets.coverage import coverage_of
+from bot.targets.lines import GuidedLine
 from bot.verdict.facts import Bisection, Cause
 from bot.verdict.pattern import caveat, unexplained
-
-PULL_REQUEST = re.compile(r"\(#(\d+)\)\s*$|^Merge pull request #(\d+)")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,11 @@ def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate)
         return Done(_remark(cause, why))
     if task.profile.needs_build_line and not task.recipe.build:
         return Done(_remark(_name_range(search, cause, history.commits), reason("needs_build_line")))
-    found, point, need = search.along(search.candidates.commits(history.commits, search.python_of(new)))
+    line = search.candidates.commits(history.commits, search.python_of(new), release=new.build)
+    guided = guide(search.oracle, line, (old, new))
+    if isinstance(guided, Need):
+        return once(cause, guided)
+    found, point, need = search.along(guided.value)
     cause = replace(cause, bisections=(*cause.bisections, found))
     if point:
         named = name_culprit(search, cause, found, point)
@@ -77,17 +82,28 @@ def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePo
             cause = _remark(cause, reason("among_commits", why=shape))
         return Done(cause)
     parent, commit = suspects
-    number, merge = PULL_REQUEST.search(commit.build.subject or ""), cause.culprit
+    merge, changes = cause.culprit, _changes_that_ran(search, parent, commit)
     culprit = Culprit(
         kind="commit",
         commit=commit.build.label,
         subject=commit.build.subject,
-        pull_request=int(number[1] or number[2]) if number else merge and merge.pull_request,
+        pull_request=pull_request_of(commit.build) or (merge and merge.pull_request),
+        lines=changes.value.lines if changes.value else (),
         confidence=point.confidence * ((merge and merge.confidence) or 1),
         fixes=search.rising is False,
     )
     cause = replace(cause, culprit=culprit, commits=(parent, commit), compare_url=None)
-    return _enter_merge(search, cause, parent, commit)
+    entered = Done(cause) if isinstance(found.candidates, GuidedLine) else _enter_merge(search, cause, parent, commit)
+    return once(entered.value, entered, changes)
+
+
+def _changes_that_ran(search: Search, parent: Candidate, commit: Candidate) -> Need[None] | Done[Changes]:
+    evidence = search.oracle.evidence
+    coverage = coverage_of(evidence, parent), coverage_of(evidence, commit)
+    if not any(coverage):
+        return Done(Changes())
+    repo, old, new = str(evidence.recipe.repo), parent.build.label, commit.build.label
+    return evidence.ask(ChangesThatRan(repo=repo, old=old, new=new, coverage=coverage))
 
 
 def _enter_merge(search: Search, cause: Cause, before: Candidate, merge: Candidate) -> Step[Cause]:
@@ -99,7 +115,7 @@ def _enter_merge(search: Search, cause: Cause, before: Candidate, merge: Candida
         commits = history.value.commits
         if len(commits) < 2:
             continue
-        line = search.candidates.commits(commits, search.python_of(merge))
+        line = search.candidates.commits(commits, search.python_of(merge), like=merge)
         found, point, need = search.along(line, said_to_differ=False)
         cause = replace(cause, bisections=(*cause.bisections, found))
         if point:

@@ -78,7 +78,10 @@ def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
     history = forward.value
     if history.problem or history.old == history.new:
         return Done(quoted(history.problem) or reason("same_commit"))
-    line = candidates.commits(history.commits)
+    listed = candidates.catalog(nightlies=False) if history.released and candidates.evidence.recipe.package else None
+    if isinstance(listed, Need):
+        return listed
+    line = candidates.commits(history.commits, release=find(listed.value, str(history.released)) if listed else None)
     # Where the good end is on a branch, the line starts at the merge base. If that fails, the branch holds a fix.
     on_base = candidates.evidence.results(line[0].target)
     base_fails = any(result.exit_code not in (0, None, 125) or result.signal for result in on_base)

@@ -11,6 +11,7 @@ from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
+from bot.stages.guidance import guide
 from bot.stages.survey import look_between, survey
 from bot.stages.tensors import check_seeding
 from bot.targets.lines import touched
@@ -28,7 +29,7 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
         why = reason("conflicting_failures", failures=[each.described or each.name for each in symptom.conflicting[:3]])
         result = replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True)
         return once(result, look_between(bisection))
-    followed = _follow(bisection, builds)
+    followed = _search(bisection, builds)
     if isinstance(followed, Need) or not bisection.seen:
         return followed
     if kind_of(followed.value) != "not_reproduced":
@@ -40,7 +41,7 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
         if len(builds.candidates) == 1 and oracle.scale != "failure":  # it compares builds with each other
             continue
         other = _read(oracle, builds)
-        followed_too = _follow(other, builds)
+        followed_too = _search(other, builds)
         if isinstance(followed_too, Need):
             return followed_too
         if other.estimate.unexplained and not other.points:  # another metric may still have a step
@@ -69,6 +70,19 @@ def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
 
 def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:
     return read(oracle, builds.candidates, reported=reported, said_to_differ=builds.seeks_fix is not None)
+
+
+def _search(bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:
+    """Between two commits, along the line that guidance gives."""
+    guided = guide(bisection.oracle, builds.candidates)
+    if isinstance(guided, Need):
+        return once(_follow(bisection, builds).value, guided)
+    if guided.value is builds.candidates:
+        return _follow(bisection, builds)
+    last = len(guided.value) - 1
+    builds = replace(builds, candidates=guided.value, named=(0, last), reported=builds.reported and last)
+    reported = None if bisection.samples.reported is None else bisection.samples.reported and last
+    return _follow(_read(bisection.oracle, builds, reported), builds)
 
 
 def _follow(bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:

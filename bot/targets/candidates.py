@@ -15,6 +15,7 @@ from bot.model.target import Candidate, Target
 from bot.recipe.model import NamedEnvironment
 from bot.targets.environments import cuda_driver
 from bot.targets.lines import CommitLine
+from bot.targets.templates import template_for
 from runners.contract import Device, Environment
 from runners.cuda import fits_driver
 
@@ -54,16 +55,25 @@ class Candidates:
             for build, minor in zip(builds, minors, strict=True)
         ]
 
-    def commits(self, builds: Sequence[Build], python: str | None = None) -> CommitLine:
+    def commits(
+        self,
+        builds: Sequence[Build],
+        python: str | None = None,
+        release: Build | None = None,
+        like: Candidate | None = None,
+    ) -> CommitLine:
+        """`release` was made from the last of them. With `like`, they are made as that commit is."""
         recipe = self.evidence.recipe
         # With nothing to resolve, the commit's day does not matter and the runner's own Python will do.
         if not python and (not recipe.build or recipe.requires or recipe.hints.packages):
             python = f"3.{choose_pythons(builds[-1:], recipe.hints.python, recipe.script)[0]}"
         base = builds[0].label if self.evidence.task.pull_request else None
+        python = recipe.python or python
+        template = like.template if like else template_for(self.evidence, len(builds), builds[-1], release, python)
 
         def candidate(build: Build) -> Candidate:
             proposed_against = None if build.label == base else base
-            return Candidate(self._target(build.label), build, recipe.python or python, base=proposed_against)
+            return Candidate(self._target(build.label), build, python, base=proposed_against, template=template)
 
         return CommitLine(builds, candidate)
 

@@ -74,6 +74,7 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
             base=candidate.base,
             archive=tree and tree.value.blob,
             budget=task.main_seconds if build.kind == "main" and MAIN not in recipe.versions else None,
+            template=candidate.template,
         )
         own = {"source": source, "as_of": build.date}
     for_everything = wheel.index if wheel and not task.profile.from_own_index else None

@@ -1,6 +1,6 @@
 """Lines of candidates. One of commits can be 100,000 long, so its candidates are made only when they are looked at."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import overload
 
@@ -25,6 +25,15 @@ class CommitLine(Sequence[Candidate]):
     def __getitem__(self, at: slice) -> "CommitLine": ...
     def __getitem__(self, at: int | slice) -> "Candidate | CommitLine":
         return CommitLine(self.builds[at], self.make) if isinstance(at, slice) else self.make(self.builds[at])
+
+
+@dataclass(frozen=True)
+class GuidedLine(CommitLine):
+    """Commits of several branches, with all that are known to be on the old side first."""
+
+    weights: Sequence[float]
+    cuts: Sequence[int]  # the positions to try next
+    stand_ins: Mapping[int, Candidate]  # wheels whose results count for the ends that they were made from
 
 
 def changed(line: Sequence[Candidate], change: Callable[[Candidate], Candidate]) -> Sequence[Candidate]:

@@ -8,7 +8,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Dict, List
+    from typing import Any, Callable, Dict, List
 
 
 def emit(event: "Dict[str, Any]") -> None:
@@ -26,7 +26,7 @@ def describe(error: BaseException, script: str, source: bytes) -> "Dict[str, Any
     line = own[-1] if own else None
     statement = source.splitlines()[line - 1].strip() if line else b""
     # A package's `__getattr__` only words the error for a name that the script got wrong.
-    while frames and frames[-1].name == "__getattr__":
+    while frames and (frames[-1].name == "__getattr__" or frames[-1].filename.endswith("repro_cover.py")):
         frames.pop()
     file = frames[-1].filename if frames else script
     return {
@@ -50,6 +50,14 @@ def uncompiled_modules() -> "List[str]":
     return files
 
 
+def cover() -> "Callable[[], Dict[str, Any]]":
+    import repro_cover
+
+    seconds, *folders = os.environ.pop("REPRO_COVER").split(":")
+    stop: Callable[[], Dict[str, Any]] = repro_cover.start(folders, float(seconds))
+    return stop
+
+
 def run(script: str) -> int:
     with open(script, "rb") as file:
         source = file.read()
@@ -58,6 +66,7 @@ def run(script: str) -> int:
     sys.modules["repro_launch"], sys.modules["__main__"] = sys.modules["__main__"], main
     sys.argv = [script]
     sys.path[0] = os.path.dirname(script)
+    stop_covering = cover() if "REPRO_COVER" in os.environ else None
     try:
         if "REPRO_STEPS" in os.environ:
             import repro_steps
@@ -76,6 +85,9 @@ def run(script: str) -> int:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
+    finally:
+        if stop_covering:
+            emit({"event": "covered", "files": stop_covering()})
     return 0
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from runners.activity import Activity
@@ -21,6 +22,16 @@ UNTRUSTED = ".reprobot-untrusted"
 ALL_REFS = (*(f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")), "+HEAD:refs/remote-head")
 
 
+class TrackedFile(NamedTuple):
+    mode: str
+    blob: str
+
+    @property
+    def is_plain(self) -> bool:
+        """Not a link or a submodule."""
+        return self.mode.startswith("100")
+
+
 class Mirror:
     def __init__(self, url: str, folder: Path, cache: Cache, activity: Activity, env: Mapping[str, str]) -> None:
         self.url = url
@@ -30,9 +41,10 @@ class Mirror:
         self.env = env
         self.complaint = ""
 
-    def git(self, *arguments: str | Path, env: Mapping[str, str] = ISOLATED) -> str | None:
+    def git(self, *arguments: str | Path, env: Mapping[str, str] = ISOLATED, stdin: str = "") -> str | None:
         """Standard output, or None on failure."""
-        answer = run_tool(["git", "--git-dir", self.folder, *arguments], self.activity, env={**GIT_ENV, **env})
+        argv = ["git", "--git-dir", str(self.folder), *arguments]
+        answer = run_tool(argv, self.activity, env={**GIT_ENV, **env}, stdin=stdin)
         self.complaint = answer.stderr.strip()
         return None if answer.returncode else answer.stdout
 
@@ -55,6 +67,18 @@ class Mirror:
             self.fetch(*([f"+{ref}:{ref}"] if ref else []))
         if not self.resolve(commit):
             self.fetch(commit)
+
+    def files(self, commit: str) -> dict[str, TrackedFile]:
+        listed = re.findall(r"(\d+) \w+ (\w+)\t([^\0]+)\0", self.git("ls-tree", "-r", "-z", commit) or "")
+        return {path: TrackedFile(mode, blob) for mode, blob, path in listed}
+
+    def write(self, files: Mapping[str, TrackedFile], into: Path) -> None:
+        """Each under the name that it has in `files`."""
+        env = {**ISOLATED, "GIT_INDEX_FILE": str(into / ".index")}
+        listing = "".join(f"{file.mode} {file.blob}\t{name}\n" for name, file in files.items())
+        self.git("update-index", "--index-info", env=env, stdin=listing)
+        if self.git("--work-tree", into, "checkout-index", "--all", env=env) is None:
+            raise Unavailable(f"files cannot be checked out: {self.complaint[:200]}", transient=True)
 
     def check_out(self, commit: str, into: Path, *, addresses_from: str | None = None) -> None:
         """With its submodules. A stranger's commit gets their addresses from a trusted one, and its tree a mark.
@@ -84,9 +108,8 @@ class Mirror:
         addresses = self._submodule_addresses(addresses_from or commit)
         if not addresses:
             return
-        tree = self.git("ls-tree", "-r", "-z", commit) or ""
-        for pinned, path in re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)", tree):
-            if path in addresses and (into / path).resolve().is_relative_to(into.resolve()):
+        for path, (mode, pinned) in self.files(commit).items():
+            if mode == "160000" and path in addresses and (into / path).resolve().is_relative_to(into.resolve()):
                 with mirror(addresses[path], self.cache, self.activity, self.env) as submodule:
                     submodule.require(pinned)
                     # A stranger can pin a commit of a fork, whose own submodules could point anywhere.
@@ -113,7 +136,9 @@ def mirror(url: str, cache: Cache, activity: Activity, env: Mapping[str, str] | 
     """`env` carries credentials, which must never reach the disk."""
 
     def create(folder: Path) -> None:
-        run_tool(["git", "init", "--quiet", "--bare", folder], env=ISOLATED)
+        if os.path.isdir(url):  # a clone links the objects, which a fetch would pack and index again
+            run_tool(["git", "clone", "--quiet", "--bare", "--template=", "--", url, folder], activity, env=ISOLATED)
+        run_tool(["git", "init", "--quiet", "--bare", "--template=", folder], env=ISOLATED)
 
     with cache.use(f"mirror-{digest(url)}", create, activity, changes=True) as folder:
         yield Mirror(url, folder, cache, activity, env or {})

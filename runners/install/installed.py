@@ -1,5 +1,6 @@
 """A build that is ready to run, and how a sandbox gets to see it."""
 
+import csv
 import json
 import re
 from collections.abc import Sequence
@@ -8,6 +9,12 @@ from pathlib import Path
 
 from runners.contract import Package
 from runners.sandbox.bubblewrap import Sandbox
+
+
+@dataclass(frozen=True)
+class Overlay:
+    tree: Path  # its packages take the place of those in site-packages
+    imported: Path  # lists the files that are worth compiling
 
 
 @dataclass(frozen=True)
@@ -21,11 +28,18 @@ class Installed:
     compiler: Path | None = None  # a Python that no package supplied, which may start outside the sandbox
     checkout: Path | None = None
     runs_in_place: bool = False  # nothing was installed from the checkout, so imports must find it first
+    overlay: Overlay | None = None
+
+    @property
+    def site(self) -> Path:
+        return self.executable.parent.parent / f"lib/python{self.python.rpartition('.')[0]}/site-packages"
 
     def enter(self, sandbox: Sandbox) -> None:
         for folder in self.folders:
             if folder != Path("/usr"):
                 sandbox.mount(folder)
+        for top in self.overlay.tree.iterdir() if self.overlay else ():
+            sandbox.mount(top, str(self.site / top.name))
         sandbox.env |= {
             "PATH": f"{self.executable.parent}:{sandbox.env['PATH']}",
             "PYTHONUNBUFFERED": "1",
@@ -43,7 +57,15 @@ class Installed:
         _, found, relative = file.rpartition("/site-packages/")
         if not found or not name:
             return False
-        return any(f"\n{relative}," in "\n" + record for record in self._dist_info(name, "RECORD"))
+        if self.overlay and any(relative.partition("/")[0] == top.name for top in self.overlay.tree.iterdir()):
+            return True
+        return relative in self.files_of(name)
+
+    def files_of(self, name: str | None) -> list[str]:
+        """Below site-packages."""
+        return [
+            row[0] for record in self._dist_info(name or "", "RECORD") for row in csv.reader(record.splitlines()) if row
+        ]
 
     def requirements_of(self, name: str) -> list[str]:
         texts = self._dist_info(name, "METADATA")

@@ -6,20 +6,23 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from runners.cache.blobs import Blobs
 from runners.cache.entries import digest
 from runners.cache.trees import remove_tree
-from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source
+from runners.contract import SKIP_EXIT_CODE, Environment, Package, Source, Template
 from runners.errors import Unavailable
 from runners.install import building
 from runners.install.environments import Environments
 from runners.install.git import UNTRUSTED, mirror
 from runners.install.given_up import OverBudget, unless_given_up
 from runners.install.installed import Installed
+from runners.install.layout import may_be_pure
+from runners.install.overlay import Pool
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import supervise
 from runners.tools import run_tool
@@ -38,8 +41,34 @@ class SourceBuild:
         self.source = source
         self.trusted = False
 
-    def install(self) -> Installed:
-        return self._run_build_line(self.source.build) if self.source.build else self._install_wheel()
+    def install(self, script: str | None = None) -> Installed:
+        if self.source.build:
+            return self._run_build_line(self.source.build)
+        template = self.source.template if self.environments.settings.sandboxed else None  # an overlay is mounted
+        return (template and script and self._overlay(template, script)) or self._install_wheel()
+
+    def _overlay(self, template: Template, script: str) -> Installed | None:
+        source = Source(repo=self.source.repo, commit=template.commit)
+        wanted = self.wanted.model_copy(update={"source": None, "as_of": template.as_of})
+        whole = SourceBuild(self.environments, self.blobs, wanted, source)
+        with mirror(source.repo, self.cache, self.activity) as repository:
+            repository.require(template.commit)
+            repository.require(self.source.commit)
+
+            def over(install: Callable[[], Installed]) -> Installed | None:
+                try:
+                    installed = dataclasses.replace(install(), checkout=None)
+                except Unavailable as error:
+                    if error.transient:
+                        raise
+                    return None
+                name = next(package.name for package in installed.packages if not package.url)
+                pool = Pool(self.environments, repository, installed, name, template.commit)
+                return pool.overlay(self.source.commit, script)
+
+            if template.wheel and (released := over(partial(whole._with_wheel, template.wheel))):
+                return released
+            return over(whole._install_wheel) if may_be_pure(repository.files(template.commit)) else None
 
     def _entry_name(self, *inputs: object) -> str:
         # What a stranger's commit built is never served as the same commit built on trust.
@@ -56,12 +85,14 @@ class SourceBuild:
         file = next(folder.glob("*.whl"))
         distribution, version, _, _ = parse_wheel_filename(file.name)
         wheel = Package(name=distribution, version=str(version), url=file.as_uri())
+        return dataclasses.replace(self._with_wheel(wheel), checkout=folder / "tree")
+
+    def _with_wheel(self, wheel: Package) -> Installed:
         lock = self.wanted.lock and (*(package for package in self.wanted.lock if package.url), wheel)
         installed = self.environments.install(self.wanted.model_copy(update={"wheel": wheel, "lock": lock or None}))
-        built = Package(name=distribution, version=str(version))  # its address means nothing elsewhere
-        packages = tuple(built if package.name == distribution else package for package in installed.packages)
-        tree = folder / "tree"
-        return dataclasses.replace(installed, packages=packages, checkout=tree)
+        built = Package(name=canonicalize_name(wheel.name), version=wheel.version)  # the address is not the commit's
+        packages = tuple(built if canonicalize_name(each.name) == built.name else each for each in installed.packages)
+        return dataclasses.replace(installed, packages=packages)
 
     def _build_wheel(self, folder: Path) -> None:
         work = folder / "work"

@@ -203,10 +203,14 @@ def lose_a_runner(world):
         )
     )
     alive = {worker.popen.pid: worker for worker in world.workers}
-    time.sleep(3)
-    pid, probe = eventually(
-        lambda: next(((pid, probe) for pid, probe in world.running().items() if pid in alive), None)
-    )
+
+    def sleeper():
+        """Other repositories' probes are brief, and may end before the kill."""
+        before = world.running().items()
+        time.sleep(5)
+        return next((each for each in before & world.running().items() if each[0] in alive), None)
+
+    pid, probe = eventually(sleeper)
     alive.pop(pid).kill()
     killed = time.monotonic()
     eventually(lambda: any(world.running().get(other) == probe for other in alive))
@@ -225,6 +229,7 @@ def _run(folder, count, seed, rounds=8, seconds_between_faults=6.0, lease_second
     with ExitStack() as stack:
         world = World(folder, stack, lease_seconds)
         report = storm(world, count, seed, rounds, seconds_between_faults)
+        print(report, file=sys.stderr)  # so that it is not lost with what follows
         return {**report, "seconds until a lost runner's probe ran again": lose_a_runner(world)}
 
 

@@ -14,8 +14,21 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_increme
 from bot.builds.history import list_commits
 from bot.builds.listing import PYPI, Listing
 from bot.builds.model import Catalog, History
-from bot.engine.lookups import pretrained
-from bot.model.lookups import Archive, Builds, Commits, HubModel, Lines, Lookup, Printed, PrivateTree, Recorded, Traced
+from bot.engine.lookups import pretrained, suspects
+from bot.model.lookups import (
+    Archive,
+    Builds,
+    ChangesThatRan,
+    Commits,
+    HubModel,
+    Lines,
+    Lookup,
+    Printed,
+    PrivateTree,
+    Recorded,
+    Suspects,
+    Traced,
+)
 from bot.oracles.output import condensed
 from runners.activity import Activity
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
@@ -52,6 +65,9 @@ class Lookups:
                     return self._history(lookup, scope, activity)
                 except Unavailable as error:
                     return History(problem=str(error))
+            case Suspects() | ChangesThatRan():
+                with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
+                    return suspects.answer(lookup, repository, self.blobs)
             case HubModel():
                 return pretrained.pin(lookup, activity)
             case PrivateTree():

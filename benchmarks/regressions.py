@@ -1,0 +1,76 @@
+"""`reprobot bisect` against `git bisect run`, on real regressions.
+
+Usage: python -m benchmarks.regressions FOLDER...
+Each folder holds `clone`, a git repository; `script.py`, which fails where the bug is; and `case.json`, with
+`package`, `good`, `bad`, and `requires`, which is what the script needs beside a checkout.
+"""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from benchmarks.harness import ours, timed
+from runners.install.interpreters import HOST_PYTHON
+from tests.support.processes import put_programs_on_path
+
+
+def call(*argv, **options):
+    return subprocess.run(argv, check=True, capture_output=True, text=True, **options).stdout
+
+
+def git_bisect(case, folder, scratch):
+    """The seconds to set up, and to bisect; the steps, and the culprit. Python keeps its bytecode between steps."""
+    checkout, venv = scratch / "checkout", scratch / "venv"
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    env |= {"PYTHONPATH": f"{checkout}:{checkout}/src", "UV_CACHE_DIR": str(scratch / "uv")}
+
+    def set_up():
+        call("git", "clone", "--no-checkout", (folder / "clone").resolve(), checkout)
+        call("git", "checkout", case["bad"], cwd=checkout)
+        call(find_uv_bin(), "venv", "--python", sys.executable, venv, env=env)
+        if case["requires"]:
+            call(find_uv_bin(), "pip", "install", "-p", venv, *case["requires"], env=env)
+
+    def bisect():
+        call("git", "bisect", "start", case["bad"], case["good"], cwd=checkout)
+        return call("git", "bisect", "run", venv / "bin/python", folder / "script.py", cwd=checkout, env=env)
+
+    (setting_up, _), (seconds, said) = timed(set_up), timed(bisect)
+    culprit = re.search(r"^(\w+) is the first bad commit", said, re.MULTILINE)[1]
+    return setting_up, seconds, len(re.findall(r"^running ", said, re.MULTILINE)), culprit
+
+
+def compare(folder, scratch):
+    case = json.loads((folder / "case.json").read_text())
+    setting_up, baseline, steps, culprit = git_bisect(case, folder, scratch)
+    options = ["--repo", (folder / "clone").resolve(), "--python", HOST_PYTHON]
+    options += [word for name in ("package", "good", "bad") for word in (f"--{name}", case[name])]
+    seconds, finding = ours(scratch / "home", "bisect", folder / "script.py", *options)
+    right = (finding["culprit"] or {}).get("commit") == culprit
+    builds = len({(probe["build"], probe["twist"]) for probe in finding["trace"]})
+    print(
+        f"| {folder.name} | {'yes' if right else 'NO'} | {steps} | {builds} | {len(finding['trace'])} "
+        f"| {baseline:.1f} s | {setting_up:.1f} s | {seconds:.1f} s |",
+        flush=True,
+    )
+    return right, builds / steps, seconds / baseline, seconds / (baseline + setting_up)
+
+
+if __name__ == "__main__":
+    put_programs_on_path()
+    print("| Regression | Right | git's steps | Our builds | Our runs | git's time | Its set-up | Our time |")
+    rows = []
+    for name in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as temporary:
+            rows.append(compare(Path(name).resolve(), Path(temporary)))
+    rights, *ratios = zip(*rows, strict=True)
+    builds, time, with_set_up = map(statistics.median, ratios)
+    print(f"{sum(rights)} of {len(rows)} right. Medians against git: builds {builds:.2f}, time {time:.2f}, ", end="")
+    print(f"time with git's set-up {with_set_up:.2f}.")

@@ -1,0 +1,30 @@
+"""Which runs record the lines that they execute."""
+
+import re
+
+from bot.model.evidence import Evidence
+from bot.model.need import ProbeRequest
+from bot.model.target import Candidate
+
+# Tracing would change what these measure or do.
+DISTURBED = re.compile(
+    r"\btime(it)?\b|settrace|setprofile|[pP]rofile|tracemalloc|getrefcount|weakref|\bgc\b|torch\.compile|dynamo|\bpdb\b"
+)
+
+
+def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
+    """One run of each end of a range of commits, and of each side of a boundary that a bisect may follow."""
+    task, recipe, target = evidence.task, evidence.recipe, request.candidate.target
+    script = target.script or recipe.script
+    bisects = task.mode == "bisect" or task.auto_bisect or task.commits
+    if not (bisects and recipe.repo and script) or task.pull_request or target.override or recipe.metrics:
+        return False
+    if DISTURBED.search(script) or (recipe.stepwise and "hangs" in recipe.stepwise.complaints):
+        return False
+    is_end = request.candidate.kind == "commit" and request.purpose.code in ("asked_for", "end_of_range")
+    wanted = is_end or request.purpose.code == "confirms"
+    return wanted and not any(record.covers for record in evidence.records_of(target))
+
+
+def coverage_of(evidence: Evidence, candidate: Candidate) -> str | None:
+    return next((result.coverage for result in evidence.results(candidate.target) if result.coverage), None)

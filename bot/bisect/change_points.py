@@ -55,6 +55,8 @@ def _search_exactly(
         before, after = left[-1], right[0]
         cuts = cut_points(samples, before, after, policy) if samples.cuts is None else samples.cuts
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
+        if samples.cuts and policy.spare and after - before == 2:  # whatever it shows, it is on the boundary
+            requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
         if not requests:
             runs = _runs_to_confirm(samples, left, right, policy) if may_stop_early else policy.confirm
             requests = confirmations(samples, before, after, runs)

@@ -1,5 +1,7 @@
 """The `reprobot` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -23,6 +25,8 @@ from bot.cli import (
     worker,
 )
 from bot.cli.options import BAD_INPUT
+
+GC_THRESHOLD = 100_000  # at Python's own, and in a last pass at exit, collecting takes a fifth of a short run
 
 app = typer.Typer(
     help="Finds the release, nightly, commit or dependency at which a script's behaviour changed.",
@@ -71,6 +75,8 @@ def _options(
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:

@@ -22,6 +22,7 @@ class Evidence:
     machines: int = 1  # builds that can be made at once without slowing each other
     cached: Set[str] = frozenset()  # the commits, and the addresses of wheels, that some runner has installed
     expired: bool = False
+    provisional: bool = False  # a boundary between releases will be borne out by the commits between them
     packaged: bool = False  # each commit gets a wheel and dependencies of its own
 
     @property

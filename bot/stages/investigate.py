@@ -27,6 +27,19 @@ from runners.contract import Device
 
 
 def investigate(evidence: Evidence) -> Step[Investigation]:
+    """Certainty is paid for once: a commit that is steadily to blame also confirms the two releases around it."""
+    recipe = evidence.recipe
+    alone = len(recipe.devices) == len(recipe.variant_names) == 1
+    if evidence.task.mode == "bisect" and recipe.repo and recipe.good and recipe.bad and alone:
+        found = _investigate(replace(evidence, provisional=True))
+        cause = found.value.results[0].cause
+        steady = cause.commits and not any(each.estimate.noisy for each in cause.bisections)
+        if steady or (isinstance(found, Need) and not evidence.exhausted):
+            return found
+    return _investigate(evidence)
+
+
+def _investigate(evidence: Evidence) -> Step[Investigation]:
     """Each device and variant gets a verdict. The gravest of the first variant's is then explained."""
     recipe = evidence.recipe
     steps = [_examine(evidence, device, variant) for device in recipe.devices for variant in recipe.variant_names]

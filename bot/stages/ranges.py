@@ -1,5 +1,6 @@
 """Which builds a task is about: releases, two named ends, a pull request, or whole environments."""
 
+import re
 from collections.abc import Sequence
 
 from bot.builds.model import MAIN, Catalog, Revision
@@ -74,7 +75,8 @@ def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
         return Done(reason("no_repository", good=good, bad=bad))
     forward = candidates.history(Revision(name=good), Revision(name=bad))
     if isinstance(forward, Need):
-        return forward
+        may_be_released = candidates.evidence.recipe.package and re.search(r"\d\.\d", bad)
+        return gather(forward, candidates.catalog(nightlies=False) if may_be_released else None) or forward
     history = forward.value
     if history.problem or history.old == history.new:
         return Done(quoted(history.problem) or reason("same_commit"))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.model.evidence import Evidence
 from bot.model.need import Done, Need, Step, once
 from bot.oracles import ORACLES, best_oracle
@@ -69,7 +70,10 @@ def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
 
 
 def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:
-    return read(oracle, builds.candidates, reported=reported, said_to_differ=builds.seeks_fix is not None)
+    confirm = FEWEST_TO_CONFIRM if oracle.evidence.provisional and builds.catalog and oracle.scale != "level" else None
+    return read(
+        oracle, builds.candidates, reported=reported, said_to_differ=builds.seeks_fix is not None, confirm=confirm
+    )
 
 
 def _search(bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:

@@ -100,9 +100,9 @@ class Cache:
             finally:
                 _installing.reset(outer)
 
-    def measure(self, folder: Path) -> None:
-        """Records the size of an entry that has grown."""
-        (self._stamps / folder.name).write_text(str(tree_size(folder, linked=False)))
+    def measure(self, folder: Path, *, linked: bool = False) -> None:
+        """Records the size of an entry that has grown. `linked` is for one whose files other entries link to."""
+        (self._stamps / folder.name).write_text(str(tree_size(folder, linked=linked)))
 
     def size(self) -> int:
         total = 0

@@ -20,7 +20,7 @@ class Seals:
 
     def add(self, tree: Path, files: Iterable[Path]) -> None:
         if sizes := self._read(tree):
-            self._write(tree, sizes | {str(file.relative_to(tree)): file.lstat().st_size for file in files})
+            self._write(tree, sizes | {str(file).removeprefix(f"{tree}/"): file.lstat().st_size for file in files})
 
     def has(self, tree: Path) -> bool:
         return (self.folder / tree.name).exists()

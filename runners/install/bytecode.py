@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from runners.activity import Activity
@@ -17,17 +17,21 @@ from runners.tools import run_tool
 WANTED = "uncompiled.txt"
 MAX_FILES = 20_000
 FILES_PER_PROCESS = 8
-WORTH_FORESEEING_BYTES = 1000**2
+WORTH_FORESEEING = 30  # files
 COMPILE = Path(__file__).parents[1] / "harness" / "compile_files.py"
 
 
 def foresee(installed: Installed, script: str) -> None:
     """On an environment's first use. Else the first run compiles it all for itself, and we do so again for the next."""
-    if installed.entry and installed.compiler and not (done := installed.entry / "foreseen").exists():
-        done.touch()
-        files = [installed.site / path for path in imported_by(script, installed.site.joinpath)]
-        if sum(file.stat().st_size for file in files) > WORTH_FORESEEING_BYTES:
-            remember(installed, files)
+    if not installed.entry or not installed.compiler:
+        return
+    site, overlay = installed.site, installed.overlay
+    with suppress(OSError):  # it has been done, or a package is odd
+        (overlay.imported.with_name("foreseen") if overlay else installed.entry / "foreseen").touch(exist_ok=False)
+        roots = {top.stem: top.parent for top in overlay.tree.iterdir()} if overlay else {}
+        paths = imported_by(script, lambda top: roots.get(top, site))
+        if overlay or len(paths) >= WORTH_FORESEEING:
+            remember(installed, [f"{site}/{path}" for path in paths])
 
 
 def remember(installed: Installed, files: Iterable[object]) -> None:
@@ -55,10 +59,17 @@ def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -
     with lock(installed.entry / "compiling", activity):  # a probe that went ahead would only compile it all again
         if (wanted := installed.entry / WANTED).exists():
             listed = Path(wanted.rename(wanted.with_suffix(".taken")))
-            if compiled := compile_files(listed.read_text().splitlines(), installed, activity):
-                cache.seals.add(installed.entry, compiled)
-                _share(compiled, installed, cache)
-                cache.measure(installed.entry)
+            files = set(listed.read_text().splitlines())
+            # Two new environments mostly share their dependencies, so one waits for the other's work.
+            with (
+                lock(cache.root / "locks" / "compiling", activity) if len(files) >= WORTH_FORESEEING else nullcontext()
+            ):
+                wheels = _wheels_by_top_folder(installed, cache)
+                borrowed = link(_in_wheels(files, installed, wheels))
+                compiled = compile_files(files, installed, activity)
+                _share(compiled, wheels, cache)
+            cache.seals.add(installed.entry, [*borrowed, *compiled])
+            cache.measure(installed.entry)
             listed.unlink()
 
 
@@ -87,13 +98,39 @@ def _append(listing: Path, lines: list[str]) -> None:
             file.write("".join(f"{line}\n" for line in lines))
 
 
-def _share(compiled: Iterable[Path], installed: Installed, cache: Cache) -> None:
-    """Puts bytecode beside its source in uv's unpacked wheel, from where later environments get both."""
-    wheels = cache.wheels_of((package.name, package.version) for package in installed.packages)
-    by_top_folder: dict[str, list[Path]] = defaultdict(list)
-    for wheel in wheels:
+def link(pairs: Iterable[tuple[str, str]]) -> list[Path]:
+    """Each from where it is to where it is wanted."""
+    linked = []
+    for origin, target in pairs:
+        with suppress(FileNotFoundError, FileExistsError):  # it has a syntax error, or another probe was quicker
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            os.link(origin, target)
+            linked.append(Path(target))
+    return linked
+
+
+def _wheels_by_top_folder(installed: Installed, cache: Cache) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = defaultdict(list)
+    for wheel in cache.wheels_of((package.name, package.version) for package in installed.packages):
         for top in wheel.iterdir():
-            by_top_folder[top.name].append(wheel)
+            found[top.name].append(wheel)
+    return found
+
+
+def _in_wheels(
+    files: Iterable[str], installed: Installed, wheels: Mapping[str, list[Path]]
+) -> Iterator[tuple[str, str]]:
+    """Bytecode that was shared after this environment was made."""
+    for file in files:
+        relative = file.removeprefix(f"{installed.site}/")
+        for source in (f"{wheel}/{relative}" for wheel in wheels.get(relative.partition("/")[0], ())):
+            with suppress(OSError):
+                if os.path.exists(cached(source, installed)) and os.path.samefile(source, file):
+                    yield cached(source, installed), cached(file, installed)
+
+
+def _share(compiled: Iterable[Path], by_top_folder: Mapping[str, list[Path]], cache: Cache) -> None:
+    """Puts bytecode beside its source in uv's unpacked wheel, from where later environments get both."""
     shared: dict[Path, list[Path]] = defaultdict(list)
     for file in compiled:
         relative = Path(str(file).partition("/site-packages/")[2])

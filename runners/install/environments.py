@@ -14,7 +14,7 @@ from runners.activity import Activity
 from runners.cache.entries import Cache, digest
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
-from runners.install import interpreters
+from runners.install import interpreters, lone
 from runners.install.installed import Installed, read_packages, write_packages
 from runners.install.interpreters import Interpreter
 from runners.install.remade import Remade
@@ -79,26 +79,33 @@ class Environments:
             with self.cache.linking((package.name, package.version) for package in packages):
                 uv.install(packages, venv)
 
+        def unpack(venv: Path) -> None:
+            self.activity.report("installing")
+            with lone.fetch(packages[0], self.activity) as archive:
+                uv.install((), venv)
+                archive.extractall(next(venv.glob("lib/python*/site-packages")))
+
+        def keep(kind: str, create: Callable[[Path], None]) -> tuple[Path, bool]:
+            name = f"{kind}-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
+            fresh = not self.cache.has(name)
+            return self.keep(name, create), fresh
+
         with self.cache.installing(self.activity):  # resolving may already fetch the wheel, for its metadata
-            packages, notes = wanted.lock or (), tuple[str, ...]()
-            if wanted.lock is None:
+            packages, notes, venv = wanted.lock or (), tuple[str, ...](), None
+            if not self.cache.has(resolution) and (wheel := lone.may_be_alone(wanted)):
+                packages = (wheel,)
+                with suppress(lone.NotAlone):
+                    venv, fresh = keep("env-lone", unpack)
+            if not venv and wanted.lock is None:
                 with self.cache.use(resolution, resolve, self.activity) as folder:
                     packages, notes = read_packages(folder / "packages.json")
-            name = f"env-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
-            fresh = not self.cache.has(name)
-            venv = self.keep(name, install)
+            if not venv:
+                venv, fresh = keep("env", install)
         if fresh:
             self.cache.seals.add(venv, venv.rglob("__pycache__/*.pyc"))  # shared by earlier environments
             self.cache.trim()
-        return Installed(
-            venv / "bin" / "python",
-            python.version,
-            (python.prefix, venv),
-            packages,
-            (*moved, *notes),
-            venv,
-            python.executable,
-        )
+        folders, executable = (python.prefix, venv), venv / "bin" / "python"
+        return Installed(executable, python.version, folders, packages, (*moved, *notes), venv, python.executable)
 
     def _size_of(self, wheel: Package) -> int:
         if wheel.size or not (wheel.url or "").startswith("http"):

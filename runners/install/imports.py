@@ -1,38 +1,51 @@
 """Foresees which source files a script will import, without running anything."""
 
+import functools
+import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 # Only those at the margin: they always run, whereas the rest would reach most of a package.
 IMPORT = re.compile(rb"\n(?:from ([.\w]+) import (\([^)]*|.*)|import (.*))")
+NAME = re.compile(rb"(?:^|[(,])(?:\s|#.*\n)*(\w[\w.]*)")
 MAX_FILES = 5000
+HEAD_BYTES = 1 << 14  # imports stand at the top, but for a few at the very end
 
 
-def imported_by(script: str, locate: Callable[[str], Path]) -> list[str]:
-    """Paths below site-packages. `locate` says where such a path is on disk."""
+def imported_by(script: str, root_of: Callable[[str], object]) -> list[str]:
+    """Paths below site-packages. `root_of` gives the folder that holds a top-level name."""
+
+    @functools.cache
+    def entries(package: str, top: str) -> set[str]:
+        folder = f"{root_of(top)}/{package}"
+        return set(os.listdir(folder)) if os.path.isdir(folder) else set()
+
     found: list[str] = []
-    waiting, seen = list(_modules(script.encode(errors="replace"), [])), set()
+    waiting, seen = list(_modules(script.encode(errors="replace"), "")), {""}
     while waiting and len(found) < MAX_FILES:
-        if (module := waiting.pop()) in seen or not module:
+        if (module := waiting.pop()) in seen:
             continue
         seen.add(module)
-        waiting.append(module.rpartition("/")[0])
-        for path in (f"{module}/__init__.py", f"{module}.py"):
-            try:
-                waiting += _modules(locate(path).read_bytes(), path.split("/")[:-1])
-            except OSError:
-                continue
-            found.append(path)
-            break
+        (package, _, name), top = module.rpartition("/"), module.partition("/")[0]
+        waiting.append(package)
+        if name in entries(package, top) and "__init__.py" in entries(module, top):
+            found.append(f"{module}/__init__.py")
+        elif f"{name}.py" in entries(package, top):
+            found.append(f"{module}.py")
+        else:
+            continue
+        with open(f"{root_of(top)}/{found[-1]}", "rb") as file:
+            source = file.read(HEAD_BYTES)
+            file.seek(max(len(source), file.seek(0, os.SEEK_END) - HEAD_BYTES // 4))
+            waiting += _modules(source + file.read(), found[-1].rpartition("/")[0])
     return found
 
 
-def _modules(source: bytes, package: list[str]) -> Iterator[str]:
-    for match in IMPORT.findall(b"\n" + source):
-        origin, names, plain = (part.decode(errors="replace") for part in match)
-        level = len(origin) - len(origin.lstrip("."))
-        parts = [*(package[: len(package) - level + 1] if level else []), *filter(None, origin.split("."))]
-        yield "/".join(parts)
-        for name in re.findall(r"(?:^|[(,])\s*(\w+(?:\.\w+)*)", re.sub(r"#.*", "", names or plain)):
-            yield "/".join([*parts, *name.split(".")])
+def _modules(source: bytes, package: str) -> Iterator[str]:
+    for origin, names, plain in IMPORT.findall(b"\n" + source):
+        level, parts = len(origin) - len(origin.lstrip(b".")), package.split("/")
+        start = "/".join(
+            [*(parts[: len(parts) - level + 1] if level else []), origin[level:].decode().replace(".", "/")]
+        )
+        for name in [b"", *NAME.findall(names or plain)]:
+            yield f"{start.rstrip('/')}/{name.decode().replace('.', '/')}".strip("/")

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from runners.contract import Package
@@ -30,7 +31,7 @@ class Installed:
     runs_in_place: bool = False  # nothing was installed from the checkout, so imports must find it first
     overlay: Overlay | None = None
 
-    @property
+    @cached_property
     def site(self) -> Path:
         return self.executable.parent.parent / f"lib/python{self.python.rpartition('.')[0]}/site-packages"
 

@@ -7,8 +7,7 @@ import dataclasses
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -18,7 +17,6 @@ from runners.cache.locks import lock
 from runners.install import bytecode
 from runners.install.environments import Environments
 from runners.install.git import Mirror, TrackedFile
-from runners.install.imports import imported_by
 from runners.install.installed import Installed, Overlay
 from runners.install.layout import Layout, layout_of
 
@@ -78,44 +76,34 @@ class Pool:
                 # Bytecode is checked by its source's time and size, and two versions can agree in both.
                 os.utime(f"{folder}/{name}", (int(file.blob[:7], 16) + 10**9,) * 2)
                 os.rename(f"{folder}/{name}", self.folder / name)
-            self.cache.seals.add(self.folder, [self.folder / name for name in new])
+            self._count([self.folder / name for name in new])
 
     def _compile(self, installed: Installed, entry: Path, script: str) -> None:
         """What earlier commits imported, and at first what the script is likely to."""
-        assert installed.overlay and installed.entry
+        assert installed.overlay
+        imported, tree = installed.overlay.imported, installed.overlay.tree
+        with lock(self.folder / "foreseeing", self.activity):
+            bytecode.foresee(installed, script)
         origins: dict[str, str] = json.loads((entry / "origins.json").read_text())
-        imported, foreseen = installed.overlay.imported, self.folder / f"script-{digest(script)}"
-        if not foreseen.exists():
-            paths = imported_by(script, lambda path: Path(origins.get(path) or self.site / path))
-            bytecode.remember(installed, [f"{self.site}/{path}" for path in paths])
-            foreseen.touch()
-        listed = imported.read_text().splitlines() if imported.exists() else []
-        targets = {
-            origins[path]: bytecode.cached(f"{entry}/tree/{path}", installed) for path in listed if path in origins
-        }
-        targets = {origin: target for origin, target in targets.items() if not os.path.exists(target)}
-        if not targets:
+        listed = origins.keys() & (imported.read_text().splitlines() if imported.exists() else ())
+        pairs = ((origins[path], bytecode.cached(f"{tree}/{path}", installed)) for path in listed)
+        if not (lacking := [(origin, target) for origin, target in pairs if not os.path.exists(target)]):
             return
-        bytecode.remember(self.template, [origin for origin in targets if origin.startswith(str(self.site))])
+        bytecode.remember(self.template, [origin for origin, _ in lacking])
         bytecode.compile_remembered(self.template, self.cache, self.activity)
-        with lock(self.folder / "adding", self.activity):
-            pooled = [origin for origin in targets if origin.startswith(str(self.folder))]
-            self.cache.seals.add(self.folder, bytecode.compile_files(pooled, installed, self.activity))
+        with lock(self.folder / "compiling", self.activity):
+            pooled = [origin for origin, _ in lacking if origin.startswith(str(self.folder))]
+            self._count(bytecode.compile_files(pooled, installed, self.activity))
             self.cache.seals.add(
-                entry, _link((bytecode.cached(origin, installed), to) for origin, to in targets.items())
+                entry, bytecode.link((bytecode.cached(origin, installed), to) for origin, to in lacking)
             )
-        self.cache.measure(self.folder)
+
+    def _count(self, files: list[Path]) -> None:
+        if files:
+            with lock(self.folder / "counting", self.activity):
+                self.cache.seals.add(self.folder, files)
+                self.cache.measure(self.folder, linked=True)
 
 
 def _name(file: TrackedFile) -> str:
     return f"{file.blob}{file.mode[-3:]}.py"
-
-
-def _link(pairs: Iterable[tuple[str, str]]) -> list[Path]:
-    linked = []
-    for origin, target in pairs:
-        with suppress(FileNotFoundError, FileExistsError):  # it has a syntax error, or another probe was quicker
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.link(origin, target)
-            linked.append(Path(target))
-    return linked

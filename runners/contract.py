@@ -279,3 +279,4 @@ class Heartbeat(Model):
     cuda_driver: str | None = None  # the newest CUDA version that the driver runs
     progress: Progress | None = None
     beat: int = 0
+    builds: tuple[str, ...] = ()  # those that its cache held when it started; said only in its first beats

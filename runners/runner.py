@@ -118,8 +118,8 @@ class Runner:
                 installed = environments.install(wanted)
                 bytecode.foresee(installed, probe.script or "")
             bytecode.compile_remembered(installed, self.cache, activity)
-        if installed.entry:
-            self.holdings.add(probe.environment.build, installed.entry.name)
+        if entry := installed.checkout.parent if installed.checkout else installed.entry:
+            self.holdings.add(probe.environment.build, entry.name)
         return installed
 
     @contextmanager

@@ -30,6 +30,7 @@ from runners.settings import RunnerSettings, SettingError
 log = logging.getLogger(__name__)
 
 DELIVERY_ATTEMPTS = 60  # a second apart; by then the coordinator has given the probe to another runner
+INTRODUCTORY_BEATS = 30
 IDLE_POLL_SECONDS = 2
 
 
@@ -117,6 +118,7 @@ class Worker:
                 cuda_driver=self.runner.hardware.cuda_driver,
                 progress=activity.progress if activity else None,
                 beat=beat,
+                builds=self.runner.holdings.at_start if beat < INTRODUCTORY_BEATS else (),
             )
             with suppress(RedisError):
                 self.redis.hset(channel.HEARTBEATS, heartbeat.name, heartbeat.model_dump_json())

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-SPARE_BUILDS = 2  # what misleading weights may cost; the culprit's parent can take one more
+SPARE_BUILDS = 3  # what misleading weights may cost
+UNEVEN = 0.7  # branches cannot be halved exactly, so their suspects must dwindle sooner
 BITS_FOR_A_SIDE = 1.0  # a likely culprit and its parent must be built in the end anyway
 BITS_FOR_CACHED = 0.4
 NEARLY_SURE = 0.6
@@ -78,9 +79,12 @@ class Graph:
             for side in (at, *self.parents[at][:1]):
                 as_side[side] = as_side.get(side, 0) + self.weights[at]
 
+        branches = any(self.parents[at][1:] for at in as_side)
+        most = 2 ** max(0, left - 1) * (UNEVEN if branches else 1)
+
         def merit(at: int) -> tuple[float, float]:
             count = below[at].bit_count()
-            too_many = max(0, max(count, size - count) - 2 ** max(0, left - 1))
+            too_many = max(0, max(count, size - count) - most)
             bits = _entropy(mass[at] / total) + BITS_FOR_A_SIDE * as_side[at] / total + BITS_FOR_CACHED * (at in cached)
             return -too_many, bits
 
@@ -88,7 +92,7 @@ class Graph:
 
 
 def answers_allowed(suspects: int) -> int:
-    return max(0, suspects.bit_count().bit_length() - 1) + SPARE_BUILDS + 1
+    return max(0, suspects.bit_count().bit_length() - 1) + SPARE_BUILDS
 
 
 def members(commits: int) -> Iterator[int]:

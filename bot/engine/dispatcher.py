@@ -102,6 +102,8 @@ class Dispatcher:
         if not self.heartbeats or self._heard_since is None:
             self._heard_since = now if self.heartbeats else None
         for heartbeat in self.heartbeats:
+            if heartbeat.host not in self._installed:
+                self._installed[heartbeat.host] = OrderedDict.fromkeys(heartbeat.builds)
             self._last_offered |= dict.fromkeys(heartbeat.devices, now)
             progress = heartbeat.progress
             if progress and (lease := self.leases.get(progress.probe_id)) and not (lease.retries and not lease.runner):

@@ -1,9 +1,12 @@
-"""Which builds a runner has lost to eviction, so that the coordinator can order work by what is left."""
+"""Which builds a runner has, and which it has lost to eviction, so that searches and sweeps can use what is there."""
 
 import threading
 from collections import defaultdict
+from contextlib import suppress
 
-from runners.cache.entries import Cache
+from runners.cache.entries import Cache, digest
+
+TOLD = 64  # builds, the most recently used
 
 
 class Holdings:
@@ -11,10 +14,21 @@ class Holdings:
         self.cache = cache
         self._entries: dict[str, set[str]] = defaultdict(set)
         self._lock = threading.Lock()
+        self._folder = cache.root / "holdings"
+        self._folder.mkdir(exist_ok=True)
+        with suppress(OSError):  # another runner is tidying up too
+            for note in sorted(self._folder.iterdir(), key=lambda note: note.stat().st_mtime)[::-1]:
+                entry, _, build = note.read_text().partition(" ")
+                if build and cache.has(entry) and len(self._entries) < TOLD:
+                    self._entries[build].add(entry)
+                else:
+                    note.unlink()
+        self.at_start = tuple(self._entries)[::-1]
 
     def add(self, build: str, entry: str) -> None:
         with self._lock:
             self._entries[build].add(entry)
+        (self._folder / digest(build)).write_text(f"{entry} {build}")
 
     def take_evicted(self) -> tuple[str, ...]:
         with self._lock:

@@ -53,16 +53,14 @@ def test_what_is_only_rounding_is_not_announced_as_a_regression():
 
 def test_a_cancelled_bisect_gives_the_range_to_go_on_from_and_its_rows_in_history_order():
     repository = Repository("." * 40 + "x" * 25, tags={"1.1": 0, "1.2": 64})
-    finding = simulate("..xx", repository=repository, task={"mode": "bisect", "max_probes": 14})
+    finding = simulate("..xx", repository=repository, task={"mode": "bisect", "max_probes": 11})
     said = markdown.render(with_state("cancelled", finding, []))
     assert f"/repro bisect good={sha(32)[:10]} bad={sha(48)[:10]}" in said
     assert [row.build[:6] for row in finding.rows] == [
         "1.0",
         "1.1",
-        "000000",
         "000032",
         "000048",
-        "000064",
         "1.2",
         "1.3",
     ]

@@ -3,10 +3,10 @@
 import random
 from dataclasses import dataclass, field
 
-from bot.builds.model import Build, Catalog, History, Wheel
+from bot.builds.model import Build, Catalog, History, Weighed, Wheel
 from bot.engine.plan import plan
 from bot.model.evidence import Evidence
-from bot.model.lookups import Builds, Commits, Offer, Runners
+from bot.model.lookups import Builds, Commits, Offer, Runners, Suspects
 from bot.model.task import Task
 from bot.recipe.reader import Draft, assemble
 from runners.contract import Package, Raised, Result
@@ -50,6 +50,23 @@ class Repository:
     marks: str
     tags: dict = field(default_factory=dict)
     parents: dict = field(default_factory=dict)
+    weights: dict = field(default_factory=dict)  # 1 for the others
+    rate: float = 1  # at which a commit with the bug shows it
+
+    def weighed(self, lookup):
+        old, new = int(lookup.old[:6]), int(lookup.new[:6])
+        inside = self._ancestors(new) - self._ancestors(old)
+        before = sorted({parent for at in inside for parent in self._parents(at)} - inside, reverse=True)
+        weights = (*(0 for _ in before), *(self.weights.get(at, 1) for at in sorted(inside)))
+        return Weighed(
+            commits=tuple(map(self._commit, (*before, *sorted(inside)))), weights=weights, before=len(before)
+        )
+
+    def _ancestors(self, number):
+        found = {number}
+        for at in range(number, -1, -1):
+            found.update(self._parents(at) if at in found else ())
+        return found
 
     def history(self, lookup):
         names = [revision.commit or revision.name for revision in (lookup.old, lookup.new)]
@@ -114,6 +131,8 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
                 return Catalog(releases=releases, **catalog)
             case Commits():
                 return repository.history(lookup)
+            case Suspects():
+                return repository.weighed(lookup)
             case Runners():
                 return Offer(offered=lookup.device != "tpu")
 
@@ -123,6 +142,7 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
         lock = resolve(probe.environment, position, dependencies, earlier)
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
         outcome = MARKS[repository.marks[int(source.commit[:6])]] if source else behave(position, probe, chance)
+        outcome = PASS if source and repository.rate < 1 and chance.random() > repository.rate else outcome
         ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}
         ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": lock}
         return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})

@@ -30,6 +30,7 @@ class LocalFleet:
                 devices=self.devices,
                 cuda_driver=self.runner.hardware.cuda_driver,
                 progress=activity.progress if activity else None,
+                builds=self.runner.holdings.at_start,
             )
             for name, activity in self.activities.items()
         ]

@@ -32,3 +32,9 @@ def test_bytecode_that_one_wheel_brings_for_another_is_not_shared(run_probe, ind
         run_probe("import other", other)
     assert list(home.glob("cache/uv/archive-v*/*/__pycache__/other.*.pyc"))
     assert run_probe(HAS_BYTECODE, wheels[0]).stdout == "False 1\n"
+
+
+def test_a_large_package_is_compiled_before_its_first_run(run_probe, index):
+    files = {f"big/m{number}.py": f"from . import m{number + 1}" * (number < 39) for number in range(40)}
+    wheel = index.add("big", "1.0", "import big.m0", module="big/__init__", files=files)
+    assert run_probe("import big, os\nprint(os.path.exists(big.m39.__cached__))", wheel).stdout == "True\n"

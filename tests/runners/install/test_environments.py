@@ -124,3 +124,25 @@ def test_a_missing_compiler_is_no_evidence_even_where_the_error_matches(run_prob
         pytest.skip("there is no g++")
     script = "raise RuntimeError('BackendCompilerFailed: InvalidCxxCompiler: No working C++ compiler found')"
     assert run_probe(script, env={"PATH": path}, fails_with="BackendCompilerFailed").status == status
+
+
+def test_a_small_wheel_is_only_unpacked_unless_it_needs_another(run_probe, index, home):
+    index.add("dep", "1.0")
+    for version, requires, installed in (("1.0", 'dep; extra == "more"', ["lib"]), ("1.1", "dep", ["dep", "lib"])):
+        listed = index.add("lib", version, requires=[requires])
+        wheel = Package(
+            name="lib", version=version, url=listed["url"], sha256=listed["hashes"]["sha256"], size=listed["size"]
+        )
+        script = "import lib, importlib.metadata as m\nprint(m.version('lib'))"
+        result = run_probe(script, listed, environment={"wheel": wheel})
+        assert (result.stdout, [package.name for package in result.packages]) == (f"{version}\n", installed)
+        assert bool(list(home.glob("cache/stamps/resolution-*"))) == ("dep" in installed)
+
+
+def test_a_new_runner_knows_the_builds_that_its_cache_holds(run_probe, index):
+    wheel = index.add("lib", "1.0")
+    run_probe("import lib", wheel)
+    runner = Runner(RunnerSettings.from_environment())
+    assert runner.holdings.at_start == (wheel["url"],)
+    runner.cache.trim(budget=0)
+    assert Runner(RunnerSettings.from_environment()).holdings.at_start == ()

@@ -1,0 +1,128 @@
+"""Bisects of a pure-Python package, whose commits are laid over one build."""
+
+import json
+
+import pytest
+
+from bot.store.database import Database
+from bot.store.runs import Runs
+from tests.support.processes import finding_of, reprobot
+
+# Ships `lib/`, apart from what `unshipped` lists, with the requirements in `requires`.
+BACKEND = """\
+import glob, os, zipfile
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    files = set(glob.glob("lib/*.*")) - set(open("unshipped").read().split())
+    requires = "".join("Requires-Dist: " + line for line in open("requires"))
+    with zipfile.ZipFile(os.path.join(folder, "lib-9.0-py3-none-any.whl"), "w") as wheel:
+        for file in files:
+            wheel.write(file)
+        wheel.writestr("lib/_version.py", "VERSION = 9")
+        wheel.writestr("lib-9.0.dist-info/METADATA", "Metadata-Version: 2.1\\nName: lib\\nVersion: 9.0\\n" + requires)
+        wheel.writestr("lib-9.0.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("lib-9.0.dist-info/RECORD", "".join(file + ",,\\n" for file in [*files, "lib/_version.py"]))
+"""
+CORE = """\
+import os
+
+def factor():
+    file = os.path.join(os.path.dirname(__file__), "factor.txt")
+    return int(open(file).read()) if os.path.exists(file) else 0
+
+def double(x):
+    if x is None:
+        return {unused}
+    return x * factor() + {offset}
+"""
+START = {
+    "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    "backend.py": BACKEND,
+    "unshipped": "",
+    "requires": "",
+    "lib/__init__.py": "from . import _version, other\nfrom .core import double\n",
+    "lib/core.py": CORE.format(unused=0, offset=0),
+    "lib/other.py": "",
+    "lib/factor.txt": "2",
+}
+BUG = {"lib/core.py": CORE.format(unused="'@everyone'", offset="1  # as @someone asked")}
+SCRIPT = "import lib\nassert lib.double(2) == 4\n"
+
+
+def history(repository, change, *, on_a_branch=False):
+    """24 commits that do no harm, with `change` in their midst. Gives the first commit and that one."""
+    first = repository.commit("Start", START)
+    for number in range(24):
+        if number == 9:
+            repository.git("checkout", "-B", "topic" if on_a_branch else "main")
+            repository.commit("Prepare", {"docs/plan.md": "Soon."})
+            culprit = repository.commit("Tidy up", change)
+            repository.commit("Describe", {"docs/plan.md": "Done."})
+            repository.git("checkout", "main")
+        if number == 15 and on_a_branch:
+            repository.git("merge", "--no-ff", "topic", "-m", "Merge pull request #77 from someone/topic")
+        repository.commit(f"Step {number}", {"lib/other.py": f"def unused():\n    return {number % 10}\n"})
+    return first, culprit
+
+
+@pytest.fixture
+def bisect(write, repository, home):
+    def bisect(good, bad="main", script=SCRIPT):
+        options = "--repo", repository.path, "--good", good, "--bad", bad, "--package", "lib", "--runners", 1
+        finding = finding_of("bisect", write("bug.py", script), *options)
+        finding["wheels"] = len(list(home.glob("cache/stamps/commit-*")))
+        finding["builds"] = {probe["build"] for probe in finding["trace"]}
+        return finding
+
+    return bisect
+
+
+def test_the_commit_whose_lines_run_is_tried_first_and_shown_with_them(index, repository, bisect):
+    first, culprit = history(repository, BUG, on_a_branch=True)
+    finding = bisect(first)
+    assert (finding["culprit"]["commit"], finding["culprit"]["pull_request"]) == (culprit, 77)
+    assert (len(finding["builds"]), finding["wheels"]) == (4, 1)
+    assert [tuple(line.values()) for line in finding["culprit"]["lines"]] == [
+        ("lib/core.py", 10, False, "    return x * factor() + 0"),
+        ("lib/core.py", 10, True, "    return x * factor() + 1  # as @someone asked"),
+    ]
+    shown = reprobot("show", finding["run_id"]).stdout
+    assert "+   10  return x * factor() + 1" in shown
+    assert "@everyone" not in shown
+    assert json.loads(reprobot("replay", finding["run_id"], "--json").stdout)["agrees"]
+
+
+def test_a_culprit_in_a_data_file_is_found_too(index, repository, bisect):
+    first, culprit = history(repository, {"lib/factor.txt": "3"})
+    finding = bisect(first)
+    assert (finding["culprit"]["commit"], finding["culprit"]["lines"], finding["wheels"]) == (culprit, [], 1)
+
+
+def test_a_culprit_in_the_packaging_is_found_with_wheels(index, repository, bisect):
+    first, culprit = history(repository, {"unshipped": "lib/factor.txt"})
+    assert bisect(first)["culprit"]["commit"] == culprit
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_a_release_is_the_template_if_its_code_is_the_tags(index, repository, bisect, home, same):
+    first, culprit = history(repository, BUG)
+    repository.git("tag", "lib-1.1")
+    files = {f"lib/{file.name}": file.read_text() for file in (repository.path / "lib").iterdir()}
+    files |= {"lib/_version.py": "", **({} if same else {"lib/core.py": START["lib/core.py"]})}
+    index.add("lib", "1.1", files.pop("lib/__init__.py"), module="lib/__init__", files=files)
+    finding = bisect(first, "lib-1.1")
+    assert (finding["culprit"]["commit"], finding["wheels"]) == (culprit, 0 if same else 1)
+    assert all(record.result.overlaid for record in Runs(Database(home)).records(finding["run_id"]).values())
+
+
+def test_a_script_cannot_change_the_files_that_commits_share(index, repository, bisect):
+    first, culprit = history(repository, BUG)
+    script = "import contextlib, lib\nwith contextlib.suppress(OSError):\n    open(lib.core.__file__, 'w')\n"
+    assert bisect(first, script=script + SCRIPT)["culprit"]["commit"] == culprit
+
+
+def test_a_damaged_pool_is_made_again(index, repository, bisect, home):
+    first, culprit = history(repository, BUG)
+    bisect(first)
+    damaged = [file.write_bytes(b"") for file in home.glob("cache/entries/pool-*/**/*.py*")]
+    assert damaged
+    assert bisect(first)["culprit"]["commit"] == culprit

@@ -1,0 +1,59 @@
+import pytest
+
+from tests.support.simulation import Repository, answer, sha, simulate
+
+BISECT = {"mode": "bisect"}
+
+
+def merged(culprit, **options):
+    """Commits 1 to 29 are on main and 30 to 49 on a branch from 5. 50 merges it, and 60 is the end."""
+    bad = {culprit, *range(50, 61), *range(culprit, 30 if culprit < 30 else 50), *range(30, 50 * (culprit <= 5))}
+    marks = "".join("x" if at in bad and at >= culprit else "." for at in range(61))
+    return Repository(marks, parents={30: [5], 50: [29, 49]}, tags={"1.0": 0, "1.1": 60}, **options)
+
+
+def between_commits(repository, **options):
+    return simulate(".", repository=repository, good=sha(0), bad=sha(60), task=BISECT, **options)
+
+
+def commits_built(finding):
+    return {int(probe.build[:6]) for probe in finding.trace if len(probe.build) == 40}
+
+
+@pytest.mark.parametrize("slots", [1, 2])
+@pytest.mark.parametrize("culprit", [1, 5, 6, 29, 30, 41, 49, 50, 51, 60])
+def test_any_commit_is_found_whatever_the_weights_favour(culprit, slots):
+    for finding in (
+        between_commits(merged(culprit, weights={17: 500, 44: 200}), slots=slots),
+        simulate(".x", repository=merged(culprit, weights={17: 500}), task=BISECT, slots=slots),
+    ):
+        assert finding.culprit.commit == sha(culprit)
+        runs = {row.build: (row.outcome, row.runs >= 2) for row in finding.rows}
+        assert runs[sha(culprit)] == ("fail", True)
+        assert runs[sha({30: 5, 50: 29}.get(culprit, culprit - 1))] == ("pass", True)
+
+
+def test_a_favourite_inside_a_merge_takes_the_ends_itself_and_its_parent():
+    finding = between_commits(merged(41, weights={41: 500}))
+    assert commits_built(finding) == {0, 40, 41, 60}
+    assert answer(finding) == ("regression", sha(40), sha(41), None)
+
+
+def test_releases_stand_in_for_their_commits_and_are_confirmed_by_the_culprit():
+    finding = simulate(".x", repository=merged(41, weights={41: 500}), good="1.0", bad="1.1", task=BISECT)
+    assert commits_built(finding) == {40, 41}
+    assert [row.runs for row in finding.rows if row.kind == "release"] == [2, 2]
+
+
+def test_releases_are_confirmed_in_full_where_no_commit_bears_them_out():
+    repository = Repository("." * 61, tags={"1.0": 0, "1.1": 60})
+    finding = simulate(".x", repository=repository, good="1.0", bad="1.1", task=BISECT)
+    assert [remark.code for remark in finding.remarks] == ["wheels_differ"]
+    assert sum(row.runs for row in finding.rows if row.kind == "release") >= 7
+    assert len(commits_built(finding)) <= 5
+
+
+def test_a_flaky_symptom_is_not_pinned_on_the_favourite():
+    findings = [between_commits(merged(12, weights={20: 200}, rate=0.6), seed=seed) for seed in range(30)]
+    named = [finding.culprit.commit for finding in findings if finding.culprit]
+    assert named.count(sha(12)) >= 28

@@ -217,6 +217,7 @@ class Screened(Model):
     signal: str | None = None
     raised: Raised | None = None
     values: str = ""  # a digest of the watched expressions
+    literals: tuple[tuple[str, str], ...] = ()  # its variables where it failed, each with something to put in its place
 
 
 class Picture(Model):

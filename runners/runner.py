@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 import shutil
 import threading
 import time
@@ -32,6 +33,7 @@ from runners.settings import RunnerSettings
 log = logging.getLogger(__name__)
 
 HARNESS = Path(__file__).with_name("harness")
+DISK_FULL = re.compile("No space left on device|Disk quota exceeded")
 MAX_MENDS = 6
 COSTLY_INSTALL_SECONDS = 5
 LIVE_READ_SECONDS = 0.25
@@ -203,6 +205,8 @@ class Runner:
             fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
         elif problem := _lacking(probe, installed, fields, sandbox.env["PATH"]):
             fields |= {"status": "unavailable", "reason": problem}
+        if DISK_FULL.search(execution.texts[1]) and not fields.get("matched") and "/dev/full" not in str(probe.script):
+            fields["transient"] = True
         if output := execution.log:
             output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
             fields["log"] = self.blobs.put(output.encode())

@@ -8,6 +8,8 @@ from runners.install.installed import Installed
 from runners.outcome import SIGNALS, raised_from
 from runners.readings import Event
 
+MAX_LITERALS = 60
+
 
 def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dict[str, Any]:
     """One that began and never ended took the whole probe down, and counts as neither a pass nor the symptom."""
@@ -20,6 +22,9 @@ def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dic
                 endings[-1]["raised"] = raised_from(probe, installed, event)
             case {"event": "values", "digest": str(digest)} if endings:
                 endings[-1]["values"] = digest[:16]
+            case {"event": "literals", "literals": dict(found)} if endings:
+                pairs = ((name, text) for name, texts in found.items() if isinstance(texts, list) for text in texts)
+                endings[-1]["literals"] = [(name[:100], str(text)[:100]) for name, text in pairs][:MAX_LITERALS]
             case {"event": "attempted", "exit": int(code)} if endings:
                 endings[-1]["exit_code"] = code
             case {"event": "attempted", "signal": int(number)} if endings:

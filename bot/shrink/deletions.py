@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 
+from bot.recipe import code
 from bot.shrink.trees import Changes, Definition, Imports, binds, blocks_of, bound_by, is_print, reads, statements_in
 
 
@@ -35,6 +36,18 @@ class Deletions:
                         if len(wider := self._with_unused(gone)) > len(gone):
                             yield f"{name}, and unused", wider
                 size = (size + 1) // 2 if size > 1 else 0
+
+    def literals(self, found: Iterable[tuple[str, str]]) -> Iterator[tuple[str, Changes]]:
+        """A value in the place of the statement that computes it, and without all that only served that."""
+        for name, text in found:
+            setters = [each for each in self.statements if isinstance(each, ast.Assign) and name in self.binds[each]]
+            match code.parse(f"{name} = {text}"), setters[-1:]:
+                case ast.Module([ast.Assign() as new]), [old] if old not in self.kept:
+                    computed = self.reads[old]
+                    self.reads[old] = reads(new)
+                    unused = self._with_unused(set())
+                    self.reads[old] = computed
+                    yield f"{name} as {text}", {old: new, **unused}
 
     def _inside(self, statements: Iterable[ast.stmt]) -> set[ast.stmt]:
         return {inner for each in statements for inner in statements_in(each)}

@@ -14,6 +14,7 @@ from bot.shrink.simplifications import simplifications
 from bot.shrink.trees import Changes, rewrite, statements_in
 
 Size = tuple[int, int, int, int]
+Literals = tuple[tuple[str, str], ...]  # variables, each with an expression for a value like the one that it had
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,13 @@ def size_of(script: str) -> Size:
 
 
 def smaller_scripts(
-    script: str, check: str | None, worked: Mapping[str, bool], *, idle_only: bool = False
+    script: str, check: str | None, worked: Mapping[str, bool], *, idle_only: bool = False, literals: Literals = ()
 ) -> Iterator[tuple[str, str]]:
     """Each with its edit's name. `check` is a statement to leave alone, and `worked` how edits have fared before.
 
     Those that worked one by one come first, together. Those that failed come last: the rest may have been in their way.
     """
-    tree, edits = _edits_of(script, check, idle_only)
+    tree, edits = _edits_of(script, check, idle_only, literals)
     proven = [each for each in edits if worked.get(each.name)]
     together = [proven[:count] for count in dict.fromkeys((len(proven), len(proven) // 2)) if count > 1]
     rank = {True: 0, None: 1, False: 2}
@@ -52,11 +53,12 @@ def smaller_scripts(
 
 
 @functools.lru_cache(maxsize=8)
-def _edits_of(script: str, check: str | None, idle_only: bool) -> tuple[ast.Module, list[Edit]]:
+def _edits_of(script: str, check: str | None, idle_only: bool, literals: Literals) -> tuple[ast.Module, list[Edit]]:
     tree = ast.parse(script)
     kept = _kept(tree, check)
     deletions, counts = Deletions(tree, kept), Counter[str]()
     found = [*deletions.idle(), *([] if idle_only else [*deletions.runs(), *simplifications(tree, kept)])]
+    found += deletions.literals(literals)
     edits = []
     for at, (name, changes) in enumerate(found):
         counts[name] += 1

@@ -80,7 +80,9 @@ class _Shrinking:
             return Done(reason("check_unsteady"))
         best = min(standing, key=size_of)
         idle_only = bool(symptom.check and symptom.exactly and not symptom.values)
-        smaller = smaller_scripts(best, symptom.check, worked, idle_only=idle_only)
+        # Only a good build can tell that a literal has taken the place of the wrong value itself.
+        literals = screened[best].literals if self.sides.good else ()
+        smaller = smaller_scripts(best, symptom.check, worked, idle_only=idle_only, literals=literals)
         untried = (Attempt(script=each, edit=name) for name, each in smaller if self.sides.holds(each, symptom) is None)
         if need := self.waiting or (None if self.spent else self.sides.screen(untried, symptom.watched)):
             return once(self._minimal(best), need)

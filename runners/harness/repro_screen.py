@@ -10,6 +10,8 @@ import tempfile
 import time
 from typing import Any, Callable, Dict, List
 
+import repro_literals
+
 WARM_UPS = 4  # it goes on for this many times as long as the imports took
 POLL_SECONDS = 0.003
 
@@ -43,9 +45,13 @@ def screen(script: str, run: Callable[[str], int], emit: Callable[[Dict[str, Any
 def _prepare(script: str, watched: List[str], emit: Callable[[Dict[str, Any]], None]) -> None:
     def on_error(kind: Any, error: Any, frames: Any) -> None:
         frame = None
+        variables: Dict[str, Any] = {}
         while frames:
-            frame = frames.tb_frame if frames.tb_frame.f_code.co_filename == script else frame
+            if frames.tb_frame.f_code.co_filename == script:
+                frame = frames.tb_frame
+                variables.update(frame.f_locals)
             frames = frames.tb_next
+        emit({"event": "literals", "literals": repro_literals.of(variables)})
         if frame and watched:
             values = repr([eval(each, frame.f_globals, frame.f_locals) for each in watched])
             emit({"event": "values", "digest": hashlib.sha256(re.sub("0x[0-9a-f]+", "", values).encode()).hexdigest()})

@@ -58,7 +58,6 @@ def test_case(name):
     assert answer(run(CASES / f"{name}.py", options)) == expected
 
 
-@pytest.mark.xfail(strict=True, reason="22 lines are left: no edit puts a tensor in the place of a data set")
 def test_a_long_training_script_shrinks_to_a_few_lines():
     options = "--package", "torch", "--versions", "1.5.1,1.6.0"
     minimal = finding_of("minimize", CASES / "batchnorm-long-training.py", *options)["minimal"]

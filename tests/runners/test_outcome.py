@@ -37,3 +37,9 @@ def test_a_log_has_the_lines_of_both_streams_in_the_order_in_which_they_came(run
     script = "import sys, time\nfor at in range(4):\n    print(at, file=[sys.stdout, sys.stderr][at % 2])\n    time.sleep(0.3)\n"
     result = run_probe(script + "sys.stdout.write('out')\nsys.stderr.write('err')")
     assert (home / "blobs" / result.log).read_text() == "0\n1\n2\n3\nout\nerr"
+
+
+def test_a_script_that_meets_a_full_disk_is_worth_another_try_unless_that_is_its_symptom(run_probe):
+    script = "import errno, os\nraise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))"
+    assert run_probe(script).transient
+    assert not run_probe(script, fails_with="No space left").transient

@@ -197,20 +197,11 @@ def lose_a_runner(world):
     """Seconds from killing a busy worker until another one runs its probe."""
     issue = world.github.open_issue("```python\nimport lib0, time\ntime.sleep(600)\n```")
     eventually(world.service.health)
-    eventually(
-        lambda: world.github.deliver(
-            "issue_comment", world.github.comment_event(issue, "/repro package=lib0 versions=1.0")
-        )
-    )
+    event = world.github.comment_event(issue, "/repro package=lib0 versions=1.0")
+    eventually(lambda: world.github.deliver("issue_comment", event, "once"))  # or each try would occupy a worker
     alive = {worker.popen.pid: worker for worker in world.workers}
-
-    def sleeper():
-        """Other repositories' probes are brief, and may end before the kill."""
-        before = world.running().items()
-        time.sleep(5)
-        return next((each for each in before & world.running().items() if each[0] in alive), None)
-
-    pid, probe = eventually(sleeper)
+    time.sleep(3)
+    pid, probe = eventually(lambda: next((each for each in world.running().items() if each[0] in alive), None))
     alive.pop(pid).kill()
     killed = time.monotonic()
     eventually(lambda: any(world.running().get(other) == probe for other in alive))

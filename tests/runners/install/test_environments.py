@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from runners.contract import Package
+from runners.runner import Runner
+from runners.settings import RunnerSettings
 from tests.support.loopback import eventually
 
 

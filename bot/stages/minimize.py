@@ -22,6 +22,7 @@ from runners.contract import TORCH_NAMES, Attempt
 MAX_STATEMENTS, MAX_NODES = 400, 8000
 MAX_CHECKS = 16
 MAX_OVERTURNED = 4  # scripts that fresh processes do not bear out, before screening is no longer believed
+UNSTEADY_RUNS = 5  # in fresh processes, of a script that measures or draws something
 SPARE_PROBES = 40  # for confirming
 Outcome = Minimal | Reason | None  # a reason where it cannot be done
 
@@ -52,7 +53,7 @@ def _minimize(evidence: Evidence, result: DeviceResult) -> Step[Outcome]:
 class _Shrinking:
     def __init__(self, sides: Sides, original: str, *, noisy: bool) -> None:
         self.sides, self.original, self.evidence = sides, original, sides.evidence
-        self.runs = 5 if noisy or self.evidence.recipe.measures_time else 2
+        self.runs = UNSTEADY_RUNS if noisy or self.evidence.recipe.measures_time else 2
         self.waiting = Need(None) if None in sides.results else None
         overrides = ((record.target.override, str(record.target.script)) for record in self.evidence.records)
         fresh = {text for override, text in overrides if override and override.smaller and not override.batch}
@@ -109,7 +110,7 @@ class _Shrinking:
     def _finish(self, best: str, symptom: Symptom) -> Step[Outcome]:
         sides, script = self.sides, standalone.formatted(best)
         minimal = self._minimal(best)
-        if need := sides.confirm(script, self.runs):
+        if need := sides.confirm(script, UNSTEADY_RUNS if "rand" in script else self.runs):
             return once(minimal, need)
         if self._contradicts(script, symptom):  # formatting has changed a docstring, and so hid it from the search
             return Done(reason("check_unsteady"))

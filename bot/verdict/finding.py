@@ -87,6 +87,8 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
         target, result = record.target, record.result
         if result and result.tensors and target.override and target.override.traced:
             return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
+        if result and result.python and target.override and target.override.smaller and not target.override.batch:
+            return "pass" if result.exit_code == 0 else "fail"  # it checks itself, on other lines than the original
         return (
             (oracles.get((target.device, target.variant, target.script)) or unknowing).outcome(result)
             if result

@@ -20,7 +20,7 @@ NEARLY_SURE = 0.6
 @dataclass(frozen=True)
 class Graph:
     parents: Sequence[Sequence[int]]  # each commit comes after its own
-    weights: Sequence[float]  # none is zero
+    weights: Sequence[float]  # no suspect's is zero
 
     @cached_property
     def ancestors(self) -> list[int]:

@@ -15,6 +15,7 @@ THIRD_LEVEL = math.log(500)  # stricter than for the ends, since every build bet
 # than it states.
 CONFIDENT = 0.99
 MOST_STATED = 0.985
+LEAST_PRIOR = 1e-12
 
 
 class OneStep(Location):
@@ -26,9 +27,12 @@ class OneStep(Location):
         tallies = [noise.tallies[position] for position in positions]
         whole = pooled(tallies)
         self.sides = [(left, whole.plus(left, -1)) for left in itertools.accumulate(tallies[:-1], Tally.plus)]
-        gaps = [sum(prior[low + 1 : high + 1]) if prior else high - low for low, high in itertools.pairwise(positions)]
+        gaps = [
+            sum(prior[low + 1 : high + 1], LEAST_PRIOR) if prior else high - low
+            for low, high in itertools.pairwise(positions)
+        ]
         weights = [
-            noise.evidence(*(sides if rising else sides[::-1])) + math.log(gap) if gap else -math.inf
+            noise.evidence(*(sides if rising else sides[::-1])) + math.log(gap)
             for sides, gap in zip(self.sides, gaps, strict=True)
         ]
         total = log_mean_exp(weights) + math.log(len(weights))

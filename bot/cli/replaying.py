@@ -19,7 +19,7 @@ from bot.engine.plan import PlannedProbe
 from bot.engine.tasks import make_task
 from bot.github.marker import read_marker
 from bot.model.finding import Finding
-from bot.model.lookups import Builds, Commits
+from bot.model.lookups import Builds, Commits, Suspects
 from bot.model.target import Record
 from bot.model.task import Task
 from bot.recipe.errors import BadInput, validate
@@ -75,7 +75,8 @@ def repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None)
         if record.target.row in shown and record.result and record.result.python
     }
     replays = [(target, record.environment) for target, record in exact.items()]
-    task = bundle.task.model_copy(update={"replays": replays, "private": False})
+    guided = any(key.startswith(Suspects.kind) for key in bundle.answers)
+    task = bundle.task.model_copy(update={"replays": replays, "private": False, "guided": guided})
     answers = {
         key: answer for key, answer in bundle.typed_answers().items() if key.startswith((Builds.kind, Commits.kind))
     }

@@ -42,6 +42,7 @@ class Task(Model):
     minimize: Literal["asked", "automatic"] | None = None  # only one that was asked for says why it cannot be done
     minimize_seconds: float = DEFAULT_MINIMIZE_SECONDS  # of all runners together
     swept: bool = False  # one of many, which are served build by build
+    guided: bool = True  # off to replay a bisect that went along first parents, as its verdict names those
     watching: bool = False  # it only asks whether anything has changed since the last night
     commits: tuple[str, str] | None = None  # for a watch on main: the last that it ran, and the newest
     main_seconds: float = 0  # to fetch and to build main in, where `versions` is not given; 0 leaves it out

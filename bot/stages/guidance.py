@@ -29,7 +29,8 @@ MAX_FRAMES, MAX_CHARS = 100, 1000
 
 def guide(oracle: Oracle, line: Sequence[Candidate], stand_ins: Sides | None = None) -> Step[Sequence[Candidate]]:
     """`stand_ins` are wheels of the line's ends. They spare building an end that is not on the boundary."""
-    if not isinstance(line, CommitLine) or oracle.scale == "level" or oracle.evidence.task.pull_request:
+    task = oracle.evidence.task
+    if not isinstance(line, CommitLine) or oracle.scale == "level" or task.pull_request or not task.guided:
         return Done(line)
     ends = stand_ins or (line[0], line[-1])
     pair = read(oracle, ends)

@@ -4,11 +4,13 @@ import functools
 import glob
 import json
 import os
+import platform
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from runners import conda
@@ -47,9 +49,11 @@ def describe(executable: str | Path) -> Interpreter | None:
 @functools.cache
 def on_host(version: str) -> Interpreter | None:
     minor = ".".join(version.split(".")[:2])
+    own = Interpreter(Path(os.path.realpath(sys.executable)), platform.python_version(), Path(sys.base_prefix))
+    if f"{own.version}.".startswith(f"{version}.") and all(map(find_spec, ("_bz2", "_ctypes", "_lzma", "_ssl"))):
+        return own
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     candidates = [
-        os.path.realpath(sys.executable) if minor == HOST_PYTHON else None,
         # Not `Path.glob`, which raises on a folder that we may not read.
         *sorted(glob.glob(f"{pyenv}/versions/{minor}.*/bin/python{minor}"), reverse=True),
         shutil.which(f"python{minor}"),

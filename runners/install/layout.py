@@ -1,6 +1,7 @@
 """How a pure-Python wheel relates to the tree that it was made from."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -39,6 +40,7 @@ def may_be_pure(tree: Mapping[str, TrackedFile]) -> bool:
 def layout_of(site: Path, shipped: list[str], tree: Mapping[str, TrackedFile]) -> Layout | None:
     """None unless the wheel's code is the tree's, byte for byte, but for the file that holds its version."""
     shipped = [path for path in shipped if not UNSAFE.search(path) and ".dist-info/" not in path]
+    shipped = [path for path in shipped if os.path.isfile(f"{site}/{path}")]
     tops = tuple(sorted({path.partition("/")[0] for path in shipped}))
     if not tops or (files := _below(tree, tops)) is None:
         return None
@@ -61,7 +63,7 @@ def _below(tree: Mapping[str, TrackedFile], tops: tuple[str, ...]) -> dict[str, 
 
 
 def _holds(file: Path, blob: str) -> bool:
-    content = file.read_bytes() if file.is_file() else b""
+    content = file.read_bytes()
     return (
         hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0%b" % (len(content), content)).hexdigest()
         == blob

@@ -57,7 +57,7 @@ class Pool:
             raise Unlike
         self.activity.report(f"checking out {commit[:10]}")
         changed = {path: file for path, file in files.items() if layout.copied.get(path) != file.blob}
-        self._add(changed, commit)
+        self._add(changed)
         origins = {path: f"{self.site}/{path}" for path in (*files, *layout.generated)}
         origins |= {path: f"{self.folder}/{_name(file)}" for path, file in changed.items()}
         for folder in set(map(os.path.dirname, origins)):
@@ -66,7 +66,7 @@ class Pool:
             os.link(origin, f"{entry}/tree/{path}")
         (entry / "origins.json").write_text(json.dumps(origins))
 
-    def _add(self, files: Mapping[str, TrackedFile], commit: str) -> None:
+    def _add(self, files: Mapping[str, TrackedFile]) -> None:
         with lock(self.folder / "adding", self.activity), tempfile.TemporaryDirectory(dir=self.folder) as folder:
             had = set(os.listdir(self.folder))
             new = {_name(file): file for file in files.values() if _name(file) not in had}

@@ -86,6 +86,7 @@ def normalise(message: str) -> str:
 
 def gist(message: str) -> str:
     """The first line. For a wrapper such as `BackendCompilerFailed`, that of the error inside it."""
+    message = re.sub(r"(?<=maximum recursion depth exceeded).*", "", message)  # where the stack ends is chance
     lines = [line for line in message.strip().split("\n") if line.strip()]
     return normalise(lines[1] if lines[1:] and re.search(r"(raised|failed|error):$", lines[0]) else "".join(lines[:1]))
 

@@ -8,7 +8,8 @@ from bot.model.target import Candidate
 
 # Tracing would change what these measure or do.
 DISTURBED = re.compile(
-    r"\btime(it)?\b|settrace|setprofile|[pP]rofile|tracemalloc|getrefcount|weakref|\bgc\b|torch\.compile|dynamo|\bpdb\b"
+    r"(?m)^[ \t]*(import|from) .*\b(time|timeit|cProfile|profiler?|tracemalloc|weakref|gc|pdb)\b"
+    r"|settrace|setprofile|getrefcount|torch\.(compile|_dynamo|profiler)"
 )
 
 

@@ -1,5 +1,6 @@
 """Records which lines of a package's functions a script runs. What runs during an import is left out."""
 
+import ast
 import itertools
 import sys
 import threading
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
 
 LINES_PER_FUNCTION = 5000  # by then a hot one has shown what it does, and tracing it only costs time
 CALLS_BETWEEN_LOOKS_AT_THE_CLOCK = 1 << 14
+
+
+def after_imports(source: bytes, script: str) -> "Tuple[Any, Any]":
+    """The code of the script's first imports, which tracing would only slow, and of the rest."""
+    first, rest = ast.parse(source, script), ast.parse(source, script)
+    leading = itertools.takewhile(lambda node: isinstance(node, (ast.Import, ast.ImportFrom)), first.body)
+    count = 0 if b"__future__" in source else len(list(leading))
+    first.body, rest.body = first.body[:count], rest.body[count:]
+    return compile(first, script, "exec"), compile(rest, script, "exec")
 
 
 def start(folders: "List[str]", seconds: float) -> "Callable[[], Dict[str, Any]]":

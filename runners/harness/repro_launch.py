@@ -66,12 +66,20 @@ def run(script: str) -> int:
     sys.modules["repro_launch"], sys.modules["__main__"] = sys.modules["__main__"], main
     sys.argv = [script]
     sys.path[0] = os.path.dirname(script)
-    stop_covering = cover() if "REPRO_COVER" in os.environ else None
+    stop_covering = None
     try:
         if "REPRO_STEPS" in os.environ:
             import repro_steps
 
+            stop_covering = cover() if "REPRO_COVER" in os.environ else None
             repro_steps.run(source, script, main.__dict__)
+        elif "REPRO_COVER" in os.environ:
+            import repro_cover
+
+            imports, rest = repro_cover.after_imports(source, script)
+            exec(imports, main.__dict__)
+            stop_covering = cover()
+            exec(rest, main.__dict__)
         else:
             exec(compile(source, script, "exec"), main.__dict__)
     except SystemExit as leaving:

@@ -9,6 +9,7 @@ from bot.stages.commits import Search, name_culprit, search_commits
 from bot.stages.dependencies import search_dependencies
 from bot.stages.nightlies import search_nightlies
 from bot.targets.candidates import Candidates
+from bot.targets.templates import may_overlay
 from bot.verdict.builder import conclusion, deciding_point, kind_of, sides_of
 from bot.verdict.facts import Cause, DeviceResult, Sides
 
@@ -38,6 +39,8 @@ def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | Non
         deeper = name_culprit(search, Cause(), found, point)
     else:
         swaps = search_dependencies(oracle, *sides)
+        if isinstance(swaps, Need) and oracle.evidence.provisional and may_overlay(oracle.evidence, sides[1]):
+            swaps = Done(swaps.value)  # such commits share their dependencies, so a culprit among them clears those
         wanted = task.mode == "bisect" or (task.auto_bisect and kind_of(result) == "regression")
         listed = result.range and result.range.catalog
         if point and listed and wanted and isinstance(swaps, Done) and not swaps.value.culprit:

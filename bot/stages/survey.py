@@ -49,7 +49,8 @@ def _start(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
         cuts = [last * cut // (spare + 1) for cut in range(1, spare + 1)]
         return gather(need, require(bisection, cuts, reason("idle_runner")))
     if need and not builds.open_ended and bisection.seen and not bisection.costs.costly and bisection.policy.width > 1:
-        return gather(need, require(bisection, [usable[len(usable) // 2]], reason("idle_runner")))  # one end is slow
+        middle = require(bisection, [usable[len(usable) // 2]], reason("idle_runner"))
+        return gather(need, middle or narrow(bisection))  # the other end is slow to install
     return need
 
 

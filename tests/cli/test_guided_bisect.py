@@ -126,3 +126,26 @@ def test_a_damaged_pool_is_made_again(index, repository, bisect, home):
     damaged = [file.write_bytes(b"") for file in home.glob("cache/entries/pool-*/**/*.py*")]
     assert damaged
     assert bisect(first)["culprit"]["commit"] == culprit
+
+
+@pytest.mark.parametrize("cause", ["commit", "dependency"])
+def test_dependencies_are_swapped_only_where_no_commit_is_to_blame(index, repository, bisect, cause):
+    def release(version, at, on):
+        repository.git("tag", f"v{version}", at)
+        names = "__init__.py", "core.py", "other.py", "factor.txt"
+        repository.git("checkout", at)
+        files = {f"lib/{name}": (repository.path / "lib" / name).read_text() for name in names}
+        code = files.pop("lib/__init__.py")
+        index.add(
+            "lib", version, code, module="lib/__init__", files=files | {"lib/_version.py": ""}, requires=["dep"], on=on
+        )
+
+    first, culprit = history(repository, BUG if cause == "commit" else {"notes": ""})
+    index.add("dep", "1", "ok = True")
+    index.add("dep", "2", f"ok = {cause == 'commit'}", on=3)
+    release("1.0", first, 1)
+    release("1.1", "main", 5)
+    finding = bisect("1.0", "1.1", script="import lib\nassert lib.double(2) == 4 and __import__('dep').ok\n")
+    blamed = finding["culprit"]["commit"] or finding["culprit"]["package"]
+    assert blamed == (culprit if cause == "commit" else "dep")
+    assert any(probe["twist"] for probe in finding["trace"]) == (cause == "dependency")

@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 
 from bot.store.database import Database
@@ -57,7 +56,7 @@ def test_an_interrupted_run_gives_its_best_script_so_far(index, write, home):
             return any(each and each.minimal and each.minimal.lines[1] < each.minimal.lines[0] for each in findings)
 
         eventually(has_shrunk)
-        process.send_signal(signal.SIGINT)
+        process.terminate()
         minimal = json.loads(process.stdout.read())["minimal"]
     assert (process.returncode, minimal["confirmed"]) == (130, False)
     assert minimal["lines"][1] < minimal["lines"][0] and "assert lib.double(2) == 4" in minimal["script"]

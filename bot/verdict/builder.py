@@ -21,7 +21,10 @@ def verdict_of(result: DeviceResult) -> Verdict:
 
     points = result.other_day.points[:1] if result.other_day else pattern.points
     ran = [candidate.target.build for candidate in bisection.ran] if bisection else []
-    limits = limits_of(bisection, pattern) if bisection and ran else ()
+    limits = limits_of(bisection, pattern) if bisection and ran else []
+    if (ground := pattern.ground) and ground.code == "end_without_evidence":
+        said = reason("no_evidence", builds=[ground.facts["build"]], why=ground.facts["why"])
+        limits = [each for each in limits if each != said]
     return Verdict(
         kind=pattern.kind,
         last_good=label(pattern.broke, "before"),

@@ -35,7 +35,7 @@ BLOCKED_BY_DATE = re.compile(
     r"|Wheels are available for `([\w.-]+)`|warning: ([\w.]+)-\S+ is missing an upload date"
 )
 # Such a package first gets these many days more, so that it stays close to the build; then any date.
-LATER_DAYS = (7, 400)
+LATER_DAYS = (7, 400, 800, 1600)
 UNDATED = re.compile(r"warning: ([\w.]+)-\S+ is missing an upload date")
 NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 MALFORMED = re.compile(r"Metadata for `([\w.-]+)` \(v(\S+)\) (?:could not|was incon)")
@@ -88,7 +88,7 @@ class Uv:
         own = canonicalize_name(wanted.wheel.name) if wanted.wheel else ""
         files: dict[str, Package] = {own: wanted.wheel} if wanted.wheel else {}
         for _ in range(MAX_RELAXATIONS):
-            cut_offs = {name: _later(wanted.as_of, steps) for name, steps in relaxed.items()}
+            cut_offs = _cut_offs(wanted.as_of, relaxed)
             answer, locked = self._compile(wanted, optional, files, cut_offs | dict.fromkeys(pinned, "false"))
             if answer.returncode == 0:
                 return _resolution(locked, files, set(relaxed))
@@ -199,6 +199,13 @@ def _named(pattern: re.Pattern[str], complaint: str) -> set[str]:
 def _bounds(name: str, complaint: str) -> str:
     said = re.search(rf"(?:depends? on|require|and) {re.escape(name)}((?:,?[<>=!]=?[\w.*+]*[\w*])+)", complaint)
     return said[1] if said else ""
+
+
+def _cut_offs(as_of: str | None, relaxed: Counter[str]) -> dict[str, str]:
+    """Those that are over a week late come from one day: an old pandas cannot load a NumPy of years later."""
+    late = [name for name, steps in relaxed.items() if 1 < steps <= len(LATER_DAYS)]
+    latest = max((relaxed[name] for name in late), default=0)
+    return {name: _later(as_of, latest if name in late else steps) for name, steps in relaxed.items()}
 
 
 def _later(as_of: str | None, steps: int) -> str:

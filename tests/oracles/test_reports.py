@@ -196,6 +196,7 @@ def test_a_long_output_is_compared_whole(judge, middle, kind):
 def test_a_pass_clears_no_report_whose_script_breaks_on_a_build_that_may_be_the_reporters(judge):
     verdict = judge("```python\nimport lib\nassert lib.area(3) == 9\n```", "", area("return 9")).verdict
     assert (verdict.kind, verdict.reason.code) == ("inconclusive", "end_without_evidence")
+    assert "no_evidence" not in [limit.code for limit in verdict.limits]  # it would say the same again
 
 
 def test_an_unpasted_warning_is_not_one_that_an_import_gives(judge):

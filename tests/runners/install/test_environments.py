@@ -34,6 +34,15 @@ def test_the_cut_off_spares_a_pin_and_what_it_needs(run_probe, lib):
     assert versions(result) == {"lib": "1.0", "dep": "2.0", "later": "1.0"}
 
 
+def test_dependencies_that_had_no_wheel_yet_come_from_one_later_day(run_probe, index):
+    for name, days in (("frames", (300, 700, 3000)), ("arrays", (500, 3000))):
+        for major, on in enumerate(days, 1):
+            index.add(name, f"{major}.0", on=on)
+    result = run_probe("import lib", index.add("lib", "1.0", requires=["frames", "arrays"]))
+    assert versions(result) == {"lib": "1.0", "frames": "2.0", "arrays": "1.0"}
+    assert "arrays has no usable wheel of the build's date; 1.0 was used" in result.notes
+
+
 def test_preferences_hold_where_they_can_and_sink_nothing(run_probe, lib):
     wishes = {"prefers": {"dep": "1.0", "pywin32": "306"}, "optional": ("no-such-package",)}
     assert versions(run_probe("import lib", lib, on=2, environment=wishes)) == {"lib": "1.0", "dep": "1.0"}

@@ -146,10 +146,10 @@ class Attempt(Model):
 
 
 class Screening(Model):
-    """Runs many scripts in forks of one process, which has done their imports. It stops early after `seconds`."""
+    """Runs many scripts in forks that have done their imports. It stops early after `seconds`."""
 
     attempts: tuple[Attempt, ...]
-    imports: tuple[str, ...] = ()
+    modules: tuple[tuple[str, ...], ...] = ()  # for each attempt, what may be imported ahead of it
     watched: tuple[str, ...] = ()  # expressions to evaluate where a script fails
     seconds: float
     timeout: float  # of each

@@ -14,10 +14,11 @@ MAX_LITERALS = 60
 def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dict[str, Any]:
     """One that began and never ended took the whole probe down, and counts as neither a pass nor the symptom."""
     endings: list[dict[str, Any]] = []
+    attempts = dict(enumerate(probe.screening.attempts if probe.screening else ()))
     for event in events:
         match event:
-            case {"event": "attempt"}:
-                endings.append({})
+            case {"event": "attempt", "number": int(number)} if number in attempts:
+                endings.append({"attempt": attempts.pop(number)})
             case {"event": "raised"} if endings:
                 endings[-1]["raised"] = raised_from(probe, installed, event)
             case {"event": "values", "digest": str(digest)} if endings:
@@ -29,5 +30,4 @@ def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dic
                 endings[-1]["exit_code"] = code
             case {"event": "attempted", "signal": int(number)} if endings:
                 endings[-1]["signal"] = SIGNALS.get(number)
-    attempts = probe.screening.attempts if probe.screening else ()
-    return {"screened": [Screened(attempt=each, **ending) for each, ending in zip(attempts, endings, strict=False)]}
+    return {"screened": [Screened(**ending) for ending in endings]}

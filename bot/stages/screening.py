@@ -2,9 +2,10 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice
 
 from bot.model.evidence import Evidence
 from bot.model.need import Need, ProbeRequest, gather
@@ -12,13 +13,16 @@ from bot.model.target import Candidate, Override
 from bot.oracles.failures import gist
 from bot.reasons import reason
 from bot.recipe import code
-from bot.shrink.trees import Imports, check_at, compared_in
+from bot.shrink.trees import check_at, compared_in
 from bot.targets.environments import request
 from runners.contract import Attempt, Result, Screened, Screening
 
 BATCH = 40
 BATCH_SECONDS = 2  # short, since each script that works makes all later ones smaller
 SLOWER = 3  # times the original's run, before a script is taken to hang
+BEARS_ON_IMPORTS = re.compile(
+    r"environ|putenv|\bsys\.|warnings|import_module|patch|chdir|open\(|write|alarm|time|rusage|seed"
+)
 Ending = Result | Screened
 
 
@@ -91,7 +95,7 @@ class Sides:
             for share in filter(None, (lacking[at::shares] for at in range(shares))):
                 screening = Screening(
                     attempts=tuple(share),
-                    imports=_shared_imports([each.script for each in share]),
+                    modules=tuple(modules_of(each.script) for each in share),
                     watched=tuple(watched),
                     seconds=BATCH_SECONDS,
                     timeout=min(self.evidence.recipe.timeout, SLOWER * longest + 10),
@@ -127,17 +131,16 @@ class Sides:
         ]
 
 
-def _shared_imports(scripts: Sequence[str]) -> tuple[str, ...]:
-    """The modules that all of them import before they do anything else, such as setting a variable for one."""
-    leading = [takewhile(lambda each: isinstance(each, Imports), code.statements(script)) for script in scripts]
-    modules = [[name for each in statements for name in _modules_in(each)] for statements in leading]
-    return tuple(f"import {name}" for name in dict.fromkeys(modules[0]) if all(name in each for each in modules))
-
-
-def _modules_in(statement: ast.stmt) -> list[str]:
-    match statement:
-        case ast.Import(names):
-            return [part for each in names for part in (each.name.partition(".")[0], each.name)]
-        case ast.ImportFrom(str(module)):
-            return [module.partition(".")[0], module]
-    return []
+def modules_of(script: str) -> tuple[str, ...]:
+    """Those that it imports before anything that could bear on an import, such as setting a variable for one."""
+    imports = []
+    for statement in code.statements(script):
+        match statement:
+            case ast.Import(names):
+                imports += [each.name for each in names]
+            case ast.ImportFrom(str(module), names, 0):
+                imports += [f"{module}.{each.name}".removesuffix(".*") for each in names]
+            case _ if BEARS_ON_IMPORTS.search(ast.unparse(statement)):
+                break
+    paths = [name.split(".") for name in imports if name.partition(".")[0] not in sys.stdlib_module_names]
+    return tuple(dict.fromkeys(".".join(path[: at + 1]) for path in paths for at in range(len(path))))

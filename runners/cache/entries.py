@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from runners.activity import Activity
 from runners.cache.locks import lock, try_lock
 from runners.cache.seals import Seals
-from runners.cache.trees import remove_tree, tree_size
+from runners.cache.trees import remove_tree, size_on_disk, tree_size
 
 DISK_RESERVE = 2 * 1000**3  # evict, whatever the budget, rather than leave the disk with less
 
@@ -103,6 +104,13 @@ class Cache:
     def measure(self, folder: Path, *, linked: bool = False) -> None:
         """Records the size of an entry that has grown. `linked` is for one whose files other entries link to."""
         (self._stamps / folder.name).write_text(str(tree_size(folder, linked=linked)))
+
+    def extend(self, folder: Path, files: Sequence[Path], *, linked: bool = False) -> None:
+        """Seals and counts files that an entry has gained, without a walk through all the others."""
+        if files:
+            self.seals.add(folder, files)
+            stamp = self._stamps / folder.name
+            stamp.write_text(str(int(stamp.read_text() or 0) + size_on_disk(map(os.lstat, files), linked=linked)))
 
     def size(self) -> int:
         total = 0

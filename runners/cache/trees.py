@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,9 +37,13 @@ def walk(root: Path | str, parent: int | None = None, prefix: str = "") -> Itera
 
 
 def tree_size(root: Path, *, linked: bool = True) -> int:
-    """Bytes on disk. Without `linked`, files that also have a name elsewhere are left out."""
-    statuses = (status for _, status in walk(root) if not status or linked or status.st_nlink == 1)
-    return 4096 + sum(max(status.st_blocks * 512, 512) if status else 4096 for status in statuses)
+    return 4096 + size_on_disk((status for _, status in walk(root)), linked=linked)
+
+
+def size_on_disk(statuses: Iterable[os.stat_result | None], *, linked: bool) -> int:
+    """Without `linked`, files that also have a name elsewhere are left out."""
+    counted = (status for status in statuses if not status or linked or status.st_nlink == 1)
+    return sum(max(status.st_blocks * 512, 512) if status else 4096 for status in counted)
 
 
 def remove_tree(root: Path) -> None:

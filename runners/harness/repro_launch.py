@@ -103,7 +103,7 @@ def launch(device: str, script: str = "") -> int:
     if script and "REPRO_SCREEN" in os.environ:
         import repro_screen
 
-        repro_screen.screen(script, run, emit)
+        repro_screen.Screen(script, run, emit).all()
         script = ""  # only its forks have used the device
     code = run(script) if script else 0
     emit({"event": "end", "exit": code, "uncompiled": uncompiled_modules()})

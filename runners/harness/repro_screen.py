@@ -1,45 +1,83 @@
-"""Runs many scripts that start with the same imports: it pays for those once, and forks for each script."""
+"""Runs many scripts in forks of a process that has done their imports, and no others that could help them."""
 
+import gc
 import hashlib
 import json
+import mmap
 import os
 import re
 import signal
 import sys
 import tempfile
 import time
-from typing import Any, Callable, Dict, List
+from collections import Counter
+from contextlib import suppress
+from typing import Any, Callable, Dict, List, Set
 
 import repro_literals
 
-WARM_UPS = 4  # it goes on for this many times as long as the imports took
+WARM_UPS = 4  # each import earns this many times its own duration for the scripts
 POLL_SECONDS = 0.003
 
 
-def screen(script: str, run: Callable[[str], int], emit: Callable[[Dict[str, Any]], None]) -> None:
-    with open(os.environ["REPRO_SCREEN"], encoding="utf-8") as file:
-        settings = json.load(file)
-    started = time.monotonic()
-    for line in settings["imports"]:
+class Screen:
+    def __init__(self, script: str, run: Callable[[str], int], emit: Callable[[Dict[str, Any]], None]) -> None:
+        with open(os.environ["REPRO_SCREEN"], encoding="utf-8") as file:
+            self.settings = json.load(file)
+        self.script, self.run, self.emit = script, run, emit
+        self.tried: Set[str] = set()
+        self.ends: Any = memoryview(mmap.mmap(-1, 8)).cast("d")  # one deadline for all forks
+        self.ends[0] = time.monotonic() + self.settings["seconds"]
+
+    def all(self) -> None:
+        self._group(list(range(len(self.settings["attempts"]))))
+
+    def _group(self, numbers: List[int]) -> None:
+        """Splits them by the module that most of them still need, until they share nothing more."""
+        while numbers and time.monotonic() < self.ends[0]:
+            modules = self.settings["modules"]
+            needs = Counter(name for at in numbers for name in modules[at] if not self._is_loaded(name))
+            name, count = needs.most_common(1)[0] if needs else ("", 0)
+            if count == len(numbers):
+                self._load(name)
+            elif count < 2:
+                self._attempt(numbers.pop(0))
+            else:
+                first = [at for at in numbers if (name in modules[at]) == (name in modules[numbers[0]])]
+                os.waitpid(_fork(self._group, first), 0)
+                numbers = [at for at in numbers if at not in first]
+
+    def _is_loaded(self, name: str) -> bool:
+        parent, _, own = name.rpartition(".")
+        return name in self.tried or name in sys.modules or own in getattr(sys.modules.get(parent), "__dict__", ())
+
+    def _load(self, name: str) -> None:
+        started, (parent, _, own) = time.monotonic(), name.rpartition(".")
+        self.tried.add(name)
+        with suppress(Exception):  # each script will meet the same error
+            __import__(parent or own, fromlist=[own] if parent else [])
+        getattr(gc, "freeze", int)()  # or each fork's first collection copies every page. Python 3.6 lacks it
+        self.ends[0] += (1 + WARM_UPS) * (time.monotonic() - started)
+
+    def _attempt(self, number: int) -> None:
+        def run() -> int:
+            _prepare(self.script, self.settings["watched"], self.emit)
+            return self.run(self.script)
+
+        with open(self.script, "w", encoding="utf-8") as file:
+            file.write(self.settings["attempts"][number]["script"])
+        self.emit({"event": "attempt", "number": number})
+        self.emit(dict(_wait(_fork(run), self.settings["timeout"]), event="attempted"))
+
+
+def _fork(work: Callable[..., Any], *arguments: Any) -> int:
+    child = os.fork()
+    if not child:
         try:
-            exec(line, {})
-        except Exception:  # each script will meet the same error
-            break
-    ends = time.monotonic() + max(settings["seconds"], WARM_UPS * (time.monotonic() - started))
-    for attempt in settings["attempts"]:
-        with open(script, "w", encoding="utf-8") as file:
-            file.write(attempt["script"])
-        emit({"event": "attempt"})
-        child = os.fork()
-        if not child:
-            try:
-                _prepare(script, settings["watched"], emit)
-                os._exit(run(script))
-            finally:
-                os._exit(1)
-        emit(dict(_wait(child, settings["timeout"]), event="attempted"))
-        if time.monotonic() > ends:
-            break
+            os._exit(work(*arguments) or 0)
+        finally:
+            os._exit(1)
+    return child
 
 
 def _prepare(script: str, watched: List[str], emit: Callable[[Dict[str, Any]], None]) -> None:
@@ -70,10 +108,8 @@ def _wait(child: int, timeout: float) -> Dict[str, Any]:
     while not ended and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
         ended, status = os.waitpid(child, os.WNOHANG)
-    try:  # noqa: SIM105
+    with suppress(OSError):  # nothing of it is left
         os.killpg(child, signal.SIGKILL)
-    except OSError:  # nothing of it is left
-        pass
     if not ended:
         os.waitpid(child, 0)
         return {}

@@ -68,8 +68,7 @@ def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -
                 borrowed = link(_in_wheels(files, installed, wheels))
                 compiled = compile_files(files, installed, activity)
                 _share(compiled, wheels, cache)
-            cache.seals.add(installed.entry, [*borrowed, *compiled])
-            cache.measure(installed.entry)
+            cache.extend(installed.entry, [*borrowed, *compiled])
             listed.unlink()
 
 

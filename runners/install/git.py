@@ -63,8 +63,9 @@ class Mirror:
         return found.strip() if found else None
 
     def require(self, commit: str, ref: str | None = None) -> None:
-        if not self.resolve(commit):
-            self.fetch(*([f"+{ref}:{ref}"] if ref else []))
+        if self.resolve(commit):
+            return
+        self.fetch(*([f"+{ref}:{ref}"] if ref else []))
         if not self.resolve(commit):
             self.fetch(commit)
 

@@ -99,10 +99,8 @@ class Pool:
             )
 
     def _count(self, files: list[Path]) -> None:
-        if files:
-            with lock(self.folder / "counting", self.activity):
-                self.cache.seals.add(self.folder, files)
-                self.cache.measure(self.folder, linked=True)
+        with lock(self.folder / "counting", self.activity):
+            self.cache.extend(self.folder, files, linked=True)
 
 
 def _name(file: TrackedFile) -> str:

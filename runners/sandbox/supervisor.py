@@ -199,6 +199,8 @@ class _Watchdog:
         self.folders = folders
         self.devices = {str(node) for node in sandbox.devices}
         self.next_disk_check = 0.0
+        self.pids: list[int] = []
+        self.descendants: list[psutil.Process] = []
 
     def child_has_device(self) -> bool:
         """The script's own process can only tell what it did itself."""
@@ -211,7 +213,9 @@ class _Watchdog:
         return False
 
     def exceeded(self) -> str | None:
-        processes = _descendants(self.pid)
+        if (pids := psutil.pids()) != self.pids:  # finding descendants reads every process of the machine
+            self.pids, self.descendants = pids, _descendants(self.pid)
+        processes = [*self.descendants]
         if len(processes) > self.limits.processes:
             return f"started more than {self.limits.processes} processes"
         with suppress(psutil.Error):

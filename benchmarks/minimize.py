@@ -1,6 +1,6 @@
 """How far reports shrink, whether the results hold outside reprobot, and how pysource-minimize compares.
 
-Usage: python -m benchmarks.minimize FOLDER [--rival COUNT]
+Usage: python -m benchmarks.minimize FOLDER [--only PATTERN] [--rival]
 It uses REPROBOT_HOME, so that an earlier sweep of the folder need not be done again.
 """
 
@@ -45,16 +45,14 @@ class Build:
         install = [find_uv_bin(), "pip", "install", "-q", "-p", self.python]
         subprocess.run([find_uv_bin(), "venv", "-q", "-p", python.executable, folder / "venv"], check=True)
         subprocess.run([*install, "--no-deps", *(package.url for package in result.packages)], check=True)
-        subprocess.run([*install, "--target", folder / "pytest", "pytest"], check=True)
+        subprocess.run([*install, "--target", folder / "tools", "pytest"], check=True)
 
     def run(self, script, *, as_test=False):
         """None if it passes, else the last line of its error without the numbers."""
         file = self.folder / ("test_it.py" if as_test else "script.py")
         file.write_text(script)
         # pytest's own dependencies go last, so that they replace none of the build's.
-        with_pytest = (
-            "import sys; sys.path.append('pytest'); import pytest; sys.exit(pytest.main(['-q', 'test_it.py']))"
-        )
+        with_pytest = "import sys; sys.path.append('tools'); import pytest; sys.exit(pytest.main(['-q', 'test_it.py']))"
         argv = [self.python, "-c", with_pytest] if as_test else [self.python, file]
         try:
             done = subprocess.run(
@@ -96,12 +94,14 @@ def rival(records, minimal, bad, good):
     return start and timed(lambda: lines_of(formatted(pysource_minimize.minimize(start, shows, retries=0))))
 
 
-def main(folder, rivals):
+def main(folder, only, with_rival):
     settings, shares, held = RunnerSettings.from_environment(), [], []
     runs = Runs(Database(settings.home))
     print("| Report | Lines | Ours | Time | Holds outside | pysource-minimize | Its time |")
     for swept in json.loads(reprobot("sweep", folder, "--json", timeout=None).stdout)["findings"]:
         if swept["verdict"]["kind"] in ("inconclusive", "not_reproduced") or lines_of(swept["script"]) < FEWEST_LINES:
+            continue
+        if not re.search(only, swept["source"]):
             continue
         seconds, finding = timed(lambda swept=swept: finding_of("minimize", swept["run_id"]))
         row = f"| {swept['source']} | {lines_of(swept['script'])}"
@@ -114,8 +114,7 @@ def main(folder, rivals):
             records = runs.records(finding["run_id"]).values()
             bad, good = builds_of(finding, records, Path(scratch), settings, stack)
             held.append(holds(minimal, bad, good))
-            theirs = rival(records, minimal, bad, good) if rivals else None
-            rivals -= bool(theirs)
+            theirs = rival(records, minimal, bad, good) if with_rival else None
         against = f"{theirs[1]} | {theirs[0]:.0f} s" if theirs else "|"
         print(f"{row} | {minimal['lines'][1]} | {seconds:.0f} s | {held[-1]} | {against} |", flush=True)
     print(
@@ -127,7 +126,8 @@ def main(folder, rivals):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("--rival", type=int, default=0, help="on how many reports; each takes minutes")
+    parser.add_argument("--only", default="", help="a pattern for the reports' names")
+    parser.add_argument("--rival", action="store_true", help="it takes minutes for each report")
     arguments = parser.parse_args()
     put_programs_on_path()
-    main(arguments.folder, arguments.rival)
+    main(arguments.folder, arguments.only, arguments.rival)

@@ -1,10 +1,11 @@
 """`reprobot bisect` against `git bisect run`, on real regressions.
 
-Usage: python -m benchmarks.regressions FOLDER...
+Usage: python -m benchmarks.regressions [--work SECONDS] FOLDER...
 Each folder holds `clone`, a git repository; `script.py`, which fails where the bug is; and `case.json`, with
 `package`, `good`, `bad`, and `requires`, which is what the script needs beside a checkout.
 """
 
+import argparse
 import json
 import os
 import re
@@ -17,12 +18,19 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from benchmarks.harness import ours, timed
+from bot.shrink.checks import after_imports
 from runners.install.interpreters import HOST_PYTHON
 from tests.support.processes import put_programs_on_path
 
 
 def call(*argv, **options):
     return subprocess.run(argv, check=True, capture_output=True, text=True, **options).stdout
+
+
+def with_work(script, seconds):
+    """With a sum that takes that long here."""
+    steps = int(seconds / timed(lambda: sum(range(10**7)))[0]) * 10**7
+    return after_imports(script, f"sum(range({steps}))") if steps else script
 
 
 def git_bisect(case, folder, scratch):
@@ -40,19 +48,20 @@ def git_bisect(case, folder, scratch):
 
     def bisect():
         call("git", "bisect", "start", case["bad"], case["good"], cwd=checkout)
-        return call("git", "bisect", "run", venv / "bin/python", folder / "script.py", cwd=checkout, env=env)
+        return call("git", "bisect", "run", venv / "bin/python", scratch / "script.py", cwd=checkout, env=env)
 
     (setting_up, _), (seconds, said) = timed(set_up), timed(bisect)
     culprit = re.search(r"^(\w+) is the first bad commit", said, re.MULTILINE)[1]
     return setting_up, seconds, len(re.findall(r"^running ", said, re.MULTILINE)), culprit
 
 
-def compare(folder, scratch):
+def compare(folder, scratch, work):
+    (scratch / "script.py").write_text(with_work((folder / "script.py").read_text(), work))
     case = json.loads((folder / "case.json").read_text())
     setting_up, baseline, steps, culprit = git_bisect(case, folder, scratch)
     options = ["--repo", (folder / "clone").resolve(), "--python", HOST_PYTHON]
     options += [word for name in ("package", "good", "bad") for word in (f"--{name}", case[name])]
-    seconds, finding = ours(scratch / "home", "bisect", folder / "script.py", *options)
+    seconds, finding = ours(scratch / "home", "bisect", scratch / "script.py", *options)
     right = (finding["culprit"] or {}).get("commit") == culprit
     builds = len({(probe["build"], probe["twist"]) for probe in finding["trace"]})
     print(
@@ -64,12 +73,16 @@ def compare(folder, scratch):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--work", type=float, default=0, help="seconds of computing to add to each script")
+    arguments = parser.parse_args()
     put_programs_on_path()
     print("| Regression | Right | git's steps | Our builds | Our runs | git's time | Its set-up | Our time |")
     rows = []
-    for name in sys.argv[1:]:
+    for folder in arguments.folders:
         with tempfile.TemporaryDirectory() as temporary:
-            rows.append(compare(Path(name).resolve(), Path(temporary)))
+            rows.append(compare(folder.resolve(), Path(temporary), arguments.work))
     rights, *ratios = zip(*rows, strict=True)
     builds, time, with_set_up = map(statistics.median, ratios)
     print(f"{sum(rights)} of {len(rows)} right. Medians against git: builds {builds:.2f}, time {time:.2f}, ", end="")

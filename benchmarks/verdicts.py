@@ -97,7 +97,7 @@ def torch(folder):
 
         race("Verdict over torch 1.1 to 1.9, cold; serial uv script", BATCHNORM, "1.00")
         (folder / "new.py").write_text(BATCHNORM.read_text().replace("manual_seed(0)", "manual_seed(1)"))
-        race("A new script on those builds, warm; the uv script, warm", folder / "new.py", "0.67")
+        race("A new script on those builds, warm; the uv script, warm", folder / "new.py", "0.50")
 
         baseline, _ = timed(lambda: [quietly(install("1.5.1"), BATCHNORM) for _ in range(30)])
         recipe = {"package": "torch", "versions": "1.5.1", "python": "3.7", "repeats": 30}

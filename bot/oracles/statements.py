@@ -198,7 +198,7 @@ class StatementOracle(Oracle):
             return [Check(joined(before, statement), error)]
         known = right or wrong
         return [
-            Check(joined(before, test))
+            checks.with_test(before, test)
             for test in checks.showing(statement, known.output, known.shown, right=bool(right))
         ]
 

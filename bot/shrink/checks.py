@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 from bot.recipe import code
 from bot.recipe.snippets import TIMED
-from bot.shrink.trees import is_print, rewrite, statements_in
+from bot.shrink.trees import LINE_CHARS, is_print, rewrite, statements_in
 
 ASSERTION = "AssertionError"
 MAX_PRINTS = 8
+NUMBER = re.compile(r"(?<![\w.])-?\d+\.\d*(?:e[-+]?\d+)?")
+MAX_NUMBERS = 20
 GAUGES = {
     "seconds": ("time", "time.perf_counter()"),
     "memory_mb": ("resource", "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024"),
@@ -30,9 +32,19 @@ def joined(*parts: str) -> str:
     return "\n".join(filter(None, parts)) + "\n"
 
 
+def with_test(before: str, test: str) -> Check:
+    """A long value gets a name, which keeps the assertion on one line."""
+    *steps, last = code.statements(test) or [ast.Pass()]
+    match last:
+        case ast.Assert(ast.Compare(_, [ast.Eq()], [value])) if len(ast.unparse(last)) > LINE_CHARS:
+            named = f"expected = {ast.unparse(value)}", rewrite(last, {value: ast.Name("expected")})
+            return Check(joined(before, *map(ast.unparse, steps), *named))
+    return Check(joined(before, test))
+
+
 def hanging(script: str, seconds: int) -> Check:
     """With no handler the signal ends the process, even inside compiled code."""
-    return Check(_after_imports(script, f"import signal\nsignal.alarm({seconds})"), "SIGALRM")
+    return Check(after_imports(script, f"import signal\nsignal.alarm({seconds})"), "SIGALRM")
 
 
 def raising(statement: str, wanted: str | None, *, demanded: bool) -> str:
@@ -69,6 +81,8 @@ def showing(statement: str, output: str, shown: Sequence[str], *, right: bool) -
     if output:
         capture = "import contextlib, io\nwith contextlib.redirect_stdout(io.StringIO()) as printed:"
         yield joined(capture, textwrap.indent(statement, "    "), f"assert printed.getvalue() {operator} {output!r}")
+    if right:
+        yield from _roughly(statement, output or "".join(shown[:1]))
 
 
 def printing(script: str, line: str) -> Iterator[Check]:
@@ -111,11 +125,11 @@ def costing(script: str, measure: str, bound: float) -> Check:
         return Check(joined("import timeit", *before, timer, test))
     module, gauge = GAUGES[measure]
     return Check(
-        joined(_after_imports(script, f"import {module}\nbefore = {gauge}"), f"{measure} = {gauge} - before", test)
+        joined(after_imports(script, f"import {module}\nbefore = {gauge}"), f"{measure} = {gauge} - before", test)
     )
 
 
-def _after_imports(script: str, lines: str) -> str:
+def after_imports(script: str, lines: str) -> str:
     body = code.statements(script)
     at = next((at for at, each in enumerate(body) if not isinstance(each, ast.Import | ast.ImportFrom)), len(body))
     return joined(*map(ast.unparse, body[:at]), lines, *map(ast.unparse, body[at:]))
@@ -159,6 +173,17 @@ def _printing(values: Sequence[ast.expr], text: str, operator: str) -> Iterator[
         yield f"assert str({ast.unparse(values[-1])}) {operator} {text!r}"
     else:
         yield f"assert ' '.join(map(str, [{', '.join(map(ast.unparse, values))}])) {operator} {text!r}"
+
+
+def _roughly(statement: str, text: str) -> Iterator[str]:
+    """For numbers whose last digits differ from run to run."""
+    numbers = [float(f"{float(each):.3g}") for each in NUMBER.findall(text)]
+    match code.statements(statement):
+        case [ast.Expr(ast.Call(ast.Name("print"), [*_, value]) | value)] if 0 < len(numbers) <= MAX_NUMBERS:
+            if numbers[1:] or "[" in text:
+                yield f"import numpy\nassert numpy.allclose(numpy.ravel({ast.unparse(value)}), {numbers}, rtol=0.02)"
+            else:
+                yield f"import math\nassert math.isclose({ast.unparse(value)}, {numbers[0]}, rel_tol=0.02)"
 
 
 def _literally(value: ast.expr, text: str, operator: str) -> Iterator[str]:

@@ -7,13 +7,14 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from bot.recipe import code
 from bot.shrink.deletions import Deletions
 from bot.shrink.simplifications import simplifications
-from bot.shrink.trees import Changes, rewrite, statements_in
+from bot.shrink.trees import Changes, Imports, rewrite, statements_in
 
-Size = tuple[int, int, int, int]
+Size = tuple[int, int, int, int, int]
 Literals = tuple[tuple[str, str], ...]  # variables, each with an expression for a value like the one that it had
 
 
@@ -26,9 +27,11 @@ class Edit:
 
 @functools.lru_cache(maxsize=4096)
 def size_of(script: str) -> Size:
-    nodes = list(ast.walk(ast.parse(script)))
+    tree = ast.parse(script)
+    nodes = list(ast.walk(tree))
+    late = sum(isinstance(each, Imports) for each in dropwhile(lambda each: isinstance(each, Imports), tree.body))
     numbers = sum(node.value for node in nodes if isinstance(node, ast.Constant) and type(node.value) is int)
-    return sum(isinstance(node, ast.stmt) for node in nodes), len(nodes), len(script), numbers
+    return sum(isinstance(node, ast.stmt) for node in nodes), len(nodes), late, len(script), numbers
 
 
 def smaller_scripts(

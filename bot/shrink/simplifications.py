@@ -4,10 +4,9 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 
-from bot.shrink.trees import Changes, binds, own_nodes, reads, statements_in
+from bot.shrink.trees import LINE_CHARS, Changes, Imports, binds, own_nodes, reads, statements_in
 
 Named = Iterator[tuple[str, Changes]]
-MAX_INLINED_CHARS = 88
 
 
 def simplifications(tree: ast.Module, kept: Set[ast.AST]) -> Named:
@@ -16,9 +15,11 @@ def simplifications(tree: ast.Module, kept: Set[ast.AST]) -> Named:
         head = ast.unparse(statement).splitlines()[0]
         for number, changes in enumerate(each for node in own_nodes(statement) for each in _simpler(node)):
             yield f"{number} in {head}", changes
+    yield from _gathered_imports(tree)
     yield from _equal_numbers(statements)
     yield from _inlined_helpers(tree, statements)
     yield from _inlined_variables(tree, statements)
+    yield from _merged_variables(tree, statements)
 
 
 def _simpler(node: ast.AST) -> Iterator[Changes]:
@@ -36,8 +37,20 @@ def _simpler(node: ast.AST) -> Iterator[Changes]:
                     yield from ({node: [ast.Assign([target], value), *body]} for value in values[:8])
         case ast.Assign([ast.Name()], value):
             yield {node: ast.Expr(value)}
-        case ast.FunctionDef() | ast.ClassDef():
-            yield from ({each: ()} for each in node.decorator_list)
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            for target, value in zip(targets, values, strict=True):
+                yield from ({node: ast.Assign([target], value)}, {target: (), value: ()})
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            yield {node: ast.Assign([target], value)}
+        case ast.FunctionDef(_, parameters, _, decorators, returns):
+            hints = [each.annotation for each in ast.walk(parameters) if isinstance(each, ast.arg)]
+            yield from ({each: ()} for each in (*decorators, parameters.vararg, parameters.kwarg) if each)
+            if any([*hints, returns]):
+                yield dict.fromkeys(filter(None, [*hints, returns]), ())
+        case ast.ClassDef(_, bases, keywords, _, decorators):
+            yield from ({each: ()} for each in (*decorators, *bases, *keywords))
+        case ast.comprehension(_, _, conditions):
+            yield from ({each: ()} for each in conditions)
         case ast.Import(names) | ast.ImportFrom(_, names) if names[1:]:
             yield from _without_some(names)
         case ast.arguments(_, parameters):
@@ -55,7 +68,7 @@ def _simpler(node: ast.AST) -> Iterator[Changes]:
             yield from ({node: left}, {node: right})
         case ast.BoolOp(_, values):
             yield from ({node: value} for value in values)
-        case ast.Subscript(value):
+        case ast.Subscript(value) | ast.UnaryOp(_, value):
             yield {node: value}
         case ast.Constant(int() as number) if not isinstance(number, bool):
             yield from ({node: ast.Constant(each)} for each in _smaller(number))
@@ -74,6 +87,21 @@ def _without_some(items: Sequence[ast.AST]) -> Iterator[Changes]:
 def _smaller(number: int) -> list[int]:
     """Nobody minds a 3, and a 0 reads like a different case."""
     return [each for each in dict.fromkeys((1, 2, number // 10, number // 2)) if 0 < each < number and number > 2]
+
+
+def _gathered_imports(tree: ast.Module) -> Named:
+    """All at the top, with one line for the names from each module."""
+    imports = [each for each in tree.body if isinstance(each, Imports)]
+    lines: dict[str, ast.stmt] = {}
+    for each in imports:
+        if isinstance(each, ast.Import) or each.names[0].name == "*":
+            lines[ast.unparse(each)] = each
+        else:
+            line = lines.setdefault(str(each.module), ast.ImportFrom(each.module, [], each.level))
+            assert isinstance(line, ast.ImportFrom)
+            line.names += each.names
+    if imports:
+        yield "imports", {tree: ast.Module([*lines.values(), *(each for each in tree.body if each not in imports)], [])}
 
 
 def _equal_numbers(statements: Sequence[ast.stmt]) -> Named:
@@ -121,10 +149,27 @@ def _inlined_variables(tree: ast.Module, statements: Sequence[ast.stmt]) -> Name
     for statement in statements:
         match statement:
             case ast.Assign([ast.Name(name)], value) if sum(name in binds(each) for each in everything) == 1:
-                users = [each for each in everything if name in reads(each)]
-                uses = [n for each in users for n in own_nodes(each) if isinstance(n, ast.Name) and n.id == name]
+                users, uses = _uses_of(name, everything)
                 longest = max((len(ast.unparse(each).splitlines()[0]) for each in users), default=0)
-                fits = longest - len(name) + len(ast.unparse(value)) <= MAX_INLINED_CHARS
+                fits = longest - len(name) + len(ast.unparse(value)) <= LINE_CHARS
                 plain = isinstance(value, ast.Constant | ast.Name)
                 if uses and fits and (plain or not uses[1:]) and all(each in statements for each in users):
                     yield f"inline {name}", {statement: (), **dict.fromkeys(uses, value)}
+
+
+def _merged_variables(tree: ast.Module, statements: Sequence[ast.stmt]) -> Named:
+    """One in the place of a later one that the same function makes, as with training and test data."""
+    made: dict[str, str] = {}
+    everything = statements_in(tree)
+    for statement in statements:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call(function)):
+                earlier = made.setdefault(ast.unparse(function), name)
+                users, uses = _uses_of(name, everything)
+                if earlier != name and uses and all(each in statements for each in users):
+                    yield f"{name} as {earlier}", {statement: (), **dict.fromkeys(uses, ast.Name(earlier))}
+
+
+def _uses_of(name: str, statements: Sequence[ast.stmt]) -> tuple[list[ast.stmt], list[ast.Name]]:
+    users = [each for each in statements if name in reads(each)]
+    return users, [n for each in users for n in own_nodes(each) if isinstance(n, ast.Name) and n.id == name]

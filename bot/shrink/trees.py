@@ -10,6 +10,7 @@ from bot.recipe import code
 Changes = Mapping[Any, ast.AST | Sequence[ast.AST]]  # by node; an empty sequence deletes the node
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Imports = ast.Import | ast.ImportFrom
+LINE_CHARS = 88  # where Black breaks a line
 BLOCKS = ("body", "orelse", "finalbody")
 
 

@@ -64,6 +64,17 @@ def test_a_printed_value_becomes_an_assertion(shrink):
     assert small == "import lib\n\nassert lib.area(3) == 9\n"
 
 
+def test_a_long_value_is_named(shrink):
+    small = shrink(report("print(lib.area(3))", "That looks odd."), area("return 'a' * 90"), area("return 'b' * 90"))
+    assert small == f'import lib\n\nexpected = "{"a" * 90}"\nassert str(lib.area(3)) == expected\n'
+
+
+def test_a_value_whose_last_digits_vary_is_asserted_roughly(shrink):
+    sources = [area(f"return {each} + os.urandom(1)[0] / 1e6") for each in (0.512, 0.256)]
+    small = shrink(report("print(lib.area(3))", "That looks odd."), *sources)
+    assert small == "import lib\nimport math\n\nassert math.isclose(lib.area(3), 0.512, rel_tol=0.02)\n"
+
+
 def test_a_warning_becomes_an_error(shrink):
     said = "It now warns:\n```\na.py:2: UserWarning: sides are deprecated\n```"
     assert "filterwarnings" in shrink(

@@ -46,6 +46,23 @@ def test_all_that_does_not_matter_goes(script):
     assert shrunk(script) == "crash(7)"
 
 
+@pytest.mark.parametrize(
+    ("script", "smaller"),
+    [
+        ("def f(x: int, **rest) -> int:\n    g(x)\n", "def f(x, **rest):\n    g(x)\n"),
+        ("def f(x, **rest):\n    g(x)\n", "def f(x):\n    g(x)\n"),
+        ("class A(B, C):\n    pass\n", "class A(C):\n    pass\n"),
+        ("a, b = (1, 2)\nf(b)\n", "b = 2\nf(b)\n"),
+        ("from m import a\na()\nimport n\nfrom m import b\nn.f(b)\n", "from m import a, b\nimport n\na()\nn.f(b)\n"),
+        ("f()\nimport n\nn.g()\n", "import n\nf()\nn.g()\n"),
+        ("size: int = 3\n", "size = 3\n"),
+        ("train = load(1)\ntest = load(2)\nfit(train, test)\n", "train = load(1)\nfit(train, train)\n"),
+    ],
+)
+def test_a_cut_is_offered(script, smaller):
+    assert smaller in [each for _, each in smaller_scripts(script, None, {})]
+
+
 def test_sizes_that_must_agree_shrink_together():
     scripts = [each for _, each in smaller_scripts("f(64, 3)\ng(64)\n", None, {})]
     assert "f(1, 3)\ng(1)\n" in scripts

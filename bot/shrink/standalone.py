@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 
+from bot.recipe import code
 from bot.shrink.trees import Imports, bound_by, rewrite
 
 BACKENDS = ("eager", "aot_eager", "inductor")
@@ -56,7 +57,7 @@ def formatted(script: str) -> str:
 
 def as_tests(script: str) -> list[str]:
     """The plain form, then one for code that works only at the top of a module, such as a class that is pickled."""
-    body = ast.parse(script).body
+    body = ast.parse(_without_star(script)).body
     at = next((at for at, each in enumerate(body) if not isinstance(each, Imports)), len(body))
     imports, rest = ("\n".join(map(ast.unparse, part)) for part in (body[:at], body[at:] or [ast.Pass()]))
     function = ast.parse(f"def {TEST}(): pass").body[0]
@@ -64,7 +65,16 @@ def as_tests(script: str) -> list[str]:
     plain = f"{imports}\n{rewrite(function, {function.body[0]: ast.parse(rest).body})}"
     text = formatted(script).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     in_a_function = not re.search(r"(?m)^(from \S+ import \*|if __name__)|\bglobal\b", rest)
-    return [*([formatted(plain)] if in_a_function else []), formatted(APART.format(text))]
+    collected = re.search(r"(?m)^from \S+ import .*(\*|\b[Tt]est)", imports)  # pytest runs a `test` that is imported
+    return [*([formatted(plain)] if in_a_function and not collected else []), formatted(APART.format(text))]
+
+
+def _without_star(script: str) -> str:
+    """Only a lone `import *` is sure to be where the undefined names come from."""
+    tree = ast.parse(script)
+    stars = [node for node in ast.walk(tree) if isinstance(node, ast.alias) and node.name == "*"]
+    named = [ast.alias(name) for name in sorted(code.undefined_names(script))]
+    return rewrite(tree, {stars[0]: named}) if len(stars) == 1 and named else script
 
 
 def calling(test: str) -> str:

@@ -145,3 +145,10 @@ def test_the_first_back_end_to_fail_is_named(judge):
     sources = compiling(()), compiling(("aot_eager", "inductor"))
     finding = judge("from lib import torch\ntorch.compile(len)\n", *sources, name="bug.py", task={"minimize": "asked"})
     assert finding.minimal.backend == "aot_eager"
+
+
+def test_pytest_does_not_collect_a_librarys_own_test_function(shrink):
+    own = "def test():\n    raise SystemError\n"
+    sources = own + area("return side"), own + area("raise KeyError"), own + area("return side")
+    script = shrink("from lib import *\nprint(area(2))\n", *sources, name="bug.py")
+    assert "area" in script

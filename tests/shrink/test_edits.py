@@ -103,3 +103,15 @@ def test_each_back_end_can_be_put_in():
     ]
     assert sorted(calls) == ["torch.compile(backend='eager')", "torch.compile(g, fullgraph=True, backend='eager')"]
     assert standalone.with_backend("f()", "eager") is None
+
+
+@pytest.mark.parametrize(
+    ("imports", "first_line"),
+    [
+        ("from lib import *", "from lib import area, pi"),
+        ("from lib import *\nfrom math import *", "import subprocess"),
+        ("from lib import area, pi, test_data", "import subprocess"),
+    ],
+)
+def test_a_test_imports_nothing_that_pytest_would_collect(imports, first_line):
+    assert standalone.as_tests(f"{imports}\nprint(area(pi))\n")[0].splitlines()[0] == first_line

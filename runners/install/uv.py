@@ -103,7 +103,7 @@ class Uv:
             elif found := self._stand_ins({name: f"=={v}" for name, v in MALFORMED.findall(complaint)}, files):
                 files |= found
             elif blocked:
-                relaxed.update(blocked)
+                _relax(relaxed, blocked)
                 relaxed.update(dict.fromkeys(blocked & _named(UNDATED, complaint), len(LATER_DAYS)))
             elif found := self._stand_ins(
                 {name: _bounds(name, complaint) for name in NO_WHEEL.findall(complaint)}, files
@@ -199,6 +199,15 @@ def _named(pattern: re.Pattern[str], complaint: str) -> set[str]:
 def _bounds(name: str, complaint: str) -> str:
     said = re.search(rf"(?:depends? on|require|and) {re.escape(name)}((?:,?[<>=!]=?[\w.*+]*[\w*])+)", complaint)
     return said[1] if said else ""
+
+
+def _relax(relaxed: Counter[str], blocked: set[str]) -> None:
+    """Only those that have had least: uv also names a package that merely needs a blocked one."""
+    least = min(relaxed[name] for name in blocked)
+    late = max((steps for steps in relaxed.values() if 1 < steps <= len(LATER_DAYS)), default=0)
+    for name in blocked:
+        if relaxed[name] == least:
+            relaxed[name] = max(least + 1, late)
 
 
 def _cut_offs(as_of: str | None, relaxed: Counter[str]) -> dict[str, str]:

@@ -43,6 +43,16 @@ def test_dependencies_that_had_no_wheel_yet_come_from_one_later_day(run_probe, i
     assert "arrays has no usable wheel of the build's date; 1.0 was used" in result.notes
 
 
+def test_a_late_dependency_is_not_made_later_by_those_that_it_needs(run_probe, index):
+    needed = ["contours", "solver", "images"]
+    index.add_sdist("plots", "0.9")
+    for name in needed:
+        index.add(name, "1.0", on=300)
+    for version, on in (("1.0", 300), ("2.0", 700), ("3.0", 3000)):
+        index.add("plots", version, on=on, requires=needed)
+    assert versions(run_probe("import lib", index.add("lib", "1.0", requires=["plots"])))["plots"] == "1.0"
+
+
 def test_preferences_hold_where_they_can_and_sink_nothing(run_probe, lib):
     wishes = {"prefers": {"dep": "1.0", "pywin32": "306"}, "optional": ("no-such-package",)}
     assert versions(run_probe("import lib", lib, on=2, environment=wishes)) == {"lib": "1.0", "dep": "1.0"}

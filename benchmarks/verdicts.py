@@ -124,7 +124,7 @@ def stopping(folder):
     """What early stopping saves on the failing side of the BatchNorm training example."""
     _, finding = ours(folder, "run", ROOT / "recipes" / "batchnorm-training.yaml")
     records = Runs(Database(folder)).records(finding["run_id"]).values()
-    failing = [record.result for record in records if record.target == Target("1.6.0")]
+    failing = [record.result for record in records if record.target == Target("1.6.0", variant="as-reported")]
     whole, stopped = (
         statistics.fmean(result.run_seconds for result in failing if result.status == status)
         for status in ("exited", "stopped")

@@ -105,7 +105,7 @@ class InstantFleet:
 
 
 class OneCatalog:
-    def answer(self, lookup, scope):
+    def answer(self, lookup, scope, activity):
         return Catalog(releases=tuple(release(f"1.{minor}") for minor in range(30)))
 
 

@@ -6,7 +6,7 @@ from bot.bisect.location import MOST_CONFIDENT
 from bot.bisect.noise import ENDS_DIFFER, Level, NoiseModel, Rate
 from bot.bisect.policy import Policy
 from bot.bisect.rates import CONFIDENT, OneStep, RateSearch
-from bot.bisect.samples import ChangePoint, Estimate, Request, Samples, confirmations, cut_points
+from bot.bisect.samples import ChangePoint, Estimate, Request, Samples, confirmations, cut_points, spare_points
 
 FEWEST_TO_CONFIRM = 2
 
@@ -54,6 +54,8 @@ def _search_exactly(
     for left, right in itertools.pairwise(segments):
         before, after = left[-1], right[0]
         cuts = cut_points(samples, before, after, policy) if samples.cuts is None else samples.cuts
+        if samples.cuts is None and may_stop_early:
+            cuts = [*cuts, *spare_points(samples, before, after, cuts, policy)]
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
         if samples.cuts and policy.spare and after - before == 2:  # whatever it shows, it is on the boundary
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))

@@ -29,6 +29,7 @@ class Policy:
     give_up_runs: int = 120  # of one build, while a question stays open
     width: int = 1  # new builds to try at once
     spare: bool = False  # runners would be idle meanwhile
+    quick: bool = False  # a run of a build that is installed costs next to nothing
     build_cost: float = 20  # in runs
     max_broken: int = 40  # in one gap, before it is given up as a range
     tolerance: float = 0  # values that are closer are equal
@@ -63,6 +64,7 @@ def policy_for(costs: Costs, *, said_to_differ: bool, width: int = 1, tolerance:
         min_runs=within(SECONDS_TO_BELIEVE, Policy.min_runs if said_to_differ else 12),
         give_up_runs=within(SECONDS_TO_GIVE_UP, Policy.give_up_runs, 4 * FEWEST_RUNS),
         width=width,
+        quick=costs.quick,
         build_cost=max(1.0, costs.setup_seconds / max(costs.run_seconds, 0.01)),
         max_broken=MAX_BROKEN_COSTLY if costs.costly else Policy.max_broken,
         tolerance=tolerance,

@@ -90,6 +90,14 @@ def cut_points(samples: Samples, before: int, after: int, policy: Policy) -> lis
     return [*pending, *points]
 
 
+def spare_points(samples: Samples, before: int, after: int, cuts: Sequence[int], policy: Policy) -> list[int]:
+    """For a runner that would be idle: the cached build in the gap that lies furthest from the cuts and the ends."""
+    if not (policy.spare and policy.quick) or not 0 < len(cuts) <= policy.width:
+        return []
+    free = sorted(at for at in samples.cached if before < at < after and at not in cuts and at not in samples.broken)
+    return sorted(free, key=lambda at: -min(abs(at - wall) for wall in (before, *cuts, after)))[:1]
+
+
 def confirmations(samples: Samples, before: int, after: int, runs: int) -> list[Request]:
     return [Request(side, runs, "confirms") for side in (before, after) if len(samples.values[side]) < runs]
 

@@ -55,3 +55,19 @@ def test_a_second_step_shows_in_many_builds_that_ran_once():
     samples = {position: [math.log(value) for value in values] for position, values in enumerate(timings)}
     steps = find_change_points(Samples(samples), Level, Policy(tolerance=0.47)).change_points
     assert [(step.after, step.rising) for step in steps] == [(2, True), (10, False)]
+
+
+def asked(policy, **facts):
+    estimate = find_change_points(Samples({0: [0.0], 16: [1.0]}, **facts), Rate, policy)
+    return [request.position for request in estimate.requests]
+
+
+def test_a_spare_runner_tries_the_cached_build_that_splits_best():
+    assert asked(Policy(spare=True, quick=True), cached={1, 12, 20}) == [8, 12]
+    assert asked(Policy(spare=True, quick=True), cached={1, 12}, pending={8, 12}) == [8, 12]
+
+
+def test_a_spare_runner_installs_nothing_and_starts_no_slow_run():
+    assert asked(Policy(spare=True, quick=True)) == [8]
+    assert asked(Policy(spare=True), cached={12}) == [8]
+    assert asked(Policy(quick=True), cached={12}) == [8]

@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -40,6 +41,9 @@ def upgraded(home, index, undated_index, github, start_bot):
     home.mkdir()
     with closing(sqlite3.connect(home / "store.sqlite")) as connection:
         connection.executescript(stored)
+        # Or the open run would be past its time limit.
+        connection.execute("UPDATE runs SET created = ? WHERE state = 'open'", (time.time(),))
+        connection.commit()
     github.open_issue()
     github.open_issue()
     github.comments |= {number: {"id": number, "issue": issue, "body": ""} for number, issue in COMMENTS.items()}

@@ -53,9 +53,10 @@ def _search_exactly(
             segments.append([position])
     for left, right in itertools.pairwise(segments):
         before, after = left[-1], right[0]
-        cuts = cut_points(samples, before, after, policy) if samples.cuts is None else samples.cuts
-        if samples.cuts is None and may_stop_early:
-            cuts = [*cuts, *spare_points(samples, before, after, cuts, policy)]
+        if (cuts := samples.cuts) is None:
+            cuts = cut_points(samples, before, after, policy)
+            if may_stop_early:
+                cuts += spare_points(samples, before, after, cuts, policy)
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
         if samples.cuts and policy.spare and after - before == 2:  # whatever it shows, it is on the boundary
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))

@@ -204,16 +204,21 @@ def _bounds(name: str, complaint: str) -> str:
 def _relax(relaxed: Counter[str], blocked: set[str]) -> None:
     """Only those that have had least: uv also names a package that merely needs a blocked one."""
     least = min(relaxed[name] for name in blocked)
-    late = max((steps for steps in relaxed.values() if 1 < steps <= len(LATER_DAYS)), default=0)
+    latest = max(_late(relaxed).values(), default=0)
     for name in blocked:
         if relaxed[name] == least:
-            relaxed[name] = max(least + 1, late)
+            relaxed[name] = max(least + 1, latest)
+
+
+def _late(relaxed: Counter[str]) -> dict[str, int]:
+    """Over a week, and still with a cut-off."""
+    return {name: steps for name, steps in relaxed.items() if 1 < steps <= len(LATER_DAYS)}
 
 
 def _cut_offs(as_of: str | None, relaxed: Counter[str]) -> dict[str, str]:
     """Those that are over a week late come from one day: an old pandas cannot load a NumPy of years later."""
-    late = [name for name, steps in relaxed.items() if 1 < steps <= len(LATER_DAYS)]
-    latest = max((relaxed[name] for name in late), default=0)
+    late = _late(relaxed)
+    latest = max(late.values(), default=0)
     return {name: _later(as_of, latest if name in late else steps) for name, steps in relaxed.items()}
 
 

@@ -17,7 +17,7 @@ from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
 from runners.cache.holdings import Holdings
-from runners.cache.machine import machine
+from runners.cache.machine import Cores, machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
 from runners.install import bytecode, compilers, missing
@@ -41,8 +41,12 @@ LIVE_READ_BYTES = 1000**2
 
 
 class Runner:
-    def __init__(self, settings: RunnerSettings, name: str = "local", hardware: Hardware | None = None) -> None:
+    def __init__(
+        self, settings: RunnerSettings, name: str = "local", hardware: Hardware | None = None, cores: int | None = None
+    ) -> None:
+        """With `cores`, no more scripts than that run at once, however many threads call `run`."""
         self.settings = settings
+        self.cores = Cores(cores)
         self.name = name
         self.hardware = hardware or Hardware.detect()
         self.cache = Cache(settings.home, settings.cache_budget)
@@ -134,6 +138,8 @@ class Runner:
             harness = sandbox.mount(HARNESS, "/repro/harness")
             sandbox.env |= {"PYTHONPATH": harness, "REPRO_SEED": str(probe.seed)}
             sandbox.env["OMP_WAIT_POLICY"] = "PASSIVE"  # spinning threads starve the probes on the other cores
+            if not probe.timed:
+                sandbox.env["OPENBLAS_THREAD_TIMEOUT"] = "4"  # its own spin for 0.1 s after loading
             # Single files, mounted: a script cannot swap them for links to something that we would then read.
             for name in ("events", "tensors"):
                 (sandbox.scratch / name).touch()
@@ -176,7 +182,7 @@ class Runner:
     def _execute(self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack) -> dict[str, Any]:
         with self._staged(probe, installed, activity, held) as (sandbox, launch):
             events_file, tensors_file = sandbox.scratch / "events", sandbox.scratch / "tensors"
-            with self._machine(activity, alone=probe.timed):
+            with self.cores.one(activity), self._machine(activity, alone=probe.timed):
                 activity.report("running")
                 argv = ["sh", "-c", probe.command] if probe.command else launch
                 follower = _Follower(probe, events_file, activity)

@@ -40,9 +40,10 @@ def answer(loaded: Loaded, shared: Shared) -> None:
     conclude(finding, shared.as_json, owes_script=task.minimize == "asked")
 
 
-def local_dispatcher(no_sandbox: bool, runners: int | None) -> Dispatcher:
+def local_dispatcher(no_sandbox: bool, runners: int | None, *, ahead: int = 0) -> Dispatcher:
     count = runners or min(MAX_DEFAULT_RUNNERS, os.cpu_count() or 1)
-    return Dispatcher(LocalFleet(Runner(runner_settings(no_sandbox)), count, as_machines=runners is not None))
+    runner = Runner(runner_settings(no_sandbox), cores=count)
+    return Dispatcher(LocalFleet(runner, count + ahead, as_machines=runners is not None), ahead=ahead)
 
 
 def coordinate(stack: ExitStack, runs: Runs, dispatcher: Dispatcher, lookups: Lookups) -> Coordinator:

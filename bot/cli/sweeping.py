@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from bot.sweep.posting import Posting
 
 RIVAL = "Another reprobot takes the results from REPROBOT_REDIS_URL. Run the sweep with that service's REPROBOT_HOME."
+AHEAD = 2  # installs mostly wait for the index, and other reports have work for the cores meanwhile
 ERRORS = Console(stderr=True, soft_wrap=True)
 
 
@@ -118,7 +119,8 @@ def _engine(
             local.stop_on_termination()
             return SERVICE, lambda: time.sleep(POLL_SECONDS)
     if not settings.redis_url:
-        coordinator = local.coordinate(stack, runs, local.local_dispatcher(shared.no_sandbox, shared.runners), lookups)
+        dispatcher = local.local_dispatcher(shared.no_sandbox, shared.runners, ahead=0 if shared.runners else AHEAD)
+        coordinator = local.coordinate(stack, runs, dispatcher, lookups)
         return coordinator.owner, coordinator.step
     from bot.config import Config
     from bot.engine.dispatcher import Dispatcher

@@ -198,7 +198,7 @@ class Coordinator:
             loaded.task,
             list(loaded.records.values()),
             loaded.answers,
-            slots=max(1, len(runners)),
+            slots=max(1, len(runners) - self.dispatcher.ahead),
             machines=max(1, len({heartbeat.host for heartbeat in runners})),
             cached=self.dispatcher.installed,
             expired=time.time() > self._deadlines[run_id],

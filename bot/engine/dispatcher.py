@@ -31,8 +31,10 @@ class Lease:
 class Dispatcher:
     """Probes go only to idle runners, so the order of work is decided here and never sits in Redis."""
 
-    def __init__(self, fleet: Fleet, lease_seconds: float = math.inf) -> None:
+    def __init__(self, fleet: Fleet, lease_seconds: float = math.inf, *, ahead: int = 0) -> None:
+        """`ahead` of the runners have no core of their own. They install what is next while the others run."""
         self.fleet = fleet
+        self.ahead = ahead
         self.lease_seconds = lease_seconds
         self.leases: dict[str, Lease] = {}
         self.turns: dict[Device, FairQueue] = defaultdict(FairQueue)

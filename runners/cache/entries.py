@@ -81,12 +81,16 @@ class Cache:
         (self._wheel_sizes / wheel.name).unlink(missing_ok=True)
 
     @contextmanager
-    def linking(self, distributions: Iterable[tuple[str, str]]) -> Iterator[None]:
-        """Around an install of these names and versions. A file that is cut short is so in uv's cache too."""
+    def linking(self, distributions: Iterable[tuple[str, str]]) -> Iterator[bool]:
+        """Around an install of these names and versions. Tells whether uv may well have them all.
+
+        A file that is cut short is so in uv's cache too.
+        """
         distributions = list(distributions)
+        had = self.wheels_of(distributions)
         # With none damaged this still finishes an eviction that was interrupted.
-        self._drop_wheels([wheel for wheel in self.wheels_of(distributions) if self.seals.is_broken(wheel)])
-        yield
+        self._drop_wheels([wheel for wheel in had if self.seals.is_broken(wheel)])
+        yield len(had) >= len(distributions)
         for wheel in self.wheels_of(distributions):
             if not self.seals.has(wheel):
                 self.seals.put(wheel)
@@ -168,9 +172,8 @@ class Cache:
         folder.mkdir()
         try:
             create(folder)
-            if sealed:
-                self.seals.put(folder)
-            self.measure(folder)
+            size = self.seals.put(folder) if sealed else tree_size(folder, linked=False)
+            (self._stamps / folder.name).write_text(str(size))
         except BaseException:
             remove_tree(folder)
             raise

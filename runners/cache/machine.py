@@ -1,11 +1,28 @@
 """Probes share a machine, but one that measures time has it alone. A source build steps aside for it."""
 
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import fair_lock, lock, try_lock
+
+
+class Cores:
+    def __init__(self, count: int | None) -> None:
+        self._free = threading.Semaphore(count or sys.maxsize)
+
+    @contextmanager
+    def one(self, activity: Activity) -> Iterator[None]:
+        while not self._free.acquire(timeout=0.1):
+            activity.report("waiting for a free core")
+            activity.check()
+        try:
+            yield
+        finally:
+            self._free.release()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from runners.cache.trees import walk
+from runners.cache.trees import size_on_disk, walk
 
 
 class Seals:
@@ -14,9 +14,14 @@ class Seals:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
-    def put(self, tree: Path) -> None:
-        """Without bytecode, which a Python that runs outside the sandbox rewrites."""
-        self._write(tree, {path: status.st_size for path, status in walk(tree) if status and path[-4:] != ".pyc"})
+    def put(self, tree: Path) -> int:
+        """Returns its size on disk. Bytecode that is the tree's own is left out: a Python may yet rewrite it."""
+        found = dict(walk(tree))
+        files = {
+            path: status for path, status in found.items() if status and (path[-4:] != ".pyc" or status.st_nlink > 1)
+        }
+        self._write(tree, {path: status.st_size for path, status in files.items()})
+        return size_on_disk([None, *found.values()], linked=False)
 
     def add(self, tree: Path, files: Iterable[Path]) -> None:
         if sizes := self._read(tree):

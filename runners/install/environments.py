@@ -19,13 +19,12 @@ from runners.install.installed import Installed, read_packages, write_packages
 from runners.install.interpreters import Interpreter
 from runners.install.remade import Remade
 from runners.install.tags import tag_ranks
-from runners.install.uv import Uv
+from runners.install.uv import PYPI, Uv
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import new_sandbox, supervise
 from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
-PYPI = "https://pypi.org/simple"
 NOT_RESOLVED = {"assumed", "symptom", "variables", "models", "flavours"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
@@ -76,8 +75,8 @@ class Environments:
 
         def install(venv: Path) -> None:
             self.activity.report("installing")
-            with self.cache.linking((package.name, package.version) for package in packages):
-                uv.install(packages, venv)
+            with self.cache.linking((package.name, package.version) for package in packages) as cached:
+                uv.install(packages, venv, cached=cached)
 
         def unpack(venv: Path) -> None:
             self.activity.report("installing")
@@ -102,7 +101,6 @@ class Environments:
             if not venv:
                 venv, fresh = keep("env", install)
         if fresh:
-            self.cache.seals.add(venv, venv.rglob("__pycache__/*.pyc"))  # shared by earlier environments
             self.cache.trim()
         folders, executable = (python.prefix, venv), venv / "bin" / "python"
         return Installed(executable, python.version, folders, packages, (*moved, *notes), venv, python.executable)

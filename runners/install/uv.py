@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -28,6 +29,9 @@ from runners.errors import Unavailable
 from runners.install.interpreters import Interpreter
 from runners.tools import run_tool
 
+PYPI = "https://pypi.org/simple"
+# How long PyPI lets its answers be kept. A proxy may not pass that on, and each call would then fetch everything again.
+KEEPING = '{ api = "max-age=600", files = "max-age=365000000, immutable" }'
 MAX_RELAXATIONS = 80
 # How uv names a package that the cut-off, or the cut-off and "wheels only" together, left without a file.
 BLOCKED_BY_DATE = re.compile(
@@ -130,20 +134,23 @@ class Uv:
                     raise
         return found
 
-    def install(self, packages: Iterable[Package], venv: Path) -> None:
+    def install(self, packages: Iterable[Package], venv: Path, *, cached: bool = False) -> None:
         """Makes `venv` and fills it in one step: uv starts its Python, which must hold no `.pth` file yet."""
         created = self._run("venv", "--allow-existing", "--relocatable", "--python", self.python.executable, venv)
         if created.returncode:
             raise _failure("its environment cannot be made", created)
-        lines = [
-            f"{package.name} @ {package.url}" + (f" --hash=sha256:{package.sha256}" if package.sha256 else "")
-            for package in map(self.remade.installable, packages)
-        ]
-        if not lines:
+        if not (files := [*map(self.remade.installable, packages)]):
             return
-        options = ("--no-deps", "--no-index", "--only-binary", ":all:", "--link-mode", "hardlink")
-        answer = self._run("pip", "install", "-r", "-", *options, "--python", venv, stdin="\n".join(lines))
-        if answer.returncode:
+        lines = "\n".join(
+            f"{file.name} @ {file.url}" + (f" --hash=sha256:{file.sha256}" if file.sha256 else "") for file in files
+        )
+        options = ("--no-deps", "--no-index", "--only-binary", ":all:", "--link-mode", "hardlink", "--python", venv)
+        install = partial(self._run, "pip", "install", "-r", "-", *options, stdin=lines)
+        # Of a file that is cached and has the right hash, the index has nothing new to say.
+        settled = all(file.sha256 or str(file.url).startswith("file:") for file in files)
+        if cached and settled and not install("--offline").returncode:
+            return
+        if (answer := install()).returncode:
             raise _failure("it cannot be installed", answer)
 
     def _compile(
@@ -156,7 +163,7 @@ class Uv:
         if not lines:
             return subprocess.CompletedProcess([], 0, "", ""), []
         options = [f"--index={index}" for index in wanted.indexes[:-1]]
-        options += [f"--default-index={index}" for index in wanted.indexes[-1:]]
+        options += [f"--default-index={index}" for index in wanted.indexes[-1:] if index != PYPI]
         options += [f"--find-links={page}" for page in wanted.links]
         if wanted.as_of:
             options.append(f"--exclude-newer={wanted.as_of}")
@@ -169,15 +176,21 @@ class Uv:
                 for name, version in wanted.prefers.items()
             )
             output.write_text(f'lock-version = "1.0"\ncreated-by = "reprobot"\npackages = [{kept}]\n')
+            config = Path(folder, "uv.toml")
+            config.write_text(f'[[index]]\nurl = "{PYPI}"\ndefault = true\ncache-control = {KEEPING}\n')
             answer = self._run(
                 *("pip", "compile", "-", "--only-binary", ":all:", f"--output-file={output}"),
                 *(f"--python={self.python.executable}", *options),
                 stdin="\n".join(lines),
+                config=config if wanted.indexes[-1:] == (PYPI,) else None,
             )
             return answer, tomllib.loads(output.read_text()).get("packages", [])
 
-    def _run(self, *arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
-        common = ("--no-config", "--no-python-downloads", "--color=never", "--cache-dir", self.cache.uv)
+    def _run(
+        self, *arguments: str | Path, stdin: str = "", config: Path | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        configured = f"--config-file={config}" if config else "--no-config"
+        common = (configured, "--no-python-downloads", "--color=never", "--cache-dir", self.cache.uv)
         return run_tool([find_uv_bin(), *arguments, *common], self.activity, stdin=stdin, on_tick=self._show)
 
     def _show(self, pid: int, lines: list[str]) -> None:

@@ -58,7 +58,8 @@ def _search_exactly(
             if may_stop_early:
                 cuts += spare_points(samples, before, after, cuts, policy)
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
-        if samples.cuts and policy.spare and after - before == 2:  # whatever it shows, it is on the boundary
+        last_one = after - before == 2 and cuts and (samples.cuts or (may_stop_early and policy.quick))
+        if last_one and policy.spare:  # whatever it shows, it is on the boundary
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
         if not requests:
             runs = _runs_to_confirm(samples, left, right, policy) if may_stop_early else policy.confirm

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.bisect.samples import ChangePoint
-from bot.model.need import Done, Need, Step, once
+from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.stages.commits import Search, name_culprit, search_commits
 from bot.stages.dependencies import search_dependencies
@@ -24,6 +25,17 @@ def find_fix(result: DeviceResult) -> Step[Cause]:
     if pattern.kind != "fixed" or not pattern.fixed or not found or found.oracle.evidence.task.mode != "bisect":
         return Done(Cause())
     return _explain(result, found.sides(pattern.fixed), pattern.fixed)
+
+
+def swap_meanwhile(result: DeviceResult) -> Need[None] | None:
+    """For a runner that is idle while a boundary gets its last repeats. Both sides have agreed twice by then."""
+    found, point, sides = result.bisection, deciding_point(result), sides_of(result)
+    if not found or not point or not sides or point.settled or point.after - point.before > 1:
+        return None
+    evidence, runs = found.oracle.evidence, min(len(found.samples.values[at]) for at in (point.before, point.after))
+    steady = runs >= FEWEST_TO_CONFIRM and not found.estimate.noisy and found.oracle.scale != "level"
+    wanted = evidence.slots > 1 and not (evidence.task.pull_request or evidence.provisional)
+    return gather(search_dependencies(found.oracle, *sides)) if steady and wanted else None
 
 
 def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | None) -> Step[Cause]:

@@ -9,7 +9,7 @@ from bot.model.lookups import Runners
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.reasons import Reason, reason
-from bot.stages.cause import find_cause, find_fix
+from bot.stages.cause import find_cause, find_fix, swap_meanwhile
 from bot.stages.dates import try_other_days
 from bot.stages.environments import compare_environments
 from bot.stages.layers import find_divergence
@@ -48,7 +48,7 @@ def _investigate(evidence: Evidence) -> Step[Investigation]:
     lead = min(firsts, key=lambda at: PRECEDENCE.index(kind_of(results[at])))
     unfinished = gather(*(steps[at] for at in firsts if results[at].bisection))
     if unfinished and not evidence.exhausted:
-        return once(Investigation(tuple(results), lead), *steps)
+        return once(Investigation(tuple(results), lead), *steps, swap_meanwhile(results[lead]))
     dated = Done(results[lead]) if unfinished else try_other_days(results[lead])
     cause, fix = find_cause(dated.value), find_fix(dated.value)
     tensors, layers = compare_tensors(dated.value), find_divergence(evidence, dated.value)

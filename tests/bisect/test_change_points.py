@@ -67,6 +67,12 @@ def test_a_spare_runner_tries_the_cached_build_that_splits_best():
     assert asked(Policy(spare=True, quick=True), cached={1, 12}, pending={8, 12}) == [8, 12]
 
 
+def test_a_spare_runner_repeats_the_last_candidate():
+    for spare, runs in ((True, 2), (False, 1)):
+        estimate = find_change_points(Samples({0: [0.0], 2: [1.0]}), Rate, Policy(spare=spare, quick=True))
+        assert max((request.position, request.runs) for request in estimate.requests) == (1, runs)
+
+
 def test_a_spare_runner_installs_nothing_and_starts_no_slow_run():
     assert asked(Policy(spare=True, quick=True)) == [8]
     assert asked(Policy(spare=True), cached={12}) == [8]

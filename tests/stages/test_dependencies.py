@@ -29,6 +29,15 @@ def test_dependencies_are_not_blamed_for_the_packages_own_change():
     assert (finding.verdict.kind, finding.culprit) == ("regression", None)
 
 
+@pytest.mark.parametrize(("slots", "overlaps"), [(1, False), (2, True)])
+def test_a_spare_runner_swaps_dependencies_during_the_last_repeats(slots, overlaps):
+    plans = []
+    finding = simulate(breaks_from(a=2), 2, dependencies={"a": [1, 2]}, slots=slots, plans=plans)
+    purposes = [[each.record.purpose.code for each in plan.probes] for plan in plans]
+    assert any(each[:1] == ["confirms"] and "swap" in each for each in purposes) == overlaps
+    assert (finding.culprit.package, finding.culprit.bad) == ("a", "2")
+
+
 def test_todays_dependencies_are_tried_before_not_reproduced():
     finding = simulate(breaks_from(a=3), 2, dependencies={"a": [1, 1, 4]})
     assert (finding.verdict.kind, finding.verdict.reason.code) == ("regression", "fails_another_day")

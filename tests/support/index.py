@@ -47,6 +47,7 @@ class Index(Loopback):
         self.dated = dated
         self.projects = defaultdict(dict)
         self.files = {}
+        self.asked = []  # the name of each page and file
         self.cache_control = "no-cache"
         self.failures = 0  # the next requests for files that get a 503
         self.hanging, self.hung = set(), []  # the projects whose pages never come, and the requests for them
@@ -96,6 +97,7 @@ class Index(Loopback):
 
     def respond(self, method, path, headers, body):
         kind, _, name = path.strip("/").replace("%2B", "+").partition("/")
+        self.asked.append(name)
         if name in self.hanging:
             self.hung.append(name)
             self.closed.wait(600)

@@ -112,11 +112,14 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
     """`world` is a string of MARKS, or takes (position, probe, random) and gives a result's fields.
 
     `options` are `catalog` and `task` (fields of those), `repository`, `dependencies`, `earlier`, and the recipe's fields.
+    `plans` is a list that gets every plan, and `cached` has the releases that are installed.
     """
     catalog, task, dependencies, earlier = (
         options.pop(name, {}) for name in ("catalog", "task", "dependencies", "earlier")
     )
-    repository = options.pop("repository", None)
+    repository, plans = options.pop("repository", None), options.pop("plans", [])
+    at_once = options.pop("at_once", slots)  # results between two plans
+    cached = {release(label).wheels[0].file.url for label in options.pop("cached", ())}
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
     releases = tuple(release(f"1.{minor}", size) for minor in range(count or len(world)))
     fields = {"package": "lib", "script": "import lib\nassert lib.ok()", "versions": ">=1", **options}
@@ -148,13 +151,14 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
         return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})
 
     records, answers = [], {}
-    while not (planned := plan(Evidence(task, records, answers, slots=slots), "run")).finding.done:
+    while not (planned := plan(Evidence(task, records, answers, slots=slots, cached=cached), "run")).finding.done:
         assert planned.probes or planned.lookups
+        plans.append(planned)
         answers = answers | {lookup.key: look_up(lookup) for lookup in planned.lookups}
         # Some of what is planned, in any order of builds: a search must be right for any set of results.
         firsts = {each.record.target: each for each in reversed(planned.probes)}
         targets = list(dict.fromkeys(each.record.target for each in planned.probes))
-        for each in map(firsts.get, chance.sample(targets, min(slots, len(targets)))):
+        for each in map(firsts.get, chance.sample(targets, min(at_once, len(targets)))):
             result = run(each.probe(task, "run", str(len(records))))
             records = [*records, each.record.model_copy(update={"result": result})]
     return planned.finding

@@ -29,6 +29,28 @@ def test_dependencies_are_those_of_the_builds_day_with_their_hashes(run_probe, l
     assert all(package.sha256 and package.url for package in result.packages)
 
 
+@pytest.mark.parametrize(("is_pypi", "requests"), [(True, 1), (False, 2)])
+def test_only_pypis_pages_are_kept_whatever_their_headers_say(run_probe, lib, index, monkeypatch, is_pypi, requests):
+    if is_pypi:
+        monkeypatch.setattr("runners.install.uv.PYPI", index.url)
+    assert [versions(run_probe("import lib", lib, on=on))["dep"] for on in (0, 2)] == ["1.0", "1.1"]
+    assert index.asked.count("dep") == requests
+
+
+def test_an_environment_of_cached_wheels_asks_the_index_for_nothing(run_probe, lib, index):
+    packages = run_probe("import lib", lib, on=9).packages
+    index.asked.clear()
+    fewer = tuple(package for package in packages if package.name != "later")
+    assert versions(run_probe("import lib", lib, environment={"lock": fewer})) == {"lib": "1.0", "dep": "2.0"}
+    assert not index.asked
+
+
+def test_a_cached_wheel_does_not_stand_in_for_another_of_its_name(run_probe, index):
+    for code in ("print(1)", "print(2)"):
+        result = run_probe("import lib", index.add("lib", "1.0", code))
+        assert result.stdout.strip() == code[6], result.reason
+
+
 def test_the_cut_off_spares_a_pin_and_what_it_needs(run_probe, lib):
     result = run_probe("import lib", lib, on=2, environment={"requires": ("dep==2.0",)})
     assert versions(result) == {"lib": "1.0", "dep": "2.0", "later": "1.0"}

@@ -58,8 +58,9 @@ def _search_exactly(
             if may_stop_early:
                 cuts += spare_points(samples, before, after, cuts, policy)
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
-        last_one = after - before == 2 and cuts and (samples.cuts or (may_stop_early and policy.quick))
-        if last_one and policy.spare:  # whatever it shows, it is on the boundary
+        # The last candidate is on the boundary whatever it shows, and one of the last two more often than not.
+        near = after - before == 2 if samples.cuts else may_stop_early and policy.quick and after - before <= 3
+        if cuts and near and policy.spare:
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
         if not requests:
             runs = _runs_to_confirm(samples, left, right, policy) if may_stop_early else policy.confirm

@@ -67,10 +67,10 @@ def test_a_spare_runner_tries_the_cached_build_that_splits_best():
     assert asked(Policy(spare=True, quick=True), cached={1, 12}, pending={8, 12}) == [8, 12]
 
 
-def test_a_spare_runner_repeats_the_last_candidate():
-    for spare, runs in ((True, 2), (False, 1)):
-        estimate = find_change_points(Samples({0: [0.0], 2: [1.0]}), Rate, Policy(spare=spare, quick=True))
-        assert max((request.position, request.runs) for request in estimate.requests) == (1, runs)
+def test_a_spare_runner_repeats_a_candidate_that_is_likely_to_be_on_the_boundary():
+    for end, spare, runs in ((2, True, 2), (3, True, 2), (4, True, 1), (2, False, 1)):
+        estimate = find_change_points(Samples({0: [0.0], end: [1.0]}), Rate, Policy(spare=spare, quick=True))
+        assert max((request.position, request.runs) for request in estimate.requests) == (end // 2, runs)
 
 
 def test_a_spare_runner_installs_nothing_and_starts_no_slow_run():

@@ -12,6 +12,7 @@ class Activity:
     def __init__(self, probe_id: str = "") -> None:
         self.progress = Progress(probe_id=probe_id, stage="starting")
         self.cancelled = threading.Event()
+        self.queued_seconds = 0.0  # behind other scripts, which says nothing about what this build costs
         # Long work calls this now and then. If a timed probe wants the machine, it waits inside the given block.
         self.step_aside: Callable[[AbstractContextManager[None]], None] = lambda _: None
 

@@ -69,7 +69,7 @@ class Runner:
             log.exception("the runner failed", extra={"run_id": probe.run_id})
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             fields = {"status": "unavailable", "reason": f"the runner failed: {cause}", "transient": True}
-        setup = time.monotonic() - started - fields.get("run_seconds", 0)
+        setup = time.monotonic() - started - fields.get("run_seconds", 0) - activity.queued_seconds
         fields["evicted"] = self.holdings.take_evicted()
         return Result(probe_id=probe.id, seed=probe.seed, runner=self.name, setup_seconds=setup, **fields)
 

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
@@ -16,9 +17,11 @@ class Cores:
 
     @contextmanager
     def one(self, activity: Activity) -> Iterator[None]:
+        started = time.monotonic()
         while not self._free.acquire(timeout=0.1):
             activity.report("waiting for a free core")
             activity.check()
+        activity.queued_seconds += time.monotonic() - started
         try:
             yield
         finally:

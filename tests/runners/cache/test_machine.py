@@ -40,4 +40,4 @@ def test_a_script_waits_for_a_free_core_and_can_be_cancelled_meanwhile():
         with pytest.raises(Cancelled):
             waiting[1].result()
         assert not waiting[0].done()
-    assert waiting[0].result() == "ran"
+    assert waiting[0].result() == "ran" and patient.queued_seconds > 0

@@ -172,8 +172,10 @@ class Cache:
         folder.mkdir()
         try:
             create(folder)
-            size = self.seals.put(folder) if sealed else tree_size(folder, linked=False)
-            (self._stamps / folder.name).write_text(str(size))
+            if sealed:  # the walk that seals it measures it too
+                (self._stamps / folder.name).write_text(str(self.seals.put(folder)))
+            else:
+                self.measure(folder)
         except BaseException:
             remove_tree(folder)
             raise

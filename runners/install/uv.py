@@ -163,7 +163,6 @@ class Uv:
         if not lines:
             return subprocess.CompletedProcess([], 0, "", ""), []
         options = [f"--index={index}" for index in wanted.indexes[:-1]]
-        options += [f"--default-index={index}" for index in wanted.indexes[-1:] if index != PYPI]
         options += [f"--find-links={page}" for page in wanted.links]
         if wanted.as_of:
             options.append(f"--exclude-newer={wanted.as_of}")
@@ -176,13 +175,17 @@ class Uv:
                 for name, version in wanted.prefers.items()
             )
             output.write_text(f'lock-version = "1.0"\ncreated-by = "reprobot"\npackages = [{kept}]\n')
-            config = Path(folder, "uv.toml")
-            config.write_text(f'[[index]]\nurl = "{PYPI}"\ndefault = true\ncache-control = {KEEPING}\n')
+            config = None
+            if wanted.indexes[-1:] == (PYPI,):  # no option says how long an index's answers are kept
+                config = Path(folder, "uv.toml")
+                config.write_text(f'[[index]]\nurl = "{PYPI}"\ndefault = true\ncache-control = {KEEPING}\n')
+            else:
+                options += [f"--default-index={index}" for index in wanted.indexes[-1:]]
             answer = self._run(
                 *("pip", "compile", "-", "--only-binary", ":all:", f"--output-file={output}"),
                 *(f"--python={self.python.executable}", *options),
                 stdin="\n".join(lines),
-                config=config if wanted.indexes[-1:] == (PYPI,) else None,
+                config=config,
             )
             return answer, tomllib.loads(output.read_text()).get("packages", [])
 

@@ -2,13 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from runners.activity import Activity
-from runners.cache.entries import Cache
+from runners.cache.entries import Cache, digest
 from runners.cache.locks import lock
 from runners.install.imports import imported_by
 from runners.install.installed import Installed
@@ -64,24 +65,26 @@ def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -
             with (
                 lock(cache.root / "locks" / "compiling", activity) if len(files) >= WORTH_FORESEEING else nullcontext()
             ):
-                wheels = _wheels_by_top_folder(installed, cache)
-                borrowed = link(_in_wheels(files, installed, wheels))
-                compiled = compile_files(files, installed, activity)
-                _share(compiled, wheels, cache)
-            cache.extend(installed.entry, [*borrowed, *compiled])
+                compiled = compile_files(files, installed, cache, activity)
+                _share(compiled, _wheels_by_top_folder(installed, cache), cache)
+            cache.extend(installed.entry, compiled)
             listed.unlink()
 
 
-def compile_files(files: Iterable[str], installed: Installed, activity: Activity) -> list[Path]:
+def compile_files(files: Iterable[str], installed: Installed, cache: Cache, activity: Activity) -> list[Path]:
     """Those that have no bytecode yet, on all cores. It executes nothing, and `-I -S` keeps `.pth` files out of it."""
     targets = {file: target for file in files if not os.path.exists(target := cached(file, installed))}
     if not targets:
         return []
     activity.report("compiling bytecode")
     count = min(os.cpu_count() or 1, len(targets) // FILES_PER_PROCESS + 1)
-    argv = [str(installed.compiler), "-I", "-S", str(COMPILE)]
-    with ThreadPoolExecutor(count) as threads:
-        list(threads.map(lambda at: run_tool(argv, activity, stdin="\n".join([*targets][at::count])), range(count)))
+    by_size = sorted(filter(os.path.isfile, targets), key=os.path.getsize)  # so that all cores get as much
+    # One for each day, or a store that is always in use would never be evicted, and only grow.
+    name = f"bytecode-{digest(str(installed.compiler), installed.python, str(datetime.now(UTC).date()))}"
+    with cache.use(name, lambda _: None, activity, changes=True) as store, ThreadPoolExecutor(count) as threads:
+        argv = [str(installed.compiler), "-I", "-S", str(COMPILE), str(store)]
+        list(threads.map(lambda at: run_tool(argv, activity, stdin="\n".join(by_size[at::count])), range(count)))
+        cache.measure(store)
     return [Path(target) for target in targets.values() if os.path.exists(target)]
 
 
@@ -114,18 +117,6 @@ def _wheels_by_top_folder(installed: Installed, cache: Cache) -> dict[str, list[
         for top in wheel.iterdir():
             found[top.name].append(wheel)
     return found
-
-
-def _in_wheels(
-    files: Iterable[str], installed: Installed, wheels: Mapping[str, list[Path]]
-) -> Iterator[tuple[str, str]]:
-    """Bytecode that was shared after this environment was made."""
-    for file in files:
-        relative = file.removeprefix(f"{installed.site}/")
-        for source in (f"{wheel}/{relative}" for wheel in wheels.get(relative.partition("/")[0], ())):
-            with suppress(OSError):
-                if os.path.exists(cached(source, installed)) and os.path.samefile(source, file):
-                    yield cached(source, installed), cached(file, installed)
 
 
 def _share(compiled: Iterable[Path], by_top_folder: Mapping[str, list[Path]], cache: Cache) -> None:

@@ -93,7 +93,7 @@ class Pool:
         bytecode.compile_remembered(self.template, self.cache, self.activity)
         with lock(self.folder / "compiling", self.activity):
             pooled = [origin for origin, _ in lacking if origin.startswith(str(self.folder))]
-            self._count(bytecode.compile_files(pooled, installed, self.activity))
+            self._count(bytecode.compile_files(pooled, installed, self.cache, self.activity))
             self.cache.seals.add(
                 entry, bytecode.link((bytecode.cached(origin, installed), to) for origin, to in lacking)
             )

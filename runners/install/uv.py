@@ -7,12 +7,11 @@ import sys
 import tempfile
 import textwrap
 import tomllib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import partial
+from datetime import datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -26,6 +25,7 @@ from runners.activity import Activity
 from runners.cache.entries import Cache
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
+from runners.install.cut_offs import CutOffs
 from runners.install.interpreters import Interpreter
 from runners.tools import run_tool
 
@@ -38,8 +38,6 @@ BLOCKED_BY_DATE = re.compile(
     r"`([\w.-]+)` was filtered by `exclude-newer|Wheels are required for `([\w.-]+)`"
     r"|Wheels are available for `([\w.-]+)`|warning: ([\w.]+)-\S+ is missing an upload date"
 )
-# Such a package first gets these many days more, so that it stays close to the build; then any date.
-LATER_DAYS = (7, 400, 800, 1600)
 UNDATED = re.compile(r"warning: ([\w.]+)-\S+ is missing an upload date")
 NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 MALFORMED = re.compile(r"Metadata for `([\w.-]+)` \(v(\S+)\) (?:could not|was incon)")
@@ -88,27 +86,25 @@ class Uv:
     def _resolve(self, wanted: Environment) -> Resolution:
         optional = list(wanted.optional)
         pinned = {*wanted.spared, *(requirement_name(line) for line in wanted.requires if "==" in line.split(";")[0])}
-        relaxed: Counter[str] = Counter()
+        late = CutOffs(wanted.as_of, cache(partial(self._first_wheel, wanted))) if wanted.as_of else None
         own = canonicalize_name(wanted.wheel.name) if wanted.wheel else ""
         files: dict[str, Package] = {own: wanted.wheel} if wanted.wheel else {}
         for _ in range(MAX_RELAXATIONS):
-            cut_offs = _cut_offs(wanted.as_of, relaxed)
+            cut_offs = late.by_package() if late else {}
             answer, locked = self._compile(wanted, optional, files, cut_offs | dict.fromkeys(pinned, "false"))
             if answer.returncode == 0:
-                return _resolution(locked, files, set(relaxed))
+                return _resolution(locked, files, set(cut_offs))
             complaint = " ".join(answer.stderr.split())
             if TRANSIENT.search(complaint):
                 break
             blocked = _named(BLOCKED_BY_DATE, complaint) - pinned
-            blocked = {name for name in blocked if wanted.as_of and relaxed[name] <= len(LATER_DAYS)}
             blamed = [line for line in optional if requirement_name(line) in complaint]
             if own and REFUSED.search(complaint) and f"`{own} @" in complaint and not files[own].mended:
                 files[own] = files[own].model_copy(update={"mended": True})
             elif found := self._stand_ins({name: f"=={v}" for name, v in MALFORMED.findall(complaint)}, files):
                 files |= found
-            elif blocked:
-                _relax(relaxed, blocked)
-                relaxed.update(dict.fromkeys(blocked & _named(UNDATED, complaint), len(LATER_DAYS)))
+            elif late and late.relax(blocked, _named(UNDATED, complaint)):
+                continue
             elif found := self._stand_ins(
                 {name: _bounds(name, complaint) for name in NO_WHEEL.findall(complaint)}, files
             ):
@@ -119,6 +115,13 @@ class Uv:
             else:
                 break
         raise _failure("its dependencies cannot be resolved", answer)
+
+    def _first_wheel(self, wanted: Environment, name: str) -> datetime | None:
+        """The upload of its oldest version that has one. Where that cannot be told, a day long past."""
+        alone = wanted.model_copy(update={"requires": (name,), "as_of": None, "prefers": {}})
+        answer, locked = self._compile(alone, (), {}, {}, "--resolution=lowest", "--no-deps")
+        uploads = [wheel["upload-time"] for entry in locked for wheel in entry["wheels"] if "upload-time" in wheel]
+        return None if NO_WHEEL.search(answer.stderr) else min(uploads, default=datetime.fromtimestamp(0))
 
     def _stand_ins(self, wishes: dict[str, str], had: dict[str, Package]) -> dict[str, Package]:
         found = {}
@@ -154,7 +157,12 @@ class Uv:
             raise _failure("it cannot be installed", answer)
 
     def _compile(
-        self, wanted: Environment, optional: Sequence[str], files: dict[str, Package], cut_offs: dict[str, str]
+        self,
+        wanted: Environment,
+        optional: Sequence[str],
+        files: dict[str, Package],
+        cut_offs: dict[str, str],
+        *more: str,
     ) -> tuple[subprocess.CompletedProcess[str], list[dict[str, Any]]]:
         lines = [*wanted.requires, *optional]
         for file in map(self.remade.installable, files.values()):
@@ -183,7 +191,7 @@ class Uv:
                 options += [f"--default-index={index}" for index in wanted.indexes[-1:]]
             answer = self._run(
                 *("pip", "compile", "-", "--only-binary", ":all:", f"--output-file={output}"),
-                *(f"--python={self.python.executable}", *options),
+                *(f"--python={self.python.executable}", *options, *more),
                 stdin="\n".join(lines),
                 config=config,
             )
@@ -215,33 +223,6 @@ def _named(pattern: re.Pattern[str], complaint: str) -> set[str]:
 def _bounds(name: str, complaint: str) -> str:
     said = re.search(rf"(?:depends? on|require|and) {re.escape(name)}((?:,?[<>=!]=?[\w.*+]*[\w*])+)", complaint)
     return said[1] if said else ""
-
-
-def _relax(relaxed: Counter[str], blocked: set[str]) -> None:
-    """Only those that have had least: uv also names a package that merely needs a blocked one."""
-    least = min(relaxed[name] for name in blocked)
-    latest = max(_late(relaxed).values(), default=0)
-    for name in blocked:
-        if relaxed[name] == least:
-            relaxed[name] = max(least + 1, latest)
-
-
-def _late(relaxed: Counter[str]) -> dict[str, int]:
-    """Over a week, and still with a cut-off."""
-    return {name: steps for name, steps in relaxed.items() if 1 < steps <= len(LATER_DAYS)}
-
-
-def _cut_offs(as_of: str | None, relaxed: Counter[str]) -> dict[str, str]:
-    """Those that are over a week late come from one day: an old pandas cannot load a NumPy of years later."""
-    late = _late(relaxed)
-    latest = max(late.values(), default=0)
-    return {name: _later(as_of, latest if name in late else steps) for name, steps in relaxed.items()}
-
-
-def _later(as_of: str | None, steps: int) -> str:
-    if not as_of or steps > len(LATER_DAYS):
-        return "false"
-    return (datetime.fromisoformat(as_of) + timedelta(days=LATER_DAYS[steps - 1])).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _resolution(locked: list[dict[str, Any]], files: dict[str, Package], relaxed: set[str]) -> Resolution:

@@ -57,12 +57,25 @@ def test_the_cut_off_spares_a_pin_and_what_it_needs(run_probe, lib):
 
 
 def test_dependencies_that_had_no_wheel_yet_come_from_one_later_day(run_probe, index):
-    for name, days in (("frames", (300, 700, 3000)), ("arrays", (500, 3000))):
+    for name, days in (("frames", (300, 450, 700)), ("arrays", (500, 3000))):
         for major, on in enumerate(days, 1):
             index.add(name, f"{major}.0", on=on)
     result = run_probe("import lib", index.add("lib", "1.0", requires=["frames", "arrays"]))
     assert versions(result) == {"lib": "1.0", "frames": "2.0", "arrays": "1.0"}
     assert "arrays has no usable wheel of the build's date; 1.0 was used" in result.notes
+
+
+def test_a_late_dependency_is_no_later_than_it_must_be(run_probe, index):
+    index.add_sdist("frames", "0.9")
+    for version, on in (("1.0", 20), ("1.1", 24), ("2.0", 200)):
+        index.add("frames", version, on=on)
+    assert versions(run_probe("import lib", index.add("lib", "1.0", requires=["frames"])))["frames"] == "1.1"
+
+
+def test_a_wheel_that_is_too_old_does_not_stop_the_search_for_a_later_one(run_probe, index):
+    for version, on in (("1.0", 0), ("2.0", 500), ("3.0", 900)):
+        index.add("frames", version, on=on)
+    assert versions(run_probe("import lib", index.add("lib", "1.0", requires=["frames>=2"])))["frames"] == "2.0"
 
 
 def test_a_late_dependency_is_not_made_later_by_those_that_it_needs(run_probe, index):

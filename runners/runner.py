@@ -20,7 +20,7 @@ from runners.cache.holdings import Holdings
 from runners.cache.machine import Cores, machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
-from runners.install import bytecode, compilers, missing
+from runners.install import bytecode, compilers, dropped, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.sources import CHECKOUT, SourceBuild
@@ -97,7 +97,11 @@ class Runner:
                 notes = (*installed.notes, *_assumptions(wanted, installed))
                 fields = self._execute(probe, dataclasses.replace(installed, notes=notes), activity, held)
                 errors = fields.pop("errors")
-                lacking = [] if fixed or fields.get("matched") else missing.asked_for(errors, wanted, installed)
+                lacking = []
+                if not fixed and not fields.get("matched"):
+                    lacking = missing.asked_for(errors, wanted, installed)
+                    if not lacking and wanted.source and (overlay := installed.overlay):
+                        lacking = dropped.asked_for(fields.get("raised"), wanted.source, overlay, self.cache, activity)
                 if costly:
                     threading.Thread(target=self._compile_meanwhile, args=(installed, held.pop_all())).start()
             if not lacking:

@@ -85,7 +85,7 @@ class Environments:
                 archive.extractall(next(venv.glob("lib/python*/site-packages")))
 
         def keep(kind: str, create: Callable[[Path], None]) -> tuple[Path, bool]:
-            name = f"{kind}-{digest(str(python.executable), sorted(p.sha256 or p.url or '' for p in packages))}"
+            name = f"{kind}-{digest(str(python.executable), sorted(map(self._identity, packages)))}"
             fresh = not self.cache.has(name)
             return self.keep(name, create), fresh
 
@@ -104,6 +104,11 @@ class Environments:
             self.cache.trim()
         folders, executable = (python.prefix, venv), venv / "bin" / "python"
         return Installed(executable, python.version, folders, packages, (*moved, *notes), venv, python.executable)
+
+    def _identity(self, package: Package) -> str:
+        """A wheel that was built here has a hash when it is resolved, and none in a repeat's lock."""
+        url = package.url or ""
+        return url if url.startswith(f"{self.cache.root.absolute().as_uri()}/") else package.sha256 or url
 
     def _size_of(self, wheel: Package) -> int:
         if wheel.size or not (wheel.url or "").startswith("http"):

@@ -48,9 +48,9 @@ BUG = {"lib/core.py": CORE.format(unused="'@everyone'", offset="1  # as @someone
 SCRIPT = "import lib\nassert lib.double(2) == 4\n"
 
 
-def history(repository, change, *, on_a_branch=False):
+def history(repository, change, *, on_a_branch=False, start=None):
     """24 commits that do no harm, with `change` in their midst. Gives the first commit and that one."""
-    first = repository.commit("Start", START)
+    first = repository.commit("Start", START | (start or {}))
     for number in range(24):
         if number == 9:
             repository.git("checkout", "-B", "topic" if on_a_branch else "main")
@@ -149,3 +149,28 @@ def test_dependencies_are_swapped_only_where_no_commit_is_to_blame(index, reposi
     blamed = finding["culprit"]["commit"] or finding["culprit"]["package"]
     assert blamed == (culprit if cause == "commit" else "dep")
     assert any(probe["twist"] for probe in finding["trace"]) == (cause == "dependency")
+
+
+def test_a_commit_gets_a_dependency_that_its_template_has_dropped(index, repository, bisect):
+    index.add("old_aid", "1.0")
+    index.add("old_aid", "2.0", "raise RuntimeError")
+    with_aid = {"lib/__init__.py": "import old_aid\n" + START["lib/__init__.py"], "requirements.txt": "old-aid<2\n"}
+    first, culprit = history(repository, BUG, start=with_aid)
+    repository.commit("Do without", {"lib/__init__.py": START["lib/__init__.py"], "requirements.txt": ""})
+    finding = bisect(first)
+    assert (finding["culprit"]["commit"], finding["wheels"]) == (culprit, 1)
+
+
+def test_a_dependency_that_the_template_lacks_and_still_imports_stays_missing(index, repository, bisect):
+    index.add("aid", "1.0")
+    core = "import os\n\ndef double(x):\n    import aid\n    return 2 * x\n"
+    first, culprit = history(repository, {"lib/core.py": core}, start={"requirements-tests.txt": "aid\n"})
+    repository.commit("Tidy the tests", {"requirements-tests.txt": ""})
+    assert bisect(first)["culprit"]["commit"] == culprit
+
+
+def test_a_commit_that_got_a_wheel_is_installed_once_for_all_its_runs(index, repository, bisect, home):
+    first = repository.commit("Start", START)
+    repository.commit("Break", BUG)
+    assert bisect(first)["wheels"] == 2
+    assert len(list(home.glob("cache/entries/env-*/lib/*/site-packages/lib"))) == 2

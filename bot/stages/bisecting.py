@@ -152,7 +152,8 @@ def _is_pending(oracle: Oracle, candidate: Candidate) -> bool:
 
 def _more_runs(bisection: Bisection, position: int, runs: int, purpose: Reason) -> Need[None] | None:
     """A run that gave no value is made up for, unless that keeps happening."""
-    oracle, candidate = bisection.oracle, bisection.candidates[position]
+    oracle, line = bisection.oracle, bisection.candidates
+    candidate = line.stand_ins.get(position, line[position]) if isinstance(line, GuidedLine) else line[position]
     results, pending = oracle.results([candidate]), _is_pending(oracle, candidate)
     counted = oracle.usable(candidate.target) if pending else bisection.samples.values.get(position, ())
     spoilt = len(results) - len(counted)

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.builds.model import Build
 from bot.model.evidence import Evidence
 from bot.model.finding import PRECEDENCE
-from bot.model.lookups import Runners
+from bot.model.lookups import Runners, head_of
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.reasons import Reason, reason
+from bot.stages.bisecting import require
 from bot.stages.cause import find_cause, find_fix, swap_meanwhile
 from bot.stages.dates import try_other_days
 from bot.stages.environments import compare_environments
@@ -22,7 +24,7 @@ from bot.stages.versions import search_versions
 from bot.targets.candidates import Candidates
 from bot.targets.environments import request
 from bot.verdict.builder import kind_of
-from bot.verdict.facts import DeviceResult, Investigation
+from bot.verdict.facts import Bisection, DeviceResult, Investigation
 from runners.contract import Device
 
 
@@ -32,11 +34,19 @@ def investigate(evidence: Evidence) -> Step[Investigation]:
     alone = len(recipe.devices) == len(recipe.variant_names) == 1
     if evidence.task.mode == "bisect" and recipe.repo and recipe.good and recipe.bad and alone:
         found = _investigate(replace(evidence, provisional=True))
-        cause = found.value.results[0].cause
-        steady = cause.commits and not any(each.estimate.noisy for each in cause.bisections)
-        if steady or (isinstance(found, Need) and not evidence.exhausted):
-            return found
+        result = found.value.results[0]
+        steady = result.cause.commits and not any(each.estimate.noisy for each in result.cause.bisections)
+        releases = result.bisection if result.range and result.range.catalog else None
+        fetched = evidence.ask(head_of(recipe.repo)) if releases and isinstance(found, Need) else None  # while they run
+        repeats = _put_off_repeats(releases) if releases and steady else None
+        if (steady and not repeats) or (gather(found, repeats) and not evidence.exhausted):
+            return once(found.value, found, repeats, fetched)
     return _investigate(evidence)
+
+
+def _put_off_repeats(releases: Bisection) -> Need[None] | None:
+    boundaries = [at for point in releases.estimate.change_points for at in (point.before, point.after)]
+    return require(releases, boundaries, reason("confirms"), FEWEST_TO_CONFIRM)
 
 
 def _investigate(evidence: Evidence) -> Step[Investigation]:

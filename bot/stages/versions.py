@@ -16,6 +16,7 @@ from bot.stages.guidance import guide
 from bot.stages.survey import look_between, survey
 from bot.stages.tensors import check_seeding
 from bot.targets.lines import touched
+from bot.targets.templates import may_overlay
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import marked_failing
@@ -70,7 +71,11 @@ def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
 
 
 def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:
-    confirm = FEWEST_TO_CONFIRM if oracle.evidence.provisional and builds.catalog and oracle.scale != "level" else None
+    confirm = None
+    if oracle.evidence.provisional and builds.catalog and oracle.scale != "level":
+        # Where a commit costs no more than a repeat, the repeats can wait for a runner that would be idle.
+        cheap = len(builds.candidates) == 2 and may_overlay(oracle.evidence, builds.candidates[-1])
+        confirm = 1 if cheap and oracle.evidence.slots > 1 else FEWEST_TO_CONFIRM
     return read(
         oracle, builds.candidates, reported=reported, said_to_differ=builds.seeks_fix is not None, confirm=confirm
     )

@@ -5,6 +5,7 @@ import re
 from bot.model.evidence import Evidence
 from bot.model.need import ProbeRequest
 from bot.model.target import Candidate
+from bot.targets.templates import may_overlay
 
 # Tracing would change what these measure or do.
 DISTURBED = re.compile(
@@ -14,7 +15,7 @@ DISTURBED = re.compile(
 
 
 def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
-    """One run of each end of a range of commits, and of each side of a boundary that a bisect may follow."""
+    """One run of each end of a range whose commits are cheap, and of each side of a boundary that may be followed."""
     task, recipe, target = evidence.task, evidence.recipe, request.candidate.target
     script = target.script or recipe.script
     bisects = task.mode == "bisect" or task.auto_bisect or task.commits
@@ -22,9 +23,10 @@ def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
         return False
     if DISTURBED.search(script) or (recipe.stepwise and "hangs" in recipe.stepwise.complaints):
         return False
-    is_end = request.candidate.kind == "commit" and request.purpose.code in ("asked_for", "end_of_range")
-    wanted = is_end or request.purpose.code == "confirms"
-    return wanted and not any(record.covers for record in evidence.records_of(target))
+    leads_to_commits = task.mode == "bisect" and recipe.good and may_overlay(evidence, request.candidate)
+    is_end = request.purpose.code in ("asked_for", "end_of_range")
+    wanted = (is_end and (request.candidate.kind == "commit" or leads_to_commits)) or request.purpose.code == "confirms"
+    return bool(wanted) and not any(record.covers for record in evidence.records_of(target))
 
 
 def coverage_of(evidence: Evidence, candidate: Candidate) -> str | None:

@@ -1,6 +1,8 @@
+from collections import Counter
+
 import pytest
 
-from tests.support.simulation import Repository, answer, sha, simulate
+from tests.support.simulation import MARKS, Repository, answer, sha, simulate
 
 BISECT = {"mode": "bisect"}
 
@@ -39,10 +41,26 @@ def test_a_favourite_inside_a_merge_takes_the_ends_itself_and_its_parent():
     assert answer(finding) == ("regression", sha(40), sha(41), None)
 
 
-def test_releases_stand_in_for_their_commits_and_are_confirmed_by_the_culprit():
-    finding = simulate(".x", repository=merged(41, weights={41: 500}), good="1.0", bad="1.1", task=BISECT)
+@pytest.mark.parametrize("slots", [1, 2])
+def test_releases_stand_in_for_their_commits_and_are_confirmed_by_the_culprit(slots):
+    repository = merged(41, weights={41: 500})
+    finding = simulate(".x", repository=repository, good="1.0", bad="1.1", task=BISECT, slots=slots)
     assert commits_built(finding) == {40, 41}
     assert [row.runs for row in finding.rows if row.kind == "release"] == [2, 2]
+
+
+@pytest.mark.parametrize("at_once", [1, 2])
+@pytest.mark.parametrize("steady_runs", [1, 2])
+def test_repeats_of_releases_that_were_put_off_still_count(steady_runs, at_once):
+    runs = Counter()
+
+    def flaky(position, *_):
+        runs[position] += 1
+        return MARKS[".x"[(position + max(0, runs[position] - steady_runs)) % 2]]
+
+    repository = merged(41, weights={41: 500})
+    finding = simulate(flaky, 2, repository=repository, good="1.0", bad="1.1", task=BISECT, slots=2, at_once=at_once)
+    assert bool(finding.culprit) == (steady_runs == 2)
 
 
 def test_releases_are_confirmed_in_full_where_no_commit_bears_them_out():

@@ -62,12 +62,14 @@ def _search_exactly(
         near = after - before == 2 if samples.cuts else may_stop_early and policy.quick and after - before <= 3
         if cuts and near and policy.spare:
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
-        if not requests:
-            runs = _runs_to_confirm(samples, left, right, policy) if may_stop_early else policy.confirm
-            requests = confirmations(samples, before, after, runs)
+        if not requests and may_stop_early:
+            sides = _runs_to_confirm(samples, left, right, policy).items()
+            requests = [Request(side, runs, "confirms") for side, runs in sides if len(samples.values[side]) < runs]
+        elif not requests:
+            requests = confirmations(samples, before, after, policy.confirm)
         elif samples.cuts and policy.spare:
             requests += confirmations(samples, before, after, FEWEST_TO_CONFIRM)[::-1]
-        confidence = min(MOST_CONFIDENT, _step(samples, left, right).mass[len(left) - 1])
+        confidence = min(MOST_CONFIDENT, _step(samples, left, right, {}).mass[len(left) - 1])
         rising = samples.values[after][0] > samples.values[before][0]
         estimate.change_points.append(ChangePoint(before, after, rising, confidence, settled=not requests))
         estimate.requests += requests
@@ -77,17 +79,21 @@ def _search_exactly(
         estimate.requests.append(Request(samples.reported, runs, "reported"))
 
 
-def _runs_to_confirm(samples: Samples, left: list[int], right: list[int], policy: Policy) -> int:
-    """The fewest that rule out a flaky symptom, if they too agree. Every run of every other build counts."""
+def _runs_to_confirm(samples: Samples, left: list[int], right: list[int], policy: Policy) -> dict[int, int]:
+    """For each side, the fewest that rule out a flaky symptom, if they too agree. Every run of every build counts."""
+    boundary = left[-1], right[0]
+    # Weights steer to a boundary that looks right, and a build may pass by luck: that side never gets fewer.
+    in_full = {at: policy.confirm for at in boundary if samples.weights and not samples.values[at][0]}
     for runs in range(FEWEST_TO_CONFIRM, policy.confirm):
-        step = _step(samples, left, right, runs)
+        wanted = dict.fromkeys(boundary, runs) | in_full
+        step = _step(samples, left, right, wanted)
         if step.evidence >= ENDS_DIFFER and step.mass[len(left) - 1] >= CONFIDENT:
-            return runs
-    return policy.confirm
+            return wanted
+    return dict.fromkeys(boundary, policy.confirm)
 
 
-def _step(samples: Samples, left: list[int], right: list[int], runs: int = 0) -> OneStep:
-    """As it would look with that many runs on each side of the boundary."""
-    counts = {at: max(len(samples.values[at]), runs * (at in (left[-1], right[0]))) for at in left + right}
+def _step(samples: Samples, left: list[int], right: list[int], runs: dict[int, int]) -> OneStep:
+    """As it would look once these builds have that many runs."""
+    counts = {at: max(len(samples.values[at]), runs.get(at, 0)) for at in left + right}
     sides = {at: [float(at >= right[0])] * count for at, count in counts.items()}
     return OneStep(Rate(sides), left + right, rising=True, prior=samples.weights)

@@ -2,20 +2,8 @@ from collections import Counter
 
 import pytest
 
+from tests.support.merges import BISECT, between_commits, merged
 from tests.support.simulation import MARKS, Repository, answer, sha, simulate
-
-BISECT = {"mode": "bisect"}
-
-
-def merged(culprit, **options):
-    """Commits 1 to 29 are on main and 30 to 49 on a branch from 5. 50 merges it, and 60 is the end."""
-    bad = {culprit, *range(50, 61), *range(culprit, 30 if culprit < 30 else 50), *range(30, 50 * (culprit <= 5))}
-    marks = "".join("x" if at in bad and at >= culprit else "." for at in range(61))
-    return Repository(marks, parents={30: [5], 50: [29, 49]}, tags={"1.0": 0, "1.1": 60}, **options)
-
-
-def between_commits(repository, **options):
-    return simulate(".", repository=repository, good=sha(0), bad=sha(60), task=BISECT, **options)
 
 
 def commits_built(finding):
@@ -75,3 +63,10 @@ def test_a_flaky_symptom_is_not_pinned_on_the_favourite():
     findings = [between_commits(merged(12, weights={20: 200}, rate=0.6), seed=seed) for seed in range(30)]
     named = [finding.culprit.commit for finding in findings if finding.culprit]
     assert named.count(sha(12)) >= 28
+
+
+@pytest.mark.parametrize("lucky_runs", [1, 2, 3])
+@pytest.mark.parametrize("slots", [1, 2])
+def test_the_favourite_is_not_blamed_because_its_parent_passed_by_luck(lucky_runs, slots):
+    repository = merged(12, weights={20: 200}, lucky_runs={19: lucky_runs})
+    assert between_commits(repository, slots=slots).culprit.commit == sha(12)

@@ -52,6 +52,7 @@ class Repository:
     parents: dict = field(default_factory=dict)
     weights: dict = field(default_factory=dict)  # 1 for the others
     rate: float = 1  # at which a commit with the bug shows it
+    lucky_runs: dict = field(default_factory=dict)  # how many of a commit's first runs pass in spite of the bug
 
     def weighed(self, lookup):
         old, new = int(lookup.old[:6]), int(lookup.new[:6])
@@ -146,6 +147,8 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
         outcome = MARKS[repository.marks[int(source.commit[:6])]] if source else behave(position, probe, chance)
         outcome = PASS if source and repository.rate < 1 and chance.random() > repository.rate else outcome
+        if source and (lucky := repository.lucky_runs.get(int(source.commit[:6]))):
+            outcome = PASS if sum(record.target.build == source.commit for record in records) < lucky else outcome
         ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}
         ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": lock}
         return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})

@@ -13,6 +13,8 @@ import numpy
 from git_bayesect import Bisector
 
 from tests.support.histories import MAX_RUNS, NO_CLEAN_STEP, History, Scenario, Trial, trial
+from tests.support.merges import between_commits, merged
+from tests.support.simulation import sha
 
 TARGETS = {1: 0.50, 2: 0.75, 3: 1.00, 6: 1.15}  # of the cost ratio, where a build costs 20 runs
 CLEAN = (
@@ -118,8 +120,18 @@ def short(count: int) -> None:
         row(scenario.name, *(shares(results, "named")[0] for results in each))
 
 
+def misled(count: int) -> None:
+    row("The symptom shows in", "Wrong, with weights that favour another commit", "Wrong, with no weights")
+    for rate in (0.8, 0.5):
+        repository, wrong = merged(12, weights={20: 200}, rate=rate), []
+        for guided in (True, False):
+            culprits = [between_commits(repository, guided, seed=seed, slots=2).culprit for seed in range(10 * count)]
+            wrong.append(statistics.fmean(bool(each and each.commit != sha(12)) for each in culprits))
+        row(f"{rate:.0%} of runs", *(f"{share:.1%}" for share in wrong))
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (cost, clean, shapes, unseen, short)}
+    tables = {table.__name__: table for table in (cost, clean, shapes, unseen, short, misled)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))

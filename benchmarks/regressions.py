@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.regressions [--work SECONDS] FOLDER...
 Each folder holds `clone`, a git repository; `script.py`, which fails where the bug is; and `case.json`, with
-`package`, `good`, `bad`, and `requires`, which is what the script needs beside a checkout.
+`package`, `good`, `bad`, and `requires`, which is what the script needs beside a checkout. reprobot works those
+out for itself, except for any under `optional`: the bug needs them, and neither the script nor the package says so.
 """
 
 import argparse
@@ -61,6 +62,7 @@ def compare(folder, scratch, work):
     setting_up, baseline, steps, culprit = git_bisect(case, folder, scratch)
     options = ["--repo", (folder / "clone").resolve(), "--python", HOST_PYTHON]
     options += [word for name in ("package", "good", "bad") for word in (f"--{name}", case[name])]
+    options += [word for each in case.get("optional", ()) for word in ("--requires", each)]
     seconds, finding = ours(scratch / "home", "bisect", scratch / "script.py", *options)
     right = (finding["culprit"] or {}).get("commit") == culprit
     builds = len({(probe["build"], probe["twist"]) for probe in finding["trace"]})

@@ -1,5 +1,6 @@
 """How likely each commit of a range is to be the culprit, before any is tried. None is ever ruled out."""
 
+import keyword
 import math
 import re
 from collections import Counter, defaultdict
@@ -12,13 +13,19 @@ from runners.install.git import Mirror
 
 # The share of belief that each kind of clue gets. One that points at no commit leaves its share to the others.
 SHARES = {"lines": 0.70, "files": 0.12, "words": 0.10, "code": 0.06, "any": 0.02}
-ON_TRACEBACK = 3  # times as suspect as other code that ran
+ON_TRACEBACK = 3  # times as suspect as another file that ran
+PER_HINT = 10  # for a line: being on the traceback, a word of the report in its text, and one in its function or path
+SHORTEST_LINE = 5
 BESIDE_THE_CODE = re.compile(
     r"(^|/)(tests?|testing|docs?|examples?|benchmarks?|\.github)/|(^|/)test_[^/]*$|_test\.\w+$|\.(md|rst)$|^\.mailmap$"
 )
 WORD = re.compile(r"[A-Z]?[a-z]{2,}\d*|[A-Z]{2,}(?![a-z])")
 COMMON = 0.1  # a word that this share of the commits has says nothing
+IN_ANY_REPORT = {word.lower() for word in keyword.kwlist} | {"self", "assertion", "error"}
+REFUSES_ARGUMENTS = re.compile(r"\b(\w+)\(\) (?:got|takes|missing) ")
+DEFINITION = re.compile(r"\s*def (\w+)")
 
+Line = tuple[str, bool, str]  # its file, whether it is added, and its text
 Scores = Mapping[str, float]  # by commit
 
 
@@ -39,7 +46,7 @@ def weigh(repository: Mirror, old: str, new: str, subjects: Mapping[str, str], c
     places = in_tree([file for file, _ in clues.frames], tracked)
     frames = {(places[file], function) for file, function in clues.frames if file in places}
     scores: dict[str, Scores] = {
-        "lines": _by_lines(repository, old, new, ran, frames, changed),
+        "lines": _by_lines(repository, old, new, _suspect_lines(repository, old, new, ran, frames, clues), changed),
         "files": _by_files(code, {file for side in ran for file in side}, {file for file, _ in frames}),
         "words": _by_words(
             {commit: [subjects[commit], *files] for commit, files in code.items() if files}, _words_in(clues.text)
@@ -60,28 +67,39 @@ def _words_in(text: str) -> set[str]:
     return {word.lower() for word in WORD.findall(text)}
 
 
-def _by_lines(
-    repository: Mirror,
-    old: str,
-    new: str,
-    ran: Sequence[Ran],
-    frames: set[tuple[str, str]],
-    changed: Mapping[str, Sequence[str]],
-) -> Scores:
-    """Lines that differ between the ends, and ran there, are traced to commits by their text."""
-    functions: dict[tuple[str, bool, str], str] = {}
+def _suspect_lines(
+    repository: Mirror, old: str, new: str, ran: Sequence[Ran], frames: set[tuple[str, str]], clues: Clues
+) -> dict[Line, int]:
+    """How suspect each line is that differs between the ends, and ran there."""
+    packages = " ".join({file.partition("/")[0] for side in clues.coverage for file in side.files})
+    wanted = _words_in(clues.text) - _words_in(packages) - IN_ANY_REPORT
+    refusing = set(REFUSES_ARGUMENTS.findall(clues.text))
+    found: dict[Line, int] = {}
     for edit in edits(repository, ["diff", old, new], {file for side in ran for file in side}):
-        if function := ran[edit.added].get(edit.file, {}).get(edit.number):
-            functions[edit.file, edit.added, _plain(edit.text)] = function
-    counts: dict[str, Counter[tuple[str, bool, str]]] = defaultdict(Counter)
+        function = ran[edit.added].get(edit.file, {}).get(edit.number)
+        defined = DEFINITION.match(edit.text) or DEFINITION.match(edit.heading)
+        # A function that refuses its arguments raises the error, though it never runs and has no frame.
+        refuses = bool(defined and defined[1] in refusing)
+        if defined and refuses:
+            function = function or defined[1]
+        if function and len(text := _plain(edit.text)) >= SHORTEST_LINE:
+            named = (bool(wanted & _words_in(each)) for each in (edit.text, f"{edit.file} {function}"))
+            found[edit.file, edit.added, text] = PER_HINT ** sum((refuses or (edit.file, function) in frames, *named))
+    return found
+
+
+def _by_lines(
+    repository: Mirror, old: str, new: str, suspect: Mapping[Line, int], changed: Mapping[str, Sequence[str]]
+) -> Scores:
+    """Lines are traced to commits by their text."""
+    counts: dict[str, Counter[Line]] = defaultdict(Counter)
     log = ["log", "--full-history", "--no-merges", "--format=%x00%H", f"{old}..{new}"]
-    for edit in edits(repository, log, {file for file, _, _ in functions}):
+    for edit in edits(repository, log, {file for file, _, _ in suspect}):
         counts[edit.commit][edit.file, edit.added, _plain(edit.text)] += 1
     scores: dict[str, float] = {}
     for commit, lines in counts.items():
         # A line that is removed and added again was only moved or laid out anew.
-        hits = [line for line in lines if line in functions and lines[line] > lines[line[0], not line[1], line[2]]]
-        heat = sum(ON_TRACEBACK if (line[0], functions[line]) in frames else 1 for line in hits if line[2][4:])
+        heat = sum(suspect.get(line, 0) for line in lines if lines[line] > lines[line[0], not line[1], line[2]])
         scores[commit] = math.sqrt(heat) / math.sqrt(max(3, len(changed.get(commit, ()))))
     return scores
 

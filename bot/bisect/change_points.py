@@ -62,13 +62,12 @@ def _search_exactly(
         near = after - before == 2 if samples.cuts else may_stop_early and policy.quick and after - before <= 3
         if cuts and near and policy.spare:
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
-        if not requests and may_stop_early:
-            sides = _runs_to_confirm(samples, left, right, policy).items()
-            requests = [Request(side, runs, "confirms") for side, runs in sides if len(samples.values[side]) < runs]
-        elif not requests:
-            requests = confirmations(samples, before, after, policy.confirm)
+        if not requests:
+            full = dict.fromkeys((before, after), policy.confirm)
+            wanted = _runs_to_confirm(samples, left, right, policy) if may_stop_early else full
+            requests = confirmations(samples, wanted)
         elif samples.cuts and policy.spare:
-            requests += confirmations(samples, before, after, FEWEST_TO_CONFIRM)[::-1]
+            requests += confirmations(samples, dict.fromkeys((after, before), FEWEST_TO_CONFIRM))
         confidence = min(MOST_CONFIDENT, _step(samples, left, right, {}).mass[len(left) - 1])
         rising = samples.values[after][0] > samples.values[before][0]
         estimate.change_points.append(ChangePoint(before, after, rising, confidence, settled=not requests))

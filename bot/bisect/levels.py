@@ -53,7 +53,8 @@ class LevelSearch:
         changes = line.changes(settled=not requests)
         if not requests:
             runs = self.policy.confirm if self.exact else min(self.policy.confirm, 2)
-            requests = [ask for each in changes for ask in confirmations(self.samples, each.before, each.after, runs)]
+            wanted = [{each.before: runs, each.after: runs} for each in changes]
+            requests = [ask for sides in wanted for ask in confirmations(self.samples, sides)]
             changes = [replace(change, settled=not requests) for change in changes]
         self.estimate.requests += requests
         self.estimate.change_points += changes

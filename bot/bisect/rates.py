@@ -105,7 +105,7 @@ class RateSearch:
     def _locate(self, step: OneStep, rising: bool) -> None:
         gap = step.gaps[step.best]
         if step.mass[step.best] >= CONFIDENT and not cut_points(self.samples, *gap, self.policy):
-            requests = confirmations(self.samples, *gap, min(self.policy.confirm, 2))
+            requests = confirmations(self.samples, dict.fromkeys(gap, min(self.policy.confirm, 2)))
         else:
             separation = self.noise.separation(*step.sides[step.best])
             requests = step.new_builds(self.samples, self.policy, separation, separation) or self._rerun(step)

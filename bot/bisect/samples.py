@@ -98,8 +98,9 @@ def spare_points(samples: Samples, before: int, after: int, cuts: Sequence[int],
     return sorted(free, key=lambda at: -min(abs(at - wall) for wall in (before, *cuts, after)))[:1]
 
 
-def confirmations(samples: Samples, before: int, after: int, runs: int) -> list[Request]:
-    return [Request(side, runs, "confirms") for side in (before, after) if len(samples.values[side]) < runs]
+def confirmations(samples: Samples, wanted: dict[int, int]) -> list[Request]:
+    """For each build that has had fewer runs than are wanted of it."""
+    return [Request(side, runs, "confirms") for side, runs in wanted.items() if len(samples.values[side]) < runs]
 
 
 def level_up(samples: Samples, positions: list[int], purpose: Purpose, policy: Policy) -> list[Request]:

@@ -76,15 +76,14 @@ def _suspect_lines(
     refusing = set(REFUSES_ARGUMENTS.findall(clues.text))
     found: dict[Line, int] = {}
     for edit in edits(repository, ["diff", old, new], {file for side in ran for file in side}):
-        function = ran[edit.added].get(edit.file, {}).get(edit.number)
         defined = DEFINITION.match(edit.text) or DEFINITION.match(edit.heading)
         # A function that refuses its arguments raises the error, though it never runs and has no frame.
-        refuses = bool(defined and defined[1] in refusing)
-        if defined and refuses:
-            function = function or defined[1]
+        refuser = defined[1] if defined and defined[1] in refusing else None
+        function = ran[edit.added].get(edit.file, {}).get(edit.number) or refuser
         if function and len(text := _plain(edit.text)) >= SHORTEST_LINE:
             named = (bool(wanted & _words_in(each)) for each in (edit.text, f"{edit.file} {function}"))
-            found[edit.file, edit.added, text] = PER_HINT ** sum((refuses or (edit.file, function) in frames, *named))
+            on_traceback = bool(refuser) or (edit.file, function) in frames
+            found[edit.file, edit.added, text] = PER_HINT ** (on_traceback + sum(named))
     return found
 
 

@@ -7,8 +7,8 @@ import resource
 import time
 from contextlib import suppress
 
+from bot.reading.reader import assemble, read_markdown
 from bot.recipe.errors import BadInput
-from bot.recipe.reader import assemble, read_markdown
 
 LIMIT = 65_000
 CODE = "```python\nimport lib\nlib.f(1)\n```\n"

@@ -18,7 +18,7 @@ from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.model.finding import Finding, Verdict
 from bot.model.task import Task
-from bot.recipe.reader import Draft, assemble
+from bot.reading.reader import Draft, assemble
 from bot.store.database import Database
 from bot.store.deliveries import Deliveries
 from bot.store.runs import SERVICE, Runs

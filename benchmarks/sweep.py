@@ -16,11 +16,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.harness import timed
+from bot.campaigns.sweep.issues import issues_of
 from bot.cli.recipes import issues_at
 from bot.github.issues import REPOSITORY
 from bot.store.database import Database
 from bot.store.runs import Runs
-from bot.sweep.issues import issues_of
 from runners.cache.trees import remove_tree
 from tests.support.backlog import SimulatedFleet, simulated_issue, simulated_items, sweep
 from tests.support.github import GitHub

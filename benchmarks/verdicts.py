@@ -11,9 +11,9 @@ from packaging.specifiers import SpecifierSet
 from uv import find_uv_bin
 
 from benchmarks.harness import ours, report, timed
-from bot.builds.index import list_builds
-from bot.builds.listing import PYPI, Listing
-from bot.builds.selection import stable_releases
+from bot.builds.releases.index import list_builds
+from bot.builds.releases.listing import PYPI, Listing
+from bot.builds.releases.selection import stable_releases
 from bot.model.target import Target
 from bot.store.database import Database
 from bot.store.runs import Runs

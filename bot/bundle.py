@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from bot.builds.pretrained import uses_in
 from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
 from bot.model.task import Task
+from bot.reading.hub_models import uses_in
 from bot.recipe import values
 from bot.recipe.errors import BadInput
 from bot.store import format_1

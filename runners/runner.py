@@ -11,20 +11,22 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from runners import coverage, outcome, readings, screening, statements
 from runners.activity import Activity
-from runners.assets import datasets, hub
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
 from runners.cache.holdings import Holdings
 from runners.cache.machine import Cores, machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
-from runners.install import bytecode, compilers, dropped, missing
+from runners.fetch import datasets, hub
+from runners.install import bytecode, compilers, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
-from runners.install.sources import CHECKOUT, SourceBuild
-from runners.install.uv import requirement_name
+from runners.install.source import dropped
+from runners.install.source.commits import CHECKOUT, SourceBuild
+from runners.install.wheels.uv import requirement_name
+from runners.instruments import coverage, metrics, outcome, screening, statements
+from runners.instruments.events import last_event, read_events
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.devices import Hardware
 from runners.sandbox.supervisor import Execution, supervise, sweep_scratch
@@ -191,7 +193,7 @@ class Runner:
                 argv = ["sh", "-c", probe.command] if probe.command else launch
                 follower = _Follower(probe, events_file, activity)
                 execution = supervise(sandbox, argv, probe.timeout, activity, should_stop=follower.should_stop)
-                events = readings.read_events(events_file)
+                events = read_events(events_file)
             fields = outcome.describe(probe, installed, execution, events)
             if probe.steps:
                 fields |= statements.describe(probe, installed, fields, events, self.blobs)
@@ -201,14 +203,14 @@ class Runner:
                 fields["coverage"] = self.blobs.put(covered.model_dump_json().encode())
             if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
                 fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
-        if probe.device != "cpu" and not outcome.last_event(events, "device"):
+        if probe.device != "cpu" and not last_event(events, "device"):
             # A command, or a script that crashed, has not said what it ran on.
             with self._staged(probe, installed, activity, held) as (sandbox, launch), self._machine(activity):
                 supervise(sandbox, launch[:-1], 120, activity)
-                events = [*readings.read_events(sandbox.scratch / "events"), *events]
-        uncompiled = outcome.last_event(events, "end").get("uncompiled")
+                events = [*read_events(sandbox.scratch / "events"), *events]
+        uncompiled = last_event(events, "end").get("uncompiled")
         bytecode.remember(installed, uncompiled if isinstance(uncompiled, list) else [])
-        device = outcome.last_event(events, "device") or {"problem": "the device could not be verified"}
+        device = last_event(events, "device") or {"problem": "the device could not be verified"}
         if probe.device != "cpu" and device.get("problem") and not fields.get("matched"):
             fields |= {"status": "unavailable", "reason": str(device["problem"])[:300]}
         elif device.get("used") is False and not execution.failed and not execution.child_used_device:
@@ -265,10 +267,10 @@ class _Follower:
             return None
         self.next_read = time.monotonic() + LIVE_READ_SECONDS
         whole_lines = [text[: text.rfind("\n") + 1] for text in execution.texts]
-        curves = readings.read_curves(self.probe.patterns, whole_lines, readings.read_events(self.events))
+        curves = metrics.read_curves(self.probe.patterns, whole_lines, read_events(self.events))
         self.activity.report("running", {name: curve[-1][1] for name, curve in curves.items()})
         band = self.probe.band
-        step = readings.left_band(curves.get(band.metric, []), band) if band else None
+        step = metrics.left_band(curves.get(band.metric, []), band) if band else None
         if band and step is not None:
             return f"stopped early: {band.metric} had left the good curve by step {step:g} of {band.limits[-1][0]:g}"
         return None

@@ -9,10 +9,10 @@ from pathlib import Path
 from bot.bundle import Bundle
 from bot.model.finding import Finding
 from bot.model.task import Task
-from bot.report import markdown
-from bot.report.compose import compose
-from bot.report.document import Link
-from bot.report.wording import title
+from bot.present import markdown
+from bot.present.compose import compose
+from bot.present.document import Link
+from bot.present.wording import title
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,8 @@ import typer
 from pydantic import TypeAdapter
 
 from bot.actions.job import Job
+from bot.campaigns.sweep.issues import issues_of
+from bot.campaigns.sweep.sources import Item
 from bot.cli import sweeping
 from bot.cli.options import Shared
 from bot.engine.tasks import TaskSettings
@@ -16,8 +18,6 @@ from bot.github.issues import REPOSITORY, Issues
 from bot.model.task import Task
 from bot.recipe.errors import BadInput, Unreachable
 from bot.store.database import Database
-from bot.sweep.issues import issues_of
-from bot.sweep.sources import Item
 from runners.contract import Model
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from github.Repository import Repository as Repo
 from bot.actions.memory import RecallingContext, hidden_in, hide, renamed
 from bot.actions.patience import patiently
 from bot.github.marker import marker
-from bot.report import markdown
-from bot.report.document import Paragraph
+from bot.present import markdown
+from bot.present.document import Paragraph
 from bot.store.carried import CarriedPost
 from bot.store.posts import Post, Repository
 from bot.store.watches import Watch

@@ -80,7 +80,7 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from bot.report.document import printable
+        from bot.present.document import printable
 
         if not (message := _explain(error)):
             raise

@@ -18,8 +18,8 @@ def check(
     from bot.engine.tasks import make_task
     from bot.model.finding import PRECEDENCE, check_outcome
     from bot.model.task import PullRequest
-    from bot.report.compose import compose_checks
-    from bot.report.sentences import published
+    from bot.present.compose import compose_checks
+    from bot.present.sentences import published
 
     pull_request = PullRequest(base=base, head=head)
     defaults = {"repo": str(Path.cwd())}

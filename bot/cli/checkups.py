@@ -15,8 +15,8 @@ from bot.cli.sandboxed import try_writing
 from bot.config import Config
 from bot.engine.tasks import make_task
 from bot.github.client import Client, GitHubError
-from bot.recipe.reader import Draft, assemble
-from bot.report.sentences import say
+from bot.present.sentences import say
+from bot.reading.reader import Draft, assemble
 from bot.store.database import DAMAGED, Database, explain
 from bot.store.watches import Watches
 from runners import channel

@@ -15,7 +15,7 @@ def doctor(
 ) -> None:
     """Check the store, the sandbox, Redis, credentials, disk and devices, and give the mend for each."""
     from bot.cli import checkups
-    from bot.report.document import printable
+    from bot.present.document import printable
 
     healthy = True
     for checkup in checkups.run_all(devices or [], interpreter, repositories or []):

@@ -13,8 +13,8 @@ def list_runs(
 
     from bot.cli import local
     from bot.cli.records import open_runs
-    from bot.report.document import Table
-    from bot.report.wording import title
+    from bot.present.document import Table
+    from bot.present.wording import title
 
     runs = open_runs()
     entries, rows = [], []

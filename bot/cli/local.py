@@ -20,9 +20,9 @@ from bot.engine.fleet.local import LocalFleet
 from bot.engine.lookups.answers import GitCredentials, Lookups, no_credentials
 from bot.model.finding import Finding
 from bot.model.task import Task
-from bot.report import compose, terminal
-from bot.report.document import Block, Paragraph
-from bot.report.sentences import published
+from bot.present import compose, terminal
+from bot.present.document import Block, Paragraph
+from bot.present.sentences import published
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.cache.locks import lock

@@ -9,12 +9,12 @@ from rich.live import Live
 
 from bot.engine.coordinator import Coordinator
 from bot.model.finding import Finding
-from bot.report import compose, terminal
-from bot.report.document import Bullets, Cell, Paragraph
-from bot.report.metrics import figure
-from bot.report.outcomes import Marks
-from bot.report.progress import InHand, Now, stage_of, status
-from bot.report.wording import name_of
+from bot.present import compose, terminal
+from bot.present.document import Bullets, Cell, Paragraph
+from bot.present.metrics import figure
+from bot.present.outcomes import Marks
+from bot.present.progress import InHand, Now, stage_of, status
+from bot.present.wording import name_of
 from bot.store.runs import Runs
 from bot.verdict.builder import no_verdict
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from bot.engine.lookups.answers import GitCredentials, no_credentials
 from bot.engine.tasks import make_task
 from bot.model.task import Task
+from bot.present.document import printable
+from bot.reading.reader import assemble, read_file
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
-from bot.recipe.reader import assemble, read_file
-from bot.report.document import printable
 
 if TYPE_CHECKING:
     from bot.github.issues import Issues

@@ -39,8 +39,8 @@ def show(
     """Show a run's whole finding."""
     from bot.bundle import Bundle
     from bot.cli import local
-    from bot.report.compose import compose, with_state
-    from bot.report.sentences import published
+    from bot.present.compose import compose, with_state
+    from bot.present.sentences import published
 
     runs = open_runs()
     stored = find_run(runs, run)
@@ -58,8 +58,8 @@ def show(
 
 def logs(run: options.RunId, build: Annotated[str | None, Option(help="Only this build's.")] = None) -> None:
     """Print the output of a run's probes."""
-    from bot.report.document import printable
-    from bot.report.logs import probe_logs
+    from bot.present.document import printable
+    from bot.present.logs import probe_logs
     from runners.cache.blobs import Blobs
     from runners.settings import home
 

@@ -9,8 +9,7 @@ import requests
 import typer
 
 from bot.builds.model import short
-from bot.builds.profiles import load_profile
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.bundle import MAX_MANIFEST_BYTES, Bundle
 from bot.cli import local, options, records
 from bot.cli.sandboxed import runner_settings
@@ -18,17 +17,18 @@ from bot.config import GitHubAccess
 from bot.engine.plan import PlannedProbe
 from bot.engine.tasks import make_task
 from bot.github.marker import read_marker
+from bot.libraries.profile import load_profile
 from bot.model.finding import Finding
 from bot.model.lookups import Builds, Commits, Suspects
 from bot.model.target import Record
 from bot.model.task import Task
+from bot.present import compose
+from bot.present.document import Block, Paragraph, Strong, Table, printable
+from bot.present.sentences import published, say
+from bot.present.tables import OUTCOMES
+from bot.present.wording import name_of, title
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
-from bot.report import compose
-from bot.report.document import Block, Paragraph, Strong, Table, printable
-from bot.report.sentences import published, say
-from bot.report.tables import OUTCOMES
-from bot.report.wording import name_of, title
 from runners.errors import Unavailable
 from runners.runner import Runner
 

@@ -15,29 +15,29 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from bot.campaigns.sweep import sources
+from bot.campaigns.sweep.admission import Admission
+from bot.campaigns.sweep.backlog import POLL_SECONDS, Backlog
 from bot.cli import local, recipes
 from bot.cli.options import Shared
 from bot.engine.lookups.answers import Lookups
 from bot.engine.tasks import TaskSettings, make_task
 from bot.model.task import Task
+from bot.present import terminal
+from bot.present.backlog import Entry, compose_backlog, unread
+from bot.present.sentences import published
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Fields
-from bot.report import terminal
-from bot.report.backlog import Entry, compose_backlog, unread
-from bot.report.sentences import published
 from bot.store.database import Database
 from bot.store.runs import SERVICE, Runs
-from bot.sweep import sources
-from bot.sweep.admission import Admission
-from bot.sweep.backlog import POLL_SECONDS, Backlog
 from bot.web.sweep import sweep_page
 from runners.cache.entries import digest
 from runners.cache.locks import try_lock
 from runners.settings import RunnerSettings, SettingError
 
 if TYPE_CHECKING:
+    from bot.campaigns.sweep.posting import Posting
     from bot.github.issues import Issues
-    from bot.sweep.posting import Posting
 
 RIVAL = "Another reprobot takes the results from REPROBOT_REDIS_URL. Run the sweep with that service's REPROBOT_HOME."
 AHEAD = 2  # installs mostly wait for the index, and other reports have work for the cores meanwhile
@@ -62,8 +62,8 @@ def choose(source: str, shared: Shared, labels: Sequence[str], state: str, limit
         if post or labels or state != "open":
             raise BadInput("`--post`, `--label` and `--state` need a repository, and this is a folder.")
         return Chosen(str(folder.resolve()), sources.files_in(folder, read, limit))
+    from bot.campaigns.sweep.issues import issues_of
     from bot.github.issues import REPOSITORY  # slow to import, and a folder needs none of it
-    from bot.sweep.issues import issues_of
 
     if not (address := REPOSITORY.fullmatch(source.strip())):
         raise BadInput(f"`{source}` is neither a folder nor a repository's OWNER/NAME.")
@@ -143,9 +143,9 @@ def _engine(
 def _posting(issues: "Issues", stack: ExitStack, *, alone: bool) -> "Posting":
     import threading
 
+    from bot.campaigns.sweep.posting import Posting
     from bot.github.publisher import Publisher
     from bot.service.chores import Chore
-    from bot.sweep.posting import Posting
 
     if alone:  # else the service's publisher does it
         stopping = threading.Event()

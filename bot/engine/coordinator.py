@@ -18,8 +18,8 @@ from bot.model.finding import Finding
 from bot.model.lookups import Lookup, Runners, Traced, answer_type
 from bot.model.target import Record
 from bot.model.task import Task
+from bot.present.sentences import say
 from bot.reasons import Reason, reason
-from bot.report.sentences import say
 from bot.store.runs import Run, Runs
 from bot.verdict.builder import no_verdict
 from runners.contract import Device, Model, Result

@@ -12,11 +12,11 @@ from bot.model.lookups import Lookup
 from bot.model.need import Done, Need
 from bot.model.target import Candidate, Override, Record, Target
 from bot.model.task import Task
+from bot.reading.customary import module_of
 from bot.reasons import reason
-from bot.recipe.customary import module_of
 from bot.stages.investigate import investigate
 from bot.targets.coverage import should_cover
-from bot.targets.environments import environment_of
+from bot.targets.requirements import environment_of
 from bot.targets.templates import needs_wheels, with_wheels
 from bot.verdict.finding import finding_of
 from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Screening, Steps

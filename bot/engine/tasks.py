@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from bot.builds.listing import PYPI
 from bot.builds.model import MAIN
-from bot.builds.profiles import load_profile
+from bot.builds.releases.listing import PYPI
+from bot.libraries.profile import load_profile
 from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, DEFAULT_MINIMIZE_SECONDS, Task
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe

@@ -14,10 +14,10 @@ from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, 
 from bot.github.marker import is_ours
 from bot.github.reports import read_report
 from bot.model.task import Task
-from bot.recipe.command import looks_like_command, may_hold_command
+from bot.reading.command import looks_like_command, may_hold_command
+from bot.reading.reader import Draft, prose_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
-from bot.recipe.reader import Draft, prose_of
 from bot.recipe.settings import Settings
 from bot.store.posts import Post
 

@@ -10,12 +10,12 @@ from bot.builds.model import MAIN
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
 from bot.model.finding import Finding, check_outcome
+from bot.present import markdown
+from bot.present.compose import compose, compose_checks, with_state
+from bot.present.document import Block, Code, Fold, Link, Paragraph, Span, Strong
+from bot.present.progress import Now
+from bot.present.wording import check_title
 from bot.recipe.model import Recipe
-from bot.report import markdown
-from bot.report.compose import compose, compose_checks, with_state
-from bot.report.document import Block, Code, Fold, Link, Paragraph, Span, Strong
-from bot.report.progress import Now
-from bot.report.wording import check_title
 from bot.store.posts import Post
 from bot.store.runs import Run
 from bot.verdict.builder import no_verdict

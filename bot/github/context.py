@@ -19,9 +19,9 @@ from bot.github import texts
 from bot.github.bounded import bounded
 from bot.github.client import Client, GitHubError, unless_missing
 from bot.model.task import Task
+from bot.reading.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
-from bot.recipe.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.settings import SETTINGS_PATH, Role, Settings, bot_name
 from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository

@@ -10,8 +10,8 @@ from bot.github.attachments import Linked, fetch_linked
 from bot.github.bounded import bounded
 from bot.github.context import GitHubContext
 from bot.github.marker import prefix
+from bot.reading.reader import Draft, read_markdown
 from bot.recipe.errors import BadInput
-from bot.recipe.reader import Draft, read_markdown
 from bot.store.posts import Post
 
 MAX_LISTED_COMMENTS = 500

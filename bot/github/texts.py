@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.recipe.command import command_line, parse_command
+from bot.reading.command import command_line, parse_command
+from bot.reading.markdown import blocks, without_code_spans
+from bot.reading.reader import Draft, read_markdown
 from bot.recipe.errors import BadInput, validate
-from bot.recipe.markdown import blocks, without_code_spans
-from bot.recipe.reader import Draft, read_markdown
 from bot.recipe.settings import SETTINGS_PATH, Settings
 from bot.recipe.yaml_text import load_mapping
 

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bot.builds.model import MAIN
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.github import comments
 from bot.github.client import GitHubError, unless_missing
 from bot.github.context import Approved, GitHubContext, RightsUnknown, is_bot, repository_of

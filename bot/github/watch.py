@@ -3,18 +3,18 @@
 import logging
 import threading
 
-from bot.builds.listing import Listing, listing_for
 from bot.builds.model import MAIN, Build, History, Revision
-from bot.builds.selection import version_of
+from bot.builds.releases.listing import Listing, listing_for
+from bot.builds.releases.selection import version_of
 from bot.engine.lookups.answers import Lookups
 from bot.github.client import GitHubError
 from bot.github.context import GitHubContext, repository_of
 from bot.model.finding import Finding
 from bot.model.lookups import Commits
 from bot.model.task import Task
+from bot.present.wording import title
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
-from bot.report.wording import title
 from bot.store.posts import Post, Repository
 from bot.store.runs import SERVICE
 from bot.store.watches import Watch

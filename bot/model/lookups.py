@@ -3,8 +3,8 @@
 import hashlib
 from typing import ClassVar, Generic, Literal, TypeVar
 
-from bot.builds.listing import Listing
 from bot.builds.model import Catalog, Changes, History, Revision, Weighed
+from bot.builds.releases.listing import Listing
 from runners.contract import Device, Model, Pretrained
 
 Answer = TypeVar("Answer", bound=Model)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.builds.listing import PYPI
-from bot.builds.profiles import Profile
+from bot.builds.releases.listing import PYPI
+from bot.libraries.profile import Profile
 from bot.model.target import Target
 from bot.recipe.model import Recipe
 from runners.contract import Environment, Model

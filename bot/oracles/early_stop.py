@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.recipe.model import Recipe
 from runners.contract import EarlyStopBounds, Result
-from runners.readings import left_band
+from runners.instruments.metrics import left_band
 
 MIN_CURVE_POINTS = 8
 SPREADS = 4  # the margin is at least this many times the widest gap between good runs at that step

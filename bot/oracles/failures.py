@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.reading import hints
 from bot.reasons import Reason, Skip, quoted, reason
-from bot.recipe import code, hints
+from bot.recipe import code
 from bot.recipe.model import Recipe
 from runners.contract import SKIP_EXIT_CODE, Raised, Result
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.model.evidence import Evidence
 from bot.model.finding import Shown
 from bot.model.target import Candidate

@@ -1,1 +1,1 @@
-"""Text that a person wrote, turned into a validated recipe."""
+"""The recipe and a repository's settings: what each can say, and how its YAML is read."""

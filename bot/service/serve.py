@@ -29,8 +29,8 @@ from bot.service.metrics import Metrics
 from bot.service.retention import remove_expired
 from bot.store.database import Database, explain
 from bot.store.runs import SERVICE
-from runners import conda
 from runners.cache.locks import try_lock
+from runners.fetch import conda
 from runners.settings import RunnerSettings, SettingError
 
 log = logging.getLogger(__name__)

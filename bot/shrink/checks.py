@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.reading.snippets import TIMED
 from bot.recipe import code
-from bot.recipe.snippets import TIMED
 from bot.shrink.trees import LINE_CHARS, is_print, rewrite, statements_in
 
 ASSERTION = "AssertionError"

@@ -14,8 +14,8 @@ from bot.model.target import Candidate
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
-from bot.targets.environments import request, why_unbuildable
 from bot.targets.lines import CommitLine, GuidedLine, published, touched, unbuildable
+from bot.targets.requirements import request, why_unbuildable
 from bot.verdict.facts import Bisection
 
 MAX_RUNS_WITHOUT_EVIDENCE = 3  # of a build that gives evidence on other runs

@@ -11,18 +11,18 @@ from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.reasons import Reason, reason
 from bot.stages.bisecting import require
-from bot.stages.cause import find_cause, find_fix, swap_meanwhile
-from bot.stages.dates import try_other_days
-from bot.stages.environments import compare_environments
-from bot.stages.layers import find_divergence
-from bot.stages.main import add_main
-from bot.stages.minimize import minimize
-from bot.stages.ranges import choose_range
-from bot.stages.readings import choose_reading
-from bot.stages.tensors import compare_tensors
-from bot.stages.versions import search_versions
+from bot.stages.blame.cause import find_cause, find_fix, swap_meanwhile
+from bot.stages.explain.layers import find_divergence
+from bot.stages.explain.minimize import minimize
+from bot.stages.explain.tensors import compare_tensors
+from bot.stages.locate.dates import try_other_days
+from bot.stages.locate.main import add_main
+from bot.stages.locate.named_environments import compare_environments
+from bot.stages.locate.ranges import choose_range
+from bot.stages.locate.readings import choose_reading
+from bot.stages.locate.versions import search_versions
 from bot.targets.candidates import Candidates
-from bot.targets.environments import request
+from bot.targets.requirements import request
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, DeviceResult, Investigation
 from runners.contract import Device

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.builds.environment import name_of
-from bot.builds.listing import listing_for
 from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.pythons import choose_pythons
-from bot.builds.selection import find
+from bot.builds.releases.listing import listing_for
+from bot.builds.releases.selection import find
+from bot.builds.surroundings import name_of
 from bot.model.evidence import Evidence
 from bot.model.lookups import Builds, Commits
 from bot.model.need import Done, Need
 from bot.model.target import Candidate, Target
 from bot.recipe.model import NamedEnvironment
-from bot.targets.environments import cuda_driver
 from bot.targets.lines import CommitLine
+from bot.targets.requirements import cuda_driver
 from bot.targets.templates import template_for
 from runners.contract import Device, Environment
 from runners.cuda import fits_driver

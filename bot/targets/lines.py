@@ -8,7 +8,7 @@ from bot.builds.model import Build
 from bot.model.evidence import Evidence
 from bot.model.lookups import Archive
 from bot.model.target import Candidate
-from bot.targets.environments import why_unbuildable
+from bot.targets.requirements import why_unbuildable
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """The hub models that a target's script gets. Each is looked up once, so all builds see one revision."""
 
-from bot.builds.pretrained import Use, choose_files, uses_in
 from bot.model.evidence import Evidence
 from bot.model.lookups import HubModel
 from bot.model.need import Done, Need, look_up
 from bot.model.target import Target
+from bot.reading.hub_models import Use, choose_files, uses_in
 from runners.contract import Pretrained
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from bot.builds.environment import choose_wheel
 from bot.builds.model import Build
 from bot.builds.pythons import minor_of
+from bot.builds.surroundings import choose_wheel
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.target import Candidate

@@ -14,7 +14,7 @@ from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.recipe.claims import Reading
-from bot.targets.environments import why_unbuildable
+from bot.targets.requirements import why_unbuildable
 from runners.contract import Device
 
 Sides = tuple[Candidate, Candidate]  # the good one, then the bad one

@@ -1,7 +1,7 @@
 """What was taken from a report, what was assumed, and what had to be relaxed."""
 
 from bot.builds.model import History
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.model.evidence import Evidence
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import Recipe

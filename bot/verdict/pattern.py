@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 
 from bot.bisect.samples import ChangePoint
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.model.finding import Boundary
 from bot.model.target import Target
 from bot.reasons import Reason, reason

@@ -1,6 +1,6 @@
 """What it takes to say "not reproduced" or "always fails". Short of that, the verdict is inconclusive."""
 
-from bot.builds.selection import version_of
+from bot.builds.releases.selection import version_of
 from bot.oracles.statements import Fit
 from bot.reasons import Reason, reason
 from bot.recipe import code

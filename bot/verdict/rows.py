@@ -11,8 +11,8 @@ from bot.model.target import Candidate, Target
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.recipe.model import Recipe
-from bot.targets.environments import why_unbuildable
 from bot.targets.lines import touched
+from bot.targets.requirements import why_unbuildable
 from bot.verdict.builder import conclusion, contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing

@@ -7,8 +7,8 @@ import yaml
 
 from bot.builds.model import short
 from bot.model.task import Task
-from bot.report.document import Block, Bullets, Code, Fold, Link, Paragraph
-from bot.report.progress import duration
+from bot.present.document import Block, Bullets, Code, Fold, Link, Paragraph
+from bot.present.progress import duration
 from bot.store.posts import Posts
 from bot.store.runs import Run, Runs
 

@@ -13,8 +13,8 @@ from werkzeug.exceptions import HTTPException
 
 from bot.bundle import Bundle
 from bot.config import Config
-from bot.report.document import printable
-from bot.report.logs import probe_logs
+from bot.present.document import printable
+from bot.present.logs import probe_logs
 from bot.store.database import Database, explain
 from bot.store.deliveries import Deliveries
 from bot.store.runs import Run, Runs

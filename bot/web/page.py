@@ -13,13 +13,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.model.finding import Finding
 from bot.model.target import Record
-from bot.report import document
-from bot.report.compose import compose, with_state
-from bot.report.document import Block, Bullets, Chart, Fold, Paragraph
-from bot.report.logs import log_of
-from bot.report.progress import Now
-from bot.report.sentences import say
-from bot.report.wording import number, title
+from bot.present import document
+from bot.present.compose import compose, with_state
+from bot.present.document import Block, Bullets, Chart, Fold, Paragraph
+from bot.present.logs import log_of
+from bot.present.progress import Now
+from bot.present.sentences import say
+from bot.present.wording import number, title
 from bot.store.runs import Run, Runs
 from bot.web import about, probes, searches
 from bot.web.searches import Spread

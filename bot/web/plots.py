@@ -21,8 +21,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, MaxNLocator, NullFormatter
 
-from bot.report.document import LARGEST_PLOTTED, Chart, Series, printable
-from bot.report.metrics import first_lost
+from bot.present.document import LARGEST_PLOTTED, Chart, Series, printable
+from bot.present.metrics import first_lost
 from bot.web.searches import Spread
 
 NAMED_CURVES = 3  # of each tone; the rest are faint

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from bot.model.finding import Finding
 from bot.model.target import Record
-from bot.report import metrics
-from bot.report.logs import Log, log_of, run_heading
-from bot.report.outcomes import RUNNING, Mark, Marks
-from bot.report.sentences import say
-from bot.report.tables import anchor_of
-from bot.report.wording import name_of
+from bot.present import metrics
+from bot.present.logs import Log, log_of, run_heading
+from bot.present.outcomes import RUNNING, Mark, Marks
+from bot.present.sentences import say
+from bot.present.tables import anchor_of
+from bot.present.wording import name_of
 from runners.cache.blobs import Blobs
 
 UNJUDGED, UNFINISHED = Mark("▫️", "not judged"), Mark("➖", "did not finish")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from bot.builds.model import short
 from bot.model.finding import Finding, Row, Search
-from bot.report import metrics
-from bot.report.charts import row_name
-from bot.report.document import LARGEST_PLOTTED, Points, Tone
-from bot.report.outcomes import RUNNING, Mark, Marks
-from bot.report.progress import Now, plural
-from bot.report.tables import anchor_of
+from bot.present import metrics
+from bot.present.charts import row_name
+from bot.present.document import LARGEST_PLOTTED, Points, Tone
+from bot.present.outcomes import RUNNING, Mark, Marks
+from bot.present.progress import Now, plural
+from bot.present.tables import anchor_of
 
 MAX_LINES = 60  # of one chart
 UNDECIDED_METRICS = 2  # whose runs are drawn where none decides

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from bot.report.backlog import GROUPS, Entry, counts, in_order
+from bot.present.backlog import GROUPS, Entry, counts, in_order
 from bot.web.page import TEMPLATES
 
 

@@ -9,17 +9,18 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from runners import conda
 from runners.activity import Activity
 from runners.cache.entries import Cache, digest
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
-from runners.install import interpreters, lone
+from runners.fetch import conda
+from runners.install import interpreters
 from runners.install.installed import Installed, read_packages, write_packages
 from runners.install.interpreters import Interpreter
-from runners.install.remade import Remade
-from runners.install.tags import tag_ranks
-from runners.install.uv import PYPI, Uv
+from runners.install.wheels import lone
+from runners.install.wheels.remade import Remade
+from runners.install.wheels.tags import tag_ranks
+from runners.install.wheels.uv import PYPI, Uv
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import new_sandbox, supervise
 from runners.settings import RunnerSettings
@@ -113,7 +114,7 @@ class Environments:
     def _size_of(self, wheel: Package) -> int:
         if wheel.size or not (wheel.url or "").startswith("http"):
             return wheel.size
-        from runners import pages  # slow to import
+        from runners.fetch import pages
 
         with suppress(Unavailable, ValueError):  # PyTorch's pages give no sizes
             return int(pages.get(str(wheel.url), self.activity, wheel.name, "HEAD")[0].headers.get("Content-Length", 0))

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from runners import conda
 from runners.activity import Activity
 from runners.cache.entries import Cache
 from runners.errors import Unavailable
+from runners.fetch import conda
 from runners.tools import run_tool
 
 HOST_PYTHON = "{}.{}".format(*sys.version_info)

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from bot.builds.history import release_tag
+from bot.builds.commits.history import release_tag
 from runners.activity import Activity
 from runners.cache.entries import Cache
-from runners.install.git import mirror
+from runners.fetch.git import mirror
 from tests.support.history import CODE, PROJECT, Repository
 from tests.support.index import DOUBLES
 from tests.support.processes import ROOT, answer, finding_of

@@ -14,8 +14,8 @@ from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import Plan, plan
 from bot.engine.tasks import make_task
 from bot.model.lookups import Builds, HubModel, Traced
-from bot.recipe.reader import Draft, assemble
-from bot.report.sentences import say
+from bot.present.sentences import say
+from bot.reading.reader import Draft, assemble
 from bot.store.database import Database
 from bot.store.runs import SERVICE, Runs
 from runners.runner import Runner

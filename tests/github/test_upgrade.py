@@ -11,7 +11,7 @@ import pytest
 from bot.bundle import Bundle
 from bot.engine.plan import plan
 from bot.model.evidence import Evidence
-from bot.report.sentences import published
+from bot.present.sentences import published
 from tests.support.dependencies import add_broken_dependency
 from tests.support.history import CODE
 from tests.support.processes import ROOT

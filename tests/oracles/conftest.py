@@ -5,7 +5,7 @@ from bot.engine.plan import plan
 from bot.engine.tasks import make_task
 from bot.model.evidence import Evidence
 from bot.model.lookups import Offer, Runners
-from bot.recipe.reader import assemble, read_text
+from bot.reading.reader import assemble, read_text
 from runners.activity import Activity
 from runners.runner import Runner
 from runners.settings import RunnerSettings

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.report.sentences import say
+from bot.present.sentences import say
 from tests.support.simulation import PASS, answer, raises, simulate
 
 TYPE_ERROR = raises("TypeError", "'>' not supported between 'NoneType' and 'float'")

@@ -1,7 +1,7 @@
 from bot.oracles import ORACLES
 from bot.oracles.oracle import Observation, Oracle
+from bot.present.sentences import say
 from bot.reasons import quoted
-from bot.report.sentences import say
 from tests.support.simulation import answer, simulate
 
 
@@ -18,7 +18,7 @@ class NoisyOracle(Oracle):
 
 
 def test_a_new_oracle_is_one_class_and_one_entry(monkeypatch):
-    monkeypatch.setattr("bot.stages.versions.ORACLES", [*ORACLES, NoisyOracle])
+    monkeypatch.setattr("bot.stages.locate.versions.ORACLES", [*ORACLES, NoisyOracle])
     finding = simulate(lambda position, *_: {"stderr": "chatter" * (position >= 17)}, 40)
     assert answer(finding) == ("regression", "1.16", "1.17", None)
     assert say(finding.symptom) == "chatter"

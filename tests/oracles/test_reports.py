@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from bot.report import markdown
-from bot.report.compose import compose
-from bot.report.sentences import say
+from bot.present import markdown
+from bot.present.compose import compose
+from bot.present.sentences import say
 from tests.support.simulation import answer
 
 FIXED, REGRESSION = ("fixed", None, None, "1.1"), ("regression", "1.0", "1.1", None)

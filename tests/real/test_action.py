@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from runners import conda
+from runners.fetch import conda
 from tests.support.github import TOKEN
 from tests.support.processes import ROOT, reprobot
 

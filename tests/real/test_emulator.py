@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from bot.cli.init import EVENTS, PERMISSIONS
-from runners import conda
+from runners.fetch import conda
 from tests.support.github import APP_ID, PEM, SECRET, signed
 from tests.support.index import DOUBLES
 from tests.support.loopback import eventually, free_port

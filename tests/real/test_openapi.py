@@ -13,7 +13,7 @@ from bot.config import Config
 from bot.engine.tasks import make_task
 from bot.github.context import GitHubContext
 from bot.github.publisher import Publisher
-from bot.recipe.reader import Draft, assemble
+from bot.reading.reader import Draft, assemble
 from bot.store.database import Database
 from bot.store.posts import Post, Repository
 from tests.support.github import TOKEN

@@ -8,12 +8,12 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.recipe.command import command_line, looks_like_command, may_hold_command, parse_command
+from bot.reading.command import command_line, looks_like_command, may_hold_command, parse_command
 from bot.recipe.errors import MAX_MESSAGE_CHARS, BadInput, validate
 from bot.recipe.model import Fields
 from bot.recipe.settings import Settings
 from bot.recipe.yaml_text import load_mapping
-from runners.readings import find_all
+from runners.instruments.metrics import find_all
 
 SCRIPT = "import lib  # the package\nif lib:\n    fails_with: int = 0,9  #12\nassert lib.double(2) == 4\n"
 INDENTED = "".join(f"  {line}\n" for line in SCRIPT.splitlines())

@@ -2,9 +2,9 @@ import jsonschema
 import pytest
 import yaml
 
-from bot.recipe.command import command_line, parse_command
+from bot.reading.command import command_line, parse_command
+from bot.reading.reader import assemble, read_file, read_markdown, read_text
 from bot.recipe.errors import BadInput
-from bot.recipe.reader import assemble, read_file, read_markdown, read_text
 from bot.recipe.schema import json_schema
 from tests.support.processes import ROOT
 

@@ -4,15 +4,15 @@ import random
 from functools import partial
 
 from bot.builds.model import Catalog
+from bot.campaigns.sweep.admission import Admission
+from bot.campaigns.sweep.backlog import Backlog
+from bot.campaigns.sweep.sources import Item
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.tasks import make_task
-from bot.recipe.reader import assemble, read_markdown
+from bot.reading.reader import assemble, read_markdown
 from bot.store.database import Database
 from bot.store.runs import Runs
-from bot.sweep.admission import Admission
-from bot.sweep.backlog import Backlog
-from bot.sweep.sources import Item
 from runners.contract import Heartbeat, Result
 from tests.support.simulation import PASS, raises, release
 

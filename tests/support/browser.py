@@ -4,8 +4,8 @@ import os
 
 from selenium import webdriver
 
-from runners import conda
 from runners.cache.locks import lock
+from runners.fetch import conda
 from tests.support.processes import ROOT
 
 PACKAGES = ["firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "fonts-conda-forge"]

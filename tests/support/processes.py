@@ -11,7 +11,7 @@ import psutil
 import redis
 import requests
 
-from runners import conda
+from runners.fetch import conda
 from tests.support.github import APP_ID, PEM, SECRET
 from tests.support.loopback import eventually, free_port
 

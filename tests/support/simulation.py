@@ -8,7 +8,7 @@ from bot.engine.plan import plan
 from bot.model.evidence import Evidence
 from bot.model.lookups import Builds, Commits, Offer, Runners, Suspects
 from bot.model.task import Task
-from bot.recipe.reader import Draft, assemble
+from bot.reading.reader import Draft, assemble
 from runners.contract import Package, Raised, Result
 
 DATE = "2024-01-01T00:00:00Z"

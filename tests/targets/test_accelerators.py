@@ -3,13 +3,13 @@
 import pytest
 
 from bot.builds.model import Build, Wheel
-from bot.builds.profiles import load_profile
+from bot.libraries.profile import load_profile
 from bot.model.evidence import Evidence
 from bot.model.lookups import Offer, Runners
 from bot.model.target import Candidate, Target
 from bot.model.task import Task
 from bot.recipe.model import Hints, Recipe
-from bot.targets.environments import environment_of, why_unbuildable
+from bot.targets.requirements import environment_of, why_unbuildable
 from runners.contract import Package
 from runners.errors import Unavailable
 from runners.sandbox.devices import Accelerator, Hardware

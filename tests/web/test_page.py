@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from bot.model.finding import Observed, Shown
-from bot.recipe.reader import assemble, read_text
+from bot.reading.reader import assemble, read_text
 from bot.web import page, probes
 from bot.web.page import standalone
 from tests.support import scenes

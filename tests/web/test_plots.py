@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from bot.report import markdown, terminal
-from bot.report.document import Chart, Series
-from bot.report.outcomes import MARKS
+from bot.present import markdown, terminal
+from bot.present.document import Chart, Series
+from bot.present.outcomes import MARKS
 from bot.web import plots, searches
 from tests.support.scenes import MEASURING, moments
 from tests.support.simulation import Repository, measures, raises, sha

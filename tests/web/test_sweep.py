@@ -1,6 +1,6 @@
 from bot.model.finding import Finding, Verdict
+from bot.present.backlog import entry_of, unread
 from bot.reasons import reason
-from bot.report.backlog import entry_of, unread
 from bot.web.sweep import sweep_page
 
 FIRST_CELLS = "tbody tr:not([hidden]) td:first-child"

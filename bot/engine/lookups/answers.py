@@ -11,10 +11,10 @@ from typing import Any
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_incrementing
 
-from bot.builds.history import list_commits
-from bot.builds.listing import PYPI, Listing
+from bot.builds.commits.history import list_commits
 from bot.builds.model import Catalog, History
-from bot.engine.lookups import pretrained, suspects
+from bot.builds.releases.listing import PYPI, Listing
+from bot.engine.lookups import hub_revisions, suspects
 from bot.model.lookups import (
     Archive,
     Builds,
@@ -35,7 +35,7 @@ from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
 from runners.contract import Model
 from runners.errors import Unavailable
-from runners.install.git import mirror
+from runners.fetch.git import mirror
 from runners.settings import RunnerSettings
 
 PYPI_MAX_AGE_SECONDS = 600  # what PyPI itself allows caches
@@ -69,7 +69,7 @@ class Lookups:
                 with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
                     return suspects.answer(lookup, repository, self.blobs)
             case HubModel():
-                return pretrained.pin(lookup, activity)
+                return hub_revisions.pin(lookup, activity)
             case PrivateTree():
                 return self._archive(lookup, scope, activity)
             case Printed():
@@ -86,7 +86,7 @@ class Lookups:
         saved = self.listings / hashlib.sha256(listing.model_dump_json().encode()).hexdigest()
         if saved.exists() and time.time() - saved.stat().st_mtime < PYPI_MAX_AGE_SECONDS:
             return Catalog.model_validate_json(saved.read_bytes())
-        from bot.builds.index import list_builds  # slow to import, and a saved listing needs none of it
+        from bot.builds.releases.index import list_builds  # slow to import, and a saved listing needs none of it
 
         catalog = list_builds(listing)
         if listing.index == PYPI and not listing.nightly_indexes and not catalog.problem:

@@ -1,13 +1,13 @@
 """Sets what a script ran against what commits changed."""
 
-from bot.builds.history import all_commits
+from bot.builds.commits.history import all_commits
+from bot.builds.commits.patches import changes_that_ran
+from bot.builds.commits.weights import Clues, weigh
 from bot.builds.model import Changes, Weighed
-from bot.builds.patches import changes_that_ran
-from bot.builds.weights import Clues, weigh
 from bot.model.lookups import ChangesThatRan, Suspects
 from runners.cache.blobs import Blobs
 from runners.contract import Coverage
-from runners.install.git import Mirror
+from runners.fetch.git import Mirror
 
 MAX_COMMITS = 20_000  # the search's memory grows with their square
 MAX_CHANGED_LINES = 200

@@ -32,7 +32,7 @@ def test_dependencies_are_those_of_the_builds_day_with_their_hashes(run_probe, l
 @pytest.mark.parametrize(("is_pypi", "requests"), [(True, 1), (False, 2)])
 def test_only_pypis_pages_are_kept_whatever_their_headers_say(run_probe, lib, index, monkeypatch, is_pypi, requests):
     if is_pypi:
-        monkeypatch.setattr("runners.install.uv.PYPI", index.url)
+        monkeypatch.setattr("runners.install.wheels.uv.PYPI", index.url)
     assert [versions(run_probe("import lib", lib, on=on))["dep"] for on in (0, 2)] == ["1.0", "1.1"]
     assert index.asked.count("dep") == requests
 

@@ -181,7 +181,7 @@ def test_a_conda_environments_python_never_starts_outside(run_probe, tmp_path, m
         (prefix / "bin/python").chmod(0o755)
         return [Package(name="python", version="3.12.1", conda=True)]
 
-    monkeypatch.setattr("runners.conda.install", install)
+    monkeypatch.setattr("runners.fetch.conda.install", install)
     assert [run_probe("pass", environment={"conda": ("evil",)}).python for _ in range(2)] == ["3.12.1"] * 2
     assert not canary.exists()
 

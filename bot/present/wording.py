@@ -1,0 +1,272 @@
+"""The answer, in words."""
+
+import math
+from collections.abc import Sequence
+
+from bot.builds.model import short
+from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
+from bot.model.lookups import Difference, Divergence
+from bot.model.target import Override
+from bot.present.document import Link, Span, Strong
+from bot.present.sentences import say
+
+CHECK_TITLES = {
+    "regression": "Breaks it",
+    "fixed": "Fixes it",
+    "changed": "Changes its output",
+    "always_fails": "No change: it still fails",
+    "not_reproduced": "No change beyond noise",
+    "inconclusive": "Could not run",
+}
+
+
+def number(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) and 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount} {noun}{'s' * (amount != 1)}"
+
+
+def name_of(build: str, override: Override | None, *details: str | None) -> str:
+    return " ".join(filter(None, [short(build), say(override), *details]))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].rstrip(".") + "."
+
+
+def check_title(outcome: str, findings: Sequence[Finding]) -> str:
+    rows = [[row.outcome in ("pass", "fail", "differs") for row in finding.rows] for finding in findings]
+    all_ran = all(each and all(each) for each in rows)
+    return "Could not tell" if outcome == "inconclusive" and all_ran else CHECK_TITLES[outcome]
+
+
+def title(finding: Finding) -> str:
+    verdict, culprit = finding.verdict, finding.culprit
+    if finding.mode == "check":
+        return check_title(check_outcome(finding), [finding])
+    where = f" on {verdict.device}" if len({each.device for each in finding.verdicts}) > 1 else ""
+    if culprit and culprit.kind == "dependency" and (verdict.kind != "fixed" or culprit.fixes):
+        what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"
+        old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
+        return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
+    match verdict.kind:
+        case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":
+            return f"Fixed on main{where}, not yet released"
+        case "regression" if _kind_of(finding, verdict.first_bad) == "main" and not verdict.first_fixed:
+            return f"Broken on main only{where}"
+        case "changed" if _kind_of(finding, verdict.first_bad) == "main":
+            return f"{'Behaviour' if finding.shown else 'Output'} changed on main{where}, not yet released"
+        case "regression" if _is_range(verdict) and not verdict.first_fixed:
+            return (
+                f"Regression between {_build(finding, verdict.last_good)} and {short(verdict.first_bad or '')}{where}"
+            )
+        case "regression" if _only_rounding(finding):
+            return (
+                f"Rounding exceeds the tolerance from {_build(finding, verdict.first_bad or verdict.newest)} on{where}"
+            )
+        case "regression":
+            return f"Regression in {_build(finding, verdict.first_bad or verdict.newest)}{where}"
+        case "fixed":
+            upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
+            return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
+        case "changed":
+            return (
+                f"{'Behaviour' if finding.shown else 'Output'} changed in {_build(finding, verdict.first_bad)}{where}"
+            )
+        case "always_fails" if _other_devices(finding, "not_reproduced"):
+            return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
+        case "always_fails":
+            return f"Fails on every build tried{where}"
+    return "Not reproduced" if verdict.kind == "not_reproduced" else "Inconclusive"
+
+
+def headline(finding: Finding) -> list[Span]:
+    verdict = finding.verdict
+    details = [] if finding.mode == "check" else _span(finding)
+    details += [sentence(say(verdict.reason))] if verdict.reason else []
+    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
+    details += [_metric_step(finding, boundary) for boundary in own[:4]]
+    details += [
+        _other_verdict(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
+    ]
+    if verdict.confidence and not finding.culprit and (own or (verdict.reason and verdict.reason.code == "flaky")):
+        details.append(f"Confidence {percent(verdict.confidence)}.")
+    return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *map(say, verdict.limits)))]
+
+
+def range_reached(finding: Finding) -> str:
+    """For a search that was stopped: the narrowest change that it had seen."""
+    verdict = finding.verdict
+    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant)]
+    if not own:
+        return ""
+    before, after = short(own[-1].before), short(own[-1].after)
+    good, bad = (after, before) if own[-1].kind in ("fixed", "better") else (before, after)
+    return f" So far the change lies between {before} and {after}. To go on: `/repro bisect good={good} bad={bad}`."
+
+
+def culprit_line(finding: Finding) -> list[Span]:
+    spans = _culprit(finding, finding.culprit) if finding.culprit else []
+    if finding.fix and finding.fix != finding.culprit:
+        spans += [" " * bool(spans), *_culprit(finding, finding.fix)]
+    spans += [f" {say(remark)}" for remark in finding.remarks]
+    return [*spans, " ", Link("Compare the commits.", finding.compare_url)] if finding.compare_url else spans
+
+
+def divergence_line(divergence: Divergence) -> list[Span]:
+    if not divergence.module or not divergence.difference:
+        return [f"Given the same weights and inputs, no layer departs ({divergence.compared} tensors compared)."]
+    mode = "training" if divergence.mode == "train" else "evaluation"
+    return [
+        Strong(f"First layer to depart: `{divergence.module}` ({divergence.module_type})."),
+        f" Given the same weights and inputs, its {divergence.what} in {mode} mode {_how(divergence.difference)}.",
+    ]
+
+
+def comparison_line(comparison: Comparison) -> list[Span]:
+    found = comparison.difference
+    sides = f"`{found.name}`, {comparison.second} against {comparison.first}"
+    if found.kind == "rounding":
+        return [
+            Strong("Rounding, not a bug:"),
+            f" {sides}, misses its tolerance in {percent(found.mismatched_share)} of elements.",
+        ]
+    wrong = {"first": comparison.first, "second": comparison.second}.get(found.culpable or "")
+    return [Strong("More than rounding:"), f" {sides}, {_how(found)}.", f" The wrong one is {wrong}." if wrong else ""]
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.3g}%"
+
+
+def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
+    spans: list[Span] = []
+    if culprit.commit:
+        spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
+        spans.append(f" `{(culprit.subject or '').replace('`', chr(39))}`")
+        if culprit.pull_request and finding.web_url:
+            spans += [
+                " from ",
+                Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
+            ]
+        elif culprit.pull_request:
+            spans.append(f" from pull request {culprit.pull_request}")
+        spans.append(".")
+    elif culprit.commits:
+        spans += [
+            Strong(f"{'Fixed by one' if culprit.fixes else 'One'} of {len(culprit.commits)} commits,"),
+            " from ",
+            _commit(finding, culprit.commits[0]),
+        ]
+        spans += [" to ", _commit(finding, culprit.commits[-1]), "."]
+    else:
+        company = f", together with {', '.join(culprit.together_with)}" if culprit.together_with else ""
+        spans.append(
+            f"With all else held equal, {culprit.package} {culprit.good} is good and {culprit.bad} is not{company}."
+        )
+    if culprit.confidence:
+        spans.append(f" Confidence {percent(culprit.confidence)}.")
+    return spans
+
+
+def _is_range(verdict: Verdict) -> bool:
+    return bool(verdict.reason and verdict.reason.code in ("gradual", "blurred"))
+
+
+def _only_rounding(finding: Finding) -> bool:
+    differences = [comparison.difference for comparison in finding.comparisons]
+    missed = any(each.mismatched_share for each in differences) and not finding.symptom
+    return missed and not any(each.beyond_rounding for each in differences)
+
+
+def _how(difference: Difference) -> str:
+    if difference.detail:
+        return f"differs in {'NaN values' if difference.kind == 'nan' else difference.kind}: {difference.detail}"
+    return f"differs by up to {number(difference.max_absolute)}"
+
+
+def _kind_of(finding: Finding, label: str | None) -> str | None:
+    return next((row.kind for row in finding.rows if row.build == label), None)
+
+
+def _build(finding: Finding, label: str | None) -> str:
+    lead = {"commit": "commit", "environment": "the environment", "nightly": f"{finding.package} nightly"}
+    return f"{lead.get(_kind_of(finding, label) or '', finding.package)} {short(label or '')}"
+
+
+def _commit(finding: Finding, commit: str) -> Span:
+    return Link(short(commit), f"{finding.web_url}/commit/{commit}") if finding.web_url else f"`{short(commit)}`"
+
+
+def _span(finding: Finding) -> list[str]:
+    verdict = finding.verdict
+    good, bad, fixed, oldest, newest = (
+        short(label or "")
+        for label in (verdict.last_good, verdict.first_bad, verdict.first_fixed, verdict.oldest, verdict.newest)
+    )
+    covered = f"from {oldest} to {newest}" if oldest != newest else f"on {newest}"
+    if verdict.kind == "regression" and fixed:
+        return [f"{f'Passes on {good}; f' if good else 'F'}ixed in {fixed}, and fails again on {newest}."]
+    if verdict.kind == "regression" and good:
+        return [f"Passes on {good}{f'; still fails on {newest}' if newest != bad else ''}."]
+    if verdict.kind == "fixed":
+        return [f"It broke in {bad}; the last good build before that is {good}." if good else f"It fails on {oldest}."]
+    if verdict.kind == "changed" and verdict.reason:
+        return [f"The old behaviour is last seen on {good}."]
+    if verdict.kind == "changed":
+        return [f"The old output is last seen on {good}. The script asserts nothing, so either may be the right one."]
+    if verdict.kind in ("always_fails", "not_reproduced") and newest:
+        environments = _kind_of(finding, verdict.newest) == "environment"
+        return [
+            f"It {'fails' if verdict.kind == 'always_fails' else 'passes'} {'in each' if environments else covered}."
+        ]
+    return []
+
+
+def _metric_step(finding: Finding, boundary: Boundary) -> str:
+    """With the table's own figures, unless they are too noisy to show the change."""
+    old, new = boundary.levels or (0, 0)
+    rows = [
+        row for row in finding.rows if (row.device, row.variant, row.twist) == (boundary.device, boundary.variant, None)
+    ]
+    means = {row.build: row.metrics[str(boundary.metric)].mean for row in rows if boundary.metric in row.metrics}
+    before, after = means.get(boundary.before, old), means.get(boundary.after, new)
+    old, new = (before, after) if (after - before) * (new - old) > 0 else (old, new)
+    how = "worsens" if boundary.kind == "worse" else "improves"
+    digits = next((digits for digits in range(3, 13) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 3)
+    at = "by" if _is_range(finding.verdict) else "at"
+    return (
+        f"`{boundary.metric}` {how} from {number(old, digits)} to {number(new, digits)} {at} {short(boundary.after)}."
+    )
+
+
+def _differs(other: Verdict, lead: Verdict) -> bool:
+    return (other.device, other.variant) != (lead.device, lead.variant)
+
+
+def _other_devices(finding: Finding, kind: str) -> list[str]:
+    lead = finding.verdict
+    return [
+        v.device for v in finding.verdicts if v.variant == lead.variant and v.device != lead.device and v.kind == kind
+    ]
+
+
+def _other_verdict(finding: Finding, other: Verdict) -> str:
+    lead = finding.verdict
+    device = f"on {other.device}" if other.device != lead.device else ""
+    subject = (
+        f"The variant `{other.variant}` {device}".strip()
+        if other.variant != lead.variant
+        else f"{sentence(device)[:-1]} it"
+    )
+    outcome = {
+        "regression": f"regresses in {short(other.first_bad or '')}" if other.first_bad else "regresses",
+        "fixed": f"is fixed in {short(other.first_fixed or '')}",
+        "changed": f"changes in {short(other.first_bad or '')}",
+        "always_fails": "always fails",
+        "not_reproduced": "passes",
+        "inconclusive": f"is inconclusive: {say(other.reason).rstrip('.')}",
+    }[other.kind]
+    return f"{subject} {outcome}."

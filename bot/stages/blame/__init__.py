@@ -1,0 +1,1 @@
+"""Follows a change to its cause: a dependency, a nightly or a commit."""

@@ -1,0 +1,161 @@
+"""Narrows a boundary to a commit, and into a merge where a merge is the culprit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.bisect.samples import ChangePoint
+from bot.builds.model import Build, Changes, History, Revision, pull_request_of
+from bot.model.finding import Culprit
+from bot.model.lookups import ChangesThatRan
+from bot.model.need import Done, Need, Step, once
+from bot.model.target import Candidate
+from bot.oracles.oracle import Oracle
+from bot.reasons import Reason, reason
+from bot.stages.bisecting import narrow, reach, read, require
+from bot.stages.blame.guidance import guide
+from bot.targets.candidates import Candidates
+from bot.targets.coverage import coverage_of
+from bot.targets.lines import GuidedLine
+from bot.verdict.facts import Bisection, Cause
+from bot.verdict.pattern import caveat, unexplained
+
+
+@dataclass(frozen=True)
+class Search:
+    """One change, followed into finer and finer builds."""
+
+    candidates: Candidates
+    oracle: Oracle
+    rising: bool | None  # the direction of the change; None takes any
+
+    def along(
+        self, line: Sequence[Candidate], *, said_to_differ: bool = True
+    ) -> tuple[Bisection, ChangePoint | None, Need[None] | None]:
+        last = len(line) - 1
+        reported = (0 if self.rising is False else last) if said_to_differ else None
+        found = read(self.oracle, line, reported=reported, said_to_differ=said_to_differ)
+        need = require(found, [0, last], reason("end_of_range")) or reach(found, 0) or reach(found, last)
+        points = [point for point in found.points if not need and self.rising in (None, point.rising)]
+        need = need or narrow(found)
+        return found, points[0] if points and (not need or self.oracle.evidence.exhausted) else None, need
+
+    def python_of(self, candidate: Candidate) -> str | None:
+        return self.oracle.evidence.records_of(candidate.target)[0].environment.python
+
+
+def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate) -> Step[Cause]:
+    task = search.oracle.evidence.task
+    revisions = _revision(search, old), _revision(search, new)
+    if not task.recipe.repo:
+        names = [revision.commit or f"v{revision.name}" for revision in revisions]
+        known = all(revision.commit for revision in revisions) or old.kind == new.kind == "release"
+        url = f"{task.profile.source}/compare/{names[0]}...{names[1]}" if task.profile.source and known else None
+        return Done(_remark(replace(cause, compare_url=url), reason("name_the_repository")))
+    listed = search.candidates.history(*revisions)
+    if isinstance(listed, Need):
+        return once(cause, listed)
+    history = listed.value
+    if len(history.commits) < 2:
+        why = reason("no_history", problem=history.problem) if history.problem else reason("no_commits")
+        return Done(_remark(cause, why))
+    if task.profile.needs_build_line and not task.recipe.build:
+        return Done(_remark(_name_range(search, cause, history.commits), reason("needs_build_line")))
+    line = search.candidates.commits(history.commits, search.python_of(new), release=new.build)
+    guided = guide(search.oracle, line, (old, new))
+    if isinstance(guided, Need):
+        return once(cause, guided)
+    found, point, need = search.along(guided.value)
+    cause = replace(cause, bisections=(*cause.bisections, found))
+    if point:
+        named = name_culprit(search, cause, found, point)
+        return once(named.value, need, named)
+    return once(cause, need) if need else Done(_explain_no_change(search, cause, found, history))
+
+
+def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePoint) -> Step[Cause]:
+    suspects = found.candidates[point.before : point.after + 1]
+    if len(suspects) > 2 or not point.settled:
+        cause = _name_range(search, cause, [suspect.build for suspect in suspects], point.confidence)
+        if point.settled and not (point.gradual or point.blurred):
+            cause = _remark(cause, reason("suspects_skipped", why=found.why_absent(point.before + 1)))
+        elif point.settled and cause.bisections and (shape := caveat(found, point)):  # else the verdict says it
+            cause = _remark(cause, reason("among_commits", why=shape))
+        return Done(cause)
+    parent, commit = suspects
+    merge, changes = cause.culprit, _changes_that_ran(search, parent, commit)
+    culprit = Culprit(
+        kind="commit",
+        commit=commit.build.label,
+        subject=commit.build.subject,
+        pull_request=pull_request_of(commit.build) or (merge and merge.pull_request),
+        lines=changes.value.lines if changes.value else (),
+        confidence=point.confidence * ((merge and merge.confidence) or 1),
+        fixes=search.rising is False,
+    )
+    cause = replace(cause, culprit=culprit, commits=(parent, commit), compare_url=None)
+    entered = Done(cause) if isinstance(found.candidates, GuidedLine) else _enter_merge(search, cause, parent, commit)
+    return once(entered.value, entered, changes)
+
+
+def _changes_that_ran(search: Search, parent: Candidate, commit: Candidate) -> Need[None] | Done[Changes]:
+    evidence = search.oracle.evidence
+    coverage = coverage_of(evidence, parent), coverage_of(evidence, commit)
+    if not any(coverage):
+        return Done(Changes())
+    repo, old, new = str(evidence.recipe.repo), parent.build.label, commit.build.label
+    return evidence.ask(ChangesThatRan(repo=repo, old=old, new=new, coverage=coverage))
+
+
+def _enter_merge(search: Search, cause: Cause, before: Candidate, merge: Candidate) -> Step[Cause]:
+    """Where no merged branch shows the change, the merge itself stays the culprit."""
+    for parent in (parent for parent in merge.build.parents if parent != before.build.label):
+        history = search.candidates.history(Revision(commit=before.build.label), Revision(commit=parent))
+        if isinstance(history, Need):
+            return once(cause, history)
+        commits = history.value.commits
+        if len(commits) < 2:
+            continue
+        line = search.candidates.commits(commits, search.python_of(merge), like=merge)
+        found, point, need = search.along(line, said_to_differ=False)
+        cause = replace(cause, bisections=(*cause.bisections, found))
+        if point:
+            named = name_culprit(search, cause, found, point)
+            return once(named.value, need, named)
+        if need:
+            return once(cause, need)
+        if {0, len(commits) - 1} & found.samples.broken:
+            return Done(_remark(_name_range(search, cause, [*commits, merge.build]), reason("merge_unbuildable")))
+    return Done(cause)
+
+
+def _explain_no_change(search: Search, cause: Cause, found: Bisection, history: History) -> Cause:
+    broken = found.samples.broken
+    if len(found.seen) < 2 or {0, len(history.commits) - 1} & broken:
+        # The change hides among the commits that cannot be built, at one end or throughout.
+        why = reason("commits_unbuildable", why=found.why_absent(max(broken, default=0)))
+        return _remark(_name_range(search, cause, history.commits), why)
+    if varies := unexplained(found):
+        return _remark(cause, reason("among_commits", why=varies))
+    if history.commits[0].label != history.old:
+        return _remark(cause, reason("merge_base_differs", build=history.commits[0].label))
+    return _remark(cause, reason("wheels_differ"))
+
+
+def _name_range(search: Search, cause: Cause, commits: Sequence[Build], confidence: float | None = None) -> Cause:
+    """`commits` starts with the last one that is known to be on the old side."""
+    task, suspects = search.oracle.evidence.task, tuple(commit.label for commit in commits[1:])
+    culprit = Culprit(kind="range", commits=suspects, confidence=confidence, fixes=search.rising is False)
+    web_url = task.web_url or task.profile.source
+    url = web_url and f"{web_url}/compare/{commits[0].label}...{commits[-1].label}"
+    return replace(cause, culprit=culprit, commits=None, compare_url=url)
+
+
+def _remark(cause: Cause, remark: Reason) -> Cause:
+    return replace(cause, remarks=(*cause.remarks, remark))
+
+
+def _revision(search: Search, candidate: Candidate) -> Revision:
+    named = (result.commit for result in search.oracle.results([candidate]) if result.commit)
+    commit = candidate.build.commit or next(named, None)
+    date = candidate.build.date if candidate.kind == "nightly" else None
+    return Revision(commit=commit, name=candidate.target.build, date=date)

@@ -1,0 +1,1 @@
+"""Shows why it goes wrong: which tensors differ, in which layer, and the smallest script."""

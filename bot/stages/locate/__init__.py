@@ -1,0 +1,1 @@
+"""Finds the releases between which behaviour changes."""

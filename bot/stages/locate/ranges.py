@@ -1,0 +1,122 @@
+"""Which builds a task is about: releases, two named ends, a pull request, or whole environments."""
+
+import re
+from collections.abc import Sequence
+
+from bot.builds.model import MAIN, Catalog, Revision
+from bot.builds.releases.selection import find, in_order, select, stable_releases, version_of
+from bot.model.lookups import Commits
+from bot.model.need import Done, Need, gather
+from bot.model.target import Candidate
+from bot.model.task import PullRequest
+from bot.reasons import Reason, quoted, reason
+from bot.targets.candidates import Candidates
+from bot.verdict.facts import BuildRange
+
+Chosen = Need[None] | Done[BuildRange | Reason]  # a reason where there is nothing to run
+
+
+def choose_range(candidates: Candidates) -> Chosen:
+    task, recipe = candidates.evidence.task, candidates.evidence.recipe
+    if task.pull_request:
+        return _pull_request(candidates, task.pull_request)
+    if task.commits:
+        return _since(candidates, *task.commits)
+    if recipe.environments:
+        named = [candidates.named(name, spec) for name, spec in recipe.environments.items()]
+        line = [step.value for step in named if isinstance(step, Done)]
+        return gather(*named) or Done(BuildRange(line, tuple(range(len(line)))))
+    if task.mode == "bisect" and recipe.good and recipe.bad:
+        ends = recipe.good, recipe.bad
+        versions = all(name.lower() in ("latest", "nightly") or version_of(name) for name in ends)
+        return (_between_releases if recipe.package and versions else _between_commits)(candidates, *ends)
+    return _versions(candidates)
+
+
+def _versions(candidates: Candidates) -> Chosen:
+    recipe = candidates.evidence.recipe
+    names_nightly = any(token == "nightly" or "dev" in token for token in recipe.versions)
+    listed = candidates.catalog(nightlies=not recipe.versions or names_nightly or bool(recipe.nightly_package))
+    if isinstance(listed, Need):
+        return listed
+    catalog = listed.value
+    selection = select(catalog, recipe)
+    if not selection.builds and MAIN not in recipe.versions:
+        known = [build.label for build in stable_releases(catalog)]
+        span = {"oldest": known[0], "newest": known[-1]} if known else {}
+        nothing = reason("no_release_between" if known else "no_release", package=recipe.package, **span)
+        return Done(quoted(catalog.problem) or nothing)
+    positions = {build.label: position for position, build in enumerate(selection.builds)}
+    named = tuple(sorted(positions[label] for label in selection.named))
+    line = candidates.wheels(selection.builds, selection.reported)
+    return Done(BuildRange(line, named, positions.get(selection.reported or ""), selection.open_ended, catalog=catalog))
+
+
+def _between_releases(candidates: Candidates, good: str, bad: str) -> Chosen:
+    recipe, listed = candidates.evidence.recipe, candidates.catalog(nightlies=True)
+    if isinstance(listed, Need):
+        return listed
+    catalog = listed.value
+    good_build, bad_build = find(catalog, good), find(catalog, bad)
+    if not good_build or not bad_build:
+        if recipe.repo:
+            return _between_commits(candidates, good, bad)
+        missing = reason("not_listed", package=recipe.package, version=bad if good_build else good)
+        return Done(quoted(catalog.problem) or missing)
+    builds = in_order([*stable_releases(catalog), good_build, bad_build])
+    first, last = sorted((builds.index(good_build), builds.index(bad_build)))
+    if first == last:
+        return Done(reason("same_build"))
+    return _between(candidates.wheels(builds[first : last + 1]), builds[first] == bad_build, catalog)
+
+
+def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
+    if not candidates.evidence.recipe.repo:
+        return Done(reason("no_repository", good=good, bad=bad))
+    forward = candidates.history(Revision(name=good), Revision(name=bad))
+    if isinstance(forward, Need):
+        may_be_released = candidates.evidence.recipe.package and re.search(r"\d\.\d", bad)
+        return gather(forward, candidates.catalog(nightlies=False) if may_be_released else None) or forward
+    history = forward.value
+    if history.problem or history.old == history.new:
+        return Done(quoted(history.problem) or reason("same_commit"))
+    listed = candidates.catalog(nightlies=False) if history.released and candidates.evidence.recipe.package else None
+    if isinstance(listed, Need):
+        return listed
+    line = candidates.commits(history.commits, release=find(listed.value, str(history.released)) if listed else None)
+    # Where the good end is on a branch, the line starts at the merge base. If that fails, the branch holds a fix.
+    on_base = candidates.evidence.results(line[0].target)
+    base_fails = any(result.exit_code not in (0, None, 125) or result.signal for result in on_base)
+    if len(line) > 1 and (history.commits[0].label == history.old or not base_fails):
+        return _between(line, False)
+    backward = candidates.history(Revision(name=bad), Revision(name=good))
+    return backward if isinstance(backward, Need) else _between(candidates.commits(backward.value.commits), True)
+
+
+def _between(line: Sequence[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> Chosen:
+    last = len(line) - 1
+    reported = 0 if seeks_fix else last
+    return Done(BuildRange(line, (0, last), reported, ends_only=True, seeks_fix=seeks_fix, catalog=catalog))
+
+
+def _since(candidates: Candidates, old: str, new: str) -> Chosen:
+    history = candidates.history(Revision(commit=old), Revision(commit=new))
+    if isinstance(history, Need):
+        return history
+    if problem := quoted(history.value.problem):
+        return Done(problem)
+    line = candidates.commits(history.value.commits)
+    return Done(BuildRange(line, (0, len(line) - 1), ends_only=True))
+
+
+def _pull_request(candidates: Candidates, pull: PullRequest) -> Chosen:
+    evidence, old, new = candidates.evidence, Revision(name=pull.base), Revision(name=pull.head)
+    history = evidence.ask(Commits(repo=str(evidence.recipe.repo), old=old, new=new, ref=pull.ref, ends_only=True))
+    if isinstance(history, Need):
+        return history
+    if len(history.value.commits) < 2:
+        return Done(quoted(history.value.problem) or reason("no_new_commit"))
+    # One day's dependencies for both, so that only the change moves.
+    date = max(str(commit.date) for commit in history.value.commits)
+    commits = [commit.model_copy(update={"date": date}) for commit in history.value.commits]
+    return Done(BuildRange(candidates.commits(commits), (0, 1), ends_only=True))

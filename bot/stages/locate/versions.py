@@ -1,0 +1,133 @@
+"""Finds where a range of builds changes: by the script's own failure, else by each other oracle in turn."""
+
+from dataclasses import replace
+
+from bot.bisect.change_points import FEWEST_TO_CONFIRM
+from bot.model.evidence import Evidence
+from bot.model.need import Done, Need, Step, once
+from bot.oracles import ORACLES, best_oracle
+from bot.oracles.early_stop import is_curve
+from bot.oracles.exception import ExceptionOracle
+from bot.oracles.metric import MetricOracle
+from bot.oracles.oracle import Oracle
+from bot.reasons import reason
+from bot.stages.bisecting import narrow, read, require
+from bot.stages.blame.guidance import guide
+from bot.stages.explain.tensors import check_seeding
+from bot.stages.locate.survey import look_between, survey
+from bot.targets.lines import touched
+from bot.targets.templates import may_overlay
+from bot.verdict.builder import kind_of
+from bot.verdict.facts import Bisection, BuildRange, DeviceResult
+from bot.verdict.pattern import marked_failing
+from bot.verdict.proof import may_clear
+
+
+def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult]:
+    symptom = symptom_oracle(evidence, builds)
+    reported = len(builds.candidates) - 1 if builds.reported is None else builds.reported
+    bisection = _read(symptom, builds, reported if may_clear(evidence.recipe, builds) else None)
+    if isinstance(symptom, ExceptionOracle) and symptom.conflicting:
+        why = reason("conflicting_failures", failures=[each.described or each.name for each in symptom.conflicting[:3]])
+        result = replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True)
+        return once(result, look_between(bisection))
+    followed = _search(bisection, builds)
+    if isinstance(followed, Need) or not bisection.seen:
+        return followed
+    if kind_of(followed.value) != "not_reproduced":
+        return _add_metric_changes(followed.value, bisection)
+    if evidence.recipe.stepwise:
+        return followed
+    varies: Step[DeviceResult] | None = None
+    for oracle in (oracle for kind in ORACLES for oracle in kind.find(symptom, bisection.ran)):
+        if len(builds.candidates) == 1 and oracle.scale != "failure":  # it compares builds with each other
+            continue
+        other = _read(oracle, builds)
+        followed_too = _search(other, builds)
+        if isinstance(followed_too, Need):
+            return followed_too
+        if other.estimate.unexplained and not other.points:  # another metric may still have a step
+            varies = varies or followed_too
+        elif other.seen and kind_of(followed_too.value) != "not_reproduced":
+            checked = check_seeding(followed_too.value, other)
+            return checked if isinstance(checked, Need) else _add_metric_changes(checked.value, other)
+        followed = Done(replace(followed.value, listed=(*followed.value.listed, other)))
+    return varies or _compare_with_peers(followed.value, bisection)
+
+
+def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
+    """From the first variant: the others are read against its symptom."""
+    first, asked_for = evidence.recipe.variant_names[0], not builds.open_ended
+    ran = touched(evidence, builds.candidates)
+    if evidence.recipe.stepwise:
+        return best_oracle(evidence, [each.on(each.target.device, first) for each in ran.values()])
+    by_build = {at: evidence.results(replace(each.target, variant=first)) for at, each in ran.items()}
+    reported = by_build.get(builds.reported, []) if builds.reported is not None else []
+    results = [each for found in by_build.values() for each in found]
+    oracle = ExceptionOracle(evidence, results, reported, asked_for=asked_for)
+    if oracle.symptom or oracle.conflicting or builds.candidates[0].target.variant == first:
+        return oracle
+    return ExceptionOracle(evidence, oracle.results(ran.values()), [], asked_for=asked_for)
+
+
+def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:
+    confirm = None
+    if oracle.evidence.provisional and builds.catalog and oracle.scale != "level":
+        # Where a commit costs no more than a repeat, the repeats can wait for a runner that would be idle.
+        cheap = len(builds.candidates) == 2 and may_overlay(oracle.evidence, builds.candidates[-1])
+        confirm = 1 if cheap and oracle.evidence.slots > 1 else FEWEST_TO_CONFIRM
+    return read(
+        oracle, builds.candidates, reported=reported, said_to_differ=builds.seeks_fix is not None, confirm=confirm
+    )
+
+
+def _search(bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:
+    """Between two commits, along the line that guidance gives."""
+    guided = guide(bisection.oracle, builds.candidates)
+    if isinstance(guided, Need):
+        return once(_follow(bisection, builds).value, guided)
+    if guided.value is builds.candidates:
+        return _follow(bisection, builds)
+    last = len(guided.value) - 1
+    builds = replace(builds, candidates=guided.value, named=(0, last), reported=builds.reported and last)
+    reported = None if bisection.samples.reported is None else bisection.samples.reported and last
+    return _follow(_read(bisection.oracle, builds, reported), builds)
+
+
+def _follow(bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:
+    need, target = survey(bisection, builds), builds.candidates[0].target
+    failing = marked_failing(bisection, builds.reported)
+    result = DeviceResult(target.device, target.variant, builds, bisection, not need, failing=failing)
+    return once(replace(result, listed=(bisection,)), need)
+
+
+def _add_metric_changes(result: DeviceResult, found: Bisection) -> Step[DeviceResult]:
+    """A metric can change more than once while the symptom stays. Curves are left out: their runs stop early."""
+    results = found.oracle.results(found.ran)
+    others = [
+        read(oracle, found.candidates)
+        for oracle in MetricOracle.seen(found.oracle.base, found.ran)
+        if oracle.metric != found.oracle.metric and not any(is_curve(each, oracle.metric) for each in results)
+    ]
+    return once(replace(result, listed=(*result.listed, *others)), *map(narrow, others))
+
+
+def _compare_with_peers(result: DeviceResult, found: Bisection) -> Step[DeviceResult]:
+    """A metric that is the same on every build may still be worse than on the CPU, or in another variant."""
+    recipe, own = found.oracle.recipe, found.ran[-1]
+    needs = []
+    for oracle in MetricOracle.find(found.oracle, found.ran):
+        for device, variant in recipe.peers_of(result.device, result.variant):
+            if device != result.device and recipe.measures_time:
+                continue
+            pair = read(oracle, [own.on(device, variant), own])
+            if need := require(pair, [0, 1], reason("peer")) or narrow(pair):
+                needs.append(need)
+            elif pair.points and pair.points[0].rising:
+                if device != result.device:
+                    why = reason("worse_than_device", metric=oracle.metric, device=device)
+                else:
+                    why = reason("worse_than_variant", metric=oracle.metric, variant=variant)
+                failing = frozenset(each.target for each in found.ran)
+                return once(replace(result, worse_than_peer=why, failing=failing), *needs)
+    return once(result, *needs)

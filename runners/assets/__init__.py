@@ -1,1 +1,0 @@
-"""What a script reads and cannot fetch itself, since it has no network."""

@@ -1,0 +1,1 @@
+"""Makes a build of a commit."""

@@ -1,4 +1,7 @@
-"""The only imports that are ever turned into installs. Anyone can register any other name on PyPI."""
+"""The names of packages. An error can make a runner install only these: anyone can register another on PyPI."""
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 RENAMED = {
     "sklearn": "scikit-learn",
@@ -27,3 +30,18 @@ SAME_NAME = """
     transformers triton typing_extensions tzdata xarray xgboost xlrd xlsxwriter zarr
 """
 DISTRIBUTIONS = RENAMED | {name: name.lower().replace("_", "-") for name in SAME_NAME.split()}
+
+# What else errors call a package, and the requirement that supplies it.
+ALSO_CALLED = {
+    "pkg-resources": "setuptools<81",
+    "setuptools": "setuptools",
+    "distutils": "setuptools",
+    "pytorch": "torch",
+    "pytables": "tables",
+    "netcdf4-python": "netcdf4",
+    "protobuf": "protobuf",
+}
+
+
+def requirement_name(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)

@@ -24,9 +24,9 @@ from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.source import dropped
 from runners.install.source.commits import CHECKOUT, SourceBuild
-from runners.install.wheels.uv import requirement_name
 from runners.instruments import coverage, metrics, outcome, screening, statements
 from runners.instruments.events import last_event, read_events
+from runners.known import requirement_name
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.devices import Hardware
 from runners.sandbox.supervisor import Execution, supervise, sweep_scratch

@@ -14,13 +14,9 @@ from bot.libraries.profile import Backends, Profile
 from bot.recipe.model import Recipe, Variant
 from runners.contract import Device, Environment
 from runners.cuda import Number, cuda_of, fits_driver, number
+from runners.known import requirement_name
 
-# What gives away the CUDA version of a reporter's build, the surest first.
-CUDA_PINS = (r"nvidia-cuda-runtime(-cu\d+)?", "pytorch-cuda", "cudatoolkit", "cuda")
-
-
-def name_of(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
+CUDA_RUNTIME = re.compile(r"nvidia-cuda-runtime(-cu\d+)?")
 
 
 def choose_wheel(build: Build, minor: int, device: Device, driver: str | None, *, plain: bool) -> Wheel | None:
@@ -53,12 +49,14 @@ def gpu_wheels(
 def reported_cuda(recipe: Recipe) -> Number | None:
     named = [cuda_of(version.partition("+")[2]) for version in (*recipe.versions, recipe.bad or "")]
     pins = recipe.hints.pins
-    pinned = [number(pins[name]) for pattern in CUDA_PINS for name in pins if re.fullmatch(pattern, name)]
+    own = [name for profile in recipe.libraries.values() for name in profile.cuda_pins]
+    surest_first = [*filter(CUDA_RUNTIME.fullmatch, pins), *own, "cudatoolkit", "cuda"]
+    pinned = [number(pins[name]) for name in surest_first if name in pins]
     return next(filter(None, (*named, *pinned)), None)
 
 
 def needs_plain_wheel(recipe: Recipe, profile: Profile, device: Device) -> bool:
-    names = {*map(name_of, recipe.requires), *recipe.hints.packages}
+    names = {*map(requirement_name, recipe.requires), *recipe.hints.packages}
     return device in profile.device_requires or bool(names & set(profile.companions) - set(profile.from_own_index))
 
 
@@ -72,27 +70,19 @@ def surroundings(
     templates = (*profile.paired, *profile.device_requires.get(device, ()))
     numbers = {"version": version, "major": version.major, "minor": version.minor} if version else None
     paired = [line.format(**numbers) for line in templates] if numbers else []
-    overridden = {name_of(line) for line in variant.requires}
-    stated = [line for line in recipe.requires if name_of(line) not in {package, *overridden}] + list(variant.requires)
-    pinned = {name_of(line) for line in stated if Requirement(line).specifier}
+    overridden = {requirement_name(line) for line in variant.requires}
+    stated = [line for line in recipe.requires if requirement_name(line) not in {package, *overridden}] + list(
+        variant.requires
+    )
+    pinned = {requirement_name(line) for line in stated if Requirement(line).specifier}
     hints = recipe.hints
     # A pin on a companion, or on anything else that shares the package's version, only tells which build that was.
     in_step = {name for name, pin in hints.pins.items() if pin == hints.version and not reported}
     prefers = {name: pin for name, pin in hints.pins.items() if name not in (*profile.companions, *in_step)}
-    assumed = [
-        line
-        for needs in profile.needs
-        if _within(version, needs.versions) and re.search(needs.script, recipe.script or "")
-        for line in needs.requires
-    ]
-    variables = {}
-    if (backends := profile.backends) and _within(version, backends.versions):
-        variables[backends.variable] = backend = _backend(backends, recipe, stated, variant.env)
-        assumed += backends.choices[backend]
-    assumed = [line for line in assumed if name_of(line) not in {*map(name_of, stated), *hints.packages}]
+    assumed, variables = _assumed(recipe, version, stated, variant.env)
     return Environment(
         package=recipe.package,
-        requires=(*stated, *(line for line in paired if name_of(line) not in pinned)),
+        requires=(*stated, *(line for line in paired if requirement_name(line) not in pinned)),
         optional=tuple(
             line for line in dict.fromkeys((*hints.packages, *profile.undeclared, *assumed)) if line != package
         ),
@@ -113,13 +103,35 @@ def surroundings(
 
 
 def _within(version: Version | None, versions: str) -> bool:
-    """A commit counts as newer than any release."""
+    """A commit, or a version that is not known, counts as newer than any release."""
     return SpecifierSet(versions).contains(version.base_version if version else "99999")
 
 
+def _assumed(
+    recipe: Recipe, version: Version | None, stated: Sequence[str], env: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """The packages and variables that the script's libraries need, and that nobody has named."""
+    package = canonicalize_name(recipe.package or "")
+    assumed: list[str] = []
+    variables = {}
+    for name, library in recipe.libraries.items():
+        own_version = version if name == package else version_of(recipe.hints.pins.get(name, ""))
+        for needs in library.needs:
+            if _within(own_version, needs.versions) and re.search(needs.script, recipe.script or ""):
+                assumed += needs.requires
+        if (backends := library.backends) and _within(own_version, backends.versions):
+            variables[backends.variable] = backend = _backend(backends, recipe, stated, env)
+            assumed += backends.choices[backend]
+    named = {package, *map(requirement_name, stated), *recipe.hints.packages}
+    return [line for line in assumed if requirement_name(line) not in named], variables
+
+
 def _backend(backends: Backends, recipe: Recipe, stated: Sequence[str], env: Mapping[str, str]) -> str:
-    """The one that is set, else required, named or imported, else pinned, else the default."""
+    """The one that is set, else under test, required, named or imported, else pinned, else the default."""
     set_in_script = re.findall(rf"{backends.variable}\W{{1,9}}(\w+)", recipe.script or "")
-    named = [env.get(backends.variable), *set_in_script, *map(name_of, stated), *recipe.hints.packages]
+    present = [recipe.package, *map(requirement_name, stated), *recipe.hints.packages]
     pinned = [name for name in backends.choices if name in recipe.hints.pins]
-    return next(str(name) for name in (*named, *pinned, *backends.choices) if name in backends.choices)
+    # A back end that is no package of its own, such as NumPy's, is not chosen by a mere import.
+    implied = [name for name in (*present, *pinned) if name in backends.choices.get(name or "", ())]
+    wishes = (env.get(backends.variable), *set_in_script, *implied, *backends.choices)
+    return next(str(name) for name in wishes if name in backends.choices)

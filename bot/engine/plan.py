@@ -6,13 +6,13 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from bot.libraries.profile import module_of
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.lookups import Lookup
 from bot.model.need import Done, Need
 from bot.model.target import Candidate, Override, Record, Target
 from bot.model.task import Task
-from bot.reading.customary import module_of
 from bot.reasons import reason
 from bot.stages.investigate import investigate
 from bot.targets.coverage import should_cover
@@ -134,10 +134,11 @@ def _steps(task: Task) -> Steps | None:
     recipe, claims = task.recipe, task.recipe.stepwise
     if not claims:
         return None
+    libraries = recipe.libraries.values()
     return Steps(
         module=recipe.package and module_of(recipe.package),
-        names=task.profile.names,
-        displays=task.profile.displays,
+        names={pattern: line for each in libraries for pattern, line in each.names.items()},
+        displays=tuple(way for each in libraries for way in each.displays),
         measures=claims.measures,
         statement_seconds=HANG_SECONDS if "hangs" in claims.complaints else None,
         notebook="notebook" in claims.complaints,

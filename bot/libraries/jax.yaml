@@ -1,3 +1,4 @@
+imports: {jnp: jax.numpy, lax: jax.lax}
 source: https://github.com/jax-ml/jax
 companions: [jaxlib]
 # Before 0.4.30 jax does not declare jaxlib. Some releases came without a new one.

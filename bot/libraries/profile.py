@@ -1,12 +1,17 @@
-"""Knowledge about a package is data: one YAML file each. A package needs none."""
+"""What a library's YAML file can say. A library needs none."""
 
-from importlib import resources
+import functools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import yaml
 from packaging.utils import canonicalize_name
 from pydantic import Field
 
 from runners.contract import Device, Model
+from runners.known import DISTRIBUTIONS
+
+FOLDER = Path(__file__).parent
 
 
 class Needs(Model):
@@ -23,7 +28,34 @@ class Backends(Model):
     choices: dict[str, tuple[str, ...]]  # with what each requires; the first is the default
 
 
+class Compiler(Model):
+    call: str
+    backends: tuple[str, ...]  # each does more than the one before
+    options_of_last: tuple[str, ...] = ()  # keywords that the other back ends refuse
+
+
 class Profile(Model):
+    # How people write of it.
+    module: str | None = None  # where that is not the file's name
+    aliases: tuple[str, ...] = ()
+    helper: int = 0  # scripts about other libraries import it too; of two helpers, the higher is the mere helper
+    cuda_pins: tuple[str, ...] = ()  # packages whose version tells which CUDA a reporter has
+
+    # What its scripts leave out.
+    imports: dict[str, str] = Field(default_factory=dict)  # a customary name, and its module
+    own_imports: dict[str, str] = Field(default_factory=dict)  # the same, only beside this library; empty for none
+    names: dict[str, str] = Field(default_factory=dict)  # for a pattern of undefined names, the line that defines one
+    displays: tuple[str, ...] = ()  # other ways than `repr` in which reporters see a value, `_`
+    needs: tuple[Needs, ...] = ()
+    backends: Backends | None = None
+
+    # What its functions and modules do.
+    timers: tuple[str, ...] = ()
+    disturbed_by_tracing: tuple[str, ...] = ()
+    waits_for_gpu: tuple[str, ...] = ()  # calls that a run on the CPU does without
+    compiler: Compiler | None = None
+
+    # Where its builds come from.
     source: str | None = None  # for compare links
     needs_build_line: bool = False  # a plain wheel build of a commit is not worth trying
     commit_file: str | None = None
@@ -33,17 +65,48 @@ class Profile(Model):
     # All that those indexes may supply. With none named, a build's own index comes first for everything.
     from_own_index: tuple[str, ...] = ()
     default_cuda: dict[str, str] = Field(default_factory=dict)  # the flavour of PyPI's wheel; the first match holds
-    device_links: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # pages, by versions
+
+    # What goes with a build.
     undeclared: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
-    names: dict[str, str] = Field(default_factory=dict)  # for a pattern of undefined names, the line that defines one
-    displays: tuple[str, ...] = ()  # other ways than `repr` in which reporters see a value, `_`
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
-    needs: tuple[Needs, ...] = ()
-    backends: Backends | None = None
+    device_links: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # pages, by versions
+
+
+@functools.cache
+def profiles() -> Mapping[str, Profile]:
+    """By the name of the distribution."""
+    files = sorted(FOLDER.glob("*.yaml"))
+    return {file.stem: Profile.model_validate(yaml.load(file.read_bytes(), yaml.CSafeLoader)) for file in files}
 
 
 def load_profile(package: str | None) -> Profile:
-    file = resources.files("bot.libraries") / f"{canonicalize_name(package or '')}.yaml"
-    return Profile.model_validate(yaml.safe_load(file.read_text())) if file.is_file() else Profile()
+    return profiles().get(canonicalize_name(package or "")) or Profile()
+
+
+@functools.cache
+def distributions() -> Mapping[str, str]:
+    """By module, the only imports that are ever turned into installs. Anyone can register any other name on PyPI."""
+    return DISTRIBUTIONS | {module_of(name): name for name in profiles()}
+
+
+def module_of(package: str) -> str:
+    name = canonicalize_name(package)
+    known = (module for module, each in DISTRIBUTIONS.items() if each == name)
+    return load_profile(name).module or next(known, name.replace("-", "_"))
+
+
+@functools.cache
+def spellings() -> Mapping[str, str]:
+    """The distribution that a word means, in lower case."""
+    aliases = {alias: name for name, profile in profiles().items() for alias in profile.aliases}
+    return aliases | {module.lower(): name for module, name in distributions().items()}
+
+
+def profiles_for(modules: Iterable[str], package: str | None = None) -> dict[str, Profile]:
+    """Of the libraries that a script imports. That of the package under test comes last, to overrule the others."""
+    own = canonicalize_name(package or "")
+    imported = [distributions().get(module, "") for module in modules]
+    names = [*(name for name in imported if name != own), own]
+    return {name: profiles()[name] for name in names if name in profiles()}

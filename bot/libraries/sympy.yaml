@@ -1,3 +1,4 @@
+own_imports: {sp: sympy, sy: sympy, sym: sympy, sm: sympy, F: ""}
 # Its LaTeX and Autolev parsers work only with the runtime that generated them.
 needs:
   - {script: &parses 'parse_(latex|autolev)', versions: "<1.11", requires: ["antlr4-python3-runtime==4.7.*"]}

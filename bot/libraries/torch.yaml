@@ -1,3 +1,16 @@
+aliases: [pytorch]
+helper: 1
+cuda_pins: [pytorch-cuda]
+imports: {nn: torch.nn, F: torch.nn.functional, optim: torch.optim}
+
+timers: [torch.utils.benchmark]
+disturbed_by_tracing: [torch.compile, torch._dynamo, torch.profiler]
+waits_for_gpu: [torch.cuda.synchronize]
+compiler:
+  call: torch.compile
+  backends: [eager, aot_eager, inductor]
+  options_of_last: [mode, options]
+
 source: https://github.com/pytorch/pytorch
 needs_build_line: true
 commit_file: torch/version.py

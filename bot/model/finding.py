@@ -169,7 +169,7 @@ class Minimal(Model):
     lines: tuple[int, int]  # before and after, without blank ones
     confirmed: bool = False  # in fresh processes; a run that was stopped has only screened it
     cut_short: bool = False  # the budget ran out first
-    backend: str | None = None  # the first of `torch.compile`'s that fails
+    backend: str | None = None  # the first of the compiler's that fails
 
 
 class Finding(Model):

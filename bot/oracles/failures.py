@@ -139,7 +139,7 @@ def failure_from(raised: Raised) -> Failure:
 
 def _worker_died(result: Result, recipe: Recipe) -> bool:
     """A thread's or child's exception leaves the exit status at 0. A script with a check of its own decides alone."""
-    return bool(recipe.script and DEAD_WORKER.search(result.stderr) and code.only_prints(recipe.script))
+    return bool(recipe.script and DEAD_WORKER.search(result.stderr) and not code.can_fail(recipe.script))
 
 
 def _raised_in_output(result: Result) -> Raised | None:

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from bot.reading.imports import DISTRIBUTIONS
+from bot.libraries.profile import spellings
 from bot.recipe import values
 
 MAX_LINE_CHARS = 1000
@@ -21,7 +21,6 @@ PIN = re.compile(
 )
 # An issue form puts the answer under a heading.
 FORM_FIELD = re.compile(r"^#{1,6} ([^\n]{1,80})\n\s{0,20}(?=v?\d)", re.MULTILINE)
-OTHER_NAMES = {"pytorch": "torch", **{module.lower(): name for module, name in DISTRIBUTIONS.items()}}
 PIP_INSTALL = re.compile(r"\bpip3? install ([^\n;&|#`]*)")
 OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extra-index-url", "--find-links"}
 EXCEPTION = re.compile(r"^(?:E\s++|\[rank\d+\]: )?\s*+(?:\w++\.)*([A-Z]\w*)(?::\s*(.*))?$")
@@ -45,7 +44,7 @@ def read_pins(text: str) -> dict[str, str]:
     for line in _lines(FORM_FIELD.sub(r"\1: ", text)):
         if (found := PIN.match(line)) and (version := public_version(found[2])):
             name = found[1].lower().rstrip("._-")
-            pins.setdefault(canonicalize_name(OTHER_NAMES.get(name, name)), version)
+            pins.setdefault(canonicalize_name(spellings().get(name, name)), version)
             if cuda := re.search(r"\+cu(\d+)(\d)", found[2]):
                 pins.setdefault("cuda", f"{cuda[1]}.{cuda[2]}")
     for requirement in _installed_by_pip(text):
@@ -109,12 +108,12 @@ def read_exceptions(text: str) -> list[tuple[str, str]]:
 
 
 def is_package(word: str) -> bool:
-    return word.lower() in {"python", *OTHER_NAMES, *DISTRIBUTIONS.values()}
+    return word.lower() in {"python", *spellings(), *spellings().values()}
 
 
 def names_of(package: str | None) -> set[str]:
     name = canonicalize_name(package or "")
-    return {name, name.replace("-", "_"), *(other for other, each in OTHER_NAMES.items() if each == name)} - {""}
+    return {name, name.replace("-", "_"), *(other for other, each in spellings().items() if each == name)} - {""}
 
 
 def read_version(text: str, package: str | None) -> str | None:

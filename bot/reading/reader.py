@@ -1,7 +1,6 @@
 """Assembles a recipe from its layers: defaults, what a report or file says, and overrides."""
 
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +22,6 @@ from bot.recipe.model import Fields, Hints, Recipe
 from bot.recipe.yaml_text import load_mapping
 
 TRUSTED_FIELDS = ("repo", "build", "index", "nightly_index", "nightly_package", "data")
-# A script that imports one of these and one other package is about the other one.
-HELPERS = ("numpy", "pytest", "matplotlib", "tqdm", "pandas", "scipy", "torchvision", "torch")
 NO_SCRIPT = BadInput(
     "No script was found. Add the code that shows the bug, in a fenced `python` block.",
     "/repro\n```python\nimport my_library\nassert my_library.add(1, 1) == 2\n```",
@@ -130,7 +127,7 @@ def assemble(
     if calls := pasted_tests.missing_calls(script):
         script = "\n".join([script.rstrip("\n"), *calls, ""])
         notes += [reason("assumed_call", call=call) for call in calls]
-    if not fields.get("package") and (guess := _guess_package(script, project)):
+    if not fields.get("package") and (guess := imports.guess_package(script, project)):
         fields["package"] = guess
         notes.append(reason("assumed_package", package=guess))
     fields |= {"script": script} if script else {}
@@ -152,23 +149,6 @@ def _recipe_in(block: Block, *, commanded: bool) -> dict[str, Any] | None:
     if block.language in ("yaml", "yml") and (commanded or re.search(r"^(script|package):", block.text, re.MULTILINE)):
         return load_mapping(block.text)
     return None
-
-
-def _guess_package(script: str, project: str | None) -> str | None:
-    known = imports.known_distributions(script)
-    if project:
-        name = canonicalize_name(hints.OTHER_NAMES.get(project.lower(), project))
-        if name in known or name in map(canonicalize_name, imports.imported_modules(script)):
-            return name
-    for helper in HELPERS:
-        if len(known) > 1 and helper in known:
-            known.remove(helper)
-    others = [
-        module for module in imports.imported_modules(script) if module not in {*sys.stdlib_module_names, "repro"}
-    ]
-    # On GitHub a stranger names the import, so there it never chooses what is installed.
-    known = known or ([] if project else others)
-    return known[0] if len(known) == 1 else None
 
 
 def _prose(parts: Sequence[Block]) -> str:
@@ -194,13 +174,13 @@ def _pasted_script(text: str) -> Draft:
 def _claims(report: Report, script: str, package: str | None, version: str | None, *, commanded: bool) -> Claims | None:
     """A script that checks itself, and lacks nothing, runs as it stands."""
     found = scripts.readings_of(report, package)
-    checks = not code.only_prints(script) or "pytest.raises" in script
+    checks = code.can_fail(script) or code.mentions(script, "pytest.raises")
     if (commanded and checks) or "repro" in imports.imported_modules(script) or not code.parse(script):
         return None
     claims = read_claims(report.passages, hints.names_of(package), version)
     whole = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
     only_named = claims.errors and not any(error.message for error in claims.errors)
-    plain = whole and code.asserts(script) and "pytest.raises" not in script and not only_named
+    plain = whole and code.asserts(script) and not code.mentions(script, "pytest.raises") and not only_named
     return claims.model_copy(update={"readings": () if plain else tuple(found)})
 
 

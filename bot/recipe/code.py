@@ -8,10 +8,8 @@ import warnings
 from collections.abc import Sequence
 
 TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "\u200b": "", "\xa0": " "})
-CHECKS = re.compile(
-    r"^[ \t]*(assert|raise)\b|\bassert_\w{1,40}\(|\.assert[A-Z]\w{0,40}\(|\bexit\((?!0?\)|main\(\))", re.MULTILINE
-)
-GPU = re.compile(r"""(["'])(?:cuda|gpu)(?::\d+)?\1|\.cuda\(\d*\)|\btorch\.cuda\.synchronize\(\)""")
+MAX_PATH = 8  # parts of a dotted name
+ASSERTION = re.compile(r"assert(_\w|[A-Z])")  # `assert_close`, `assertEqual`
 
 
 @functools.lru_cache(maxsize=8)
@@ -80,27 +78,89 @@ def undefined_names(code: str) -> set[str]:
     return missing - vars(builtins).keys() - {"__file__"}
 
 
-def only_prints(script: str) -> bool:
-    """Whether the script leaves it to the reader to see what is wrong."""
-    returns_a_status = "exit(main(" in script and re.search(r"\breturn (?!0\b|None\b)\S", script)
-    return not CHECKS.search(script) and not returns_a_status
+@functools.lru_cache(maxsize=64)
+def dotted_names(script: str) -> frozenset[str]:
+    """All that the script imports or refers to, with each alias spelled out: `torch.nn` and `torch.nn.Linear`."""
+    nodes = nodes_of(script)
+    imported: list[tuple[str, str]] = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            imported += [(alias.asname or alias.name, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            imported += [(alias.asname or alias.name, f"{node.module}.{alias.name}") for alias in node.names]
+    full_names = dict(imported)
+    paths = [name.split(".") for _, name in imported]
+    for first, *rest in filter(None, map(_path, nodes)):
+        paths.append([*full_names.get(first, first).split("."), *rest])
+    return frozenset(".".join(path[:end]) for path in paths for end in range(1, min(len(path), MAX_PATH) + 1))
 
 
+def modules(script: str) -> list[str]:
+    """The first part of each dotted name, among which are the top-level modules that the script uses."""
+    return sorted(name for name in dotted_names(script) if "." not in name)
+
+
+def mentions(script: str, *wanted: str) -> bool:
+    """A name of one part also counts as the last part of another."""
+    used = dotted_names(script)
+    return not used.isdisjoint(wanted) or any(name.rpartition(".")[2] in wanted for name in used)
+
+
+def _path(node: ast.AST) -> list[str]:
+    """Empty unless it is a name, or an attribute of anything."""
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute) and len(attributes) < MAX_PATH:
+        attributes.insert(0, node.attr)
+        node = node.value
+    return [node.id, *attributes] if isinstance(node, ast.Name) else attributes and ["_", *attributes]
+
+
+def nodes_of(script: str) -> list[ast.AST]:
+    """A script for a newer Python than ours is read line by line."""
+    body = statements(script) or [each for line in script.split("\n") for each in statements(line.strip())]
+    return [node for statement in body for node in ast.walk(statement)]
+
+
+@functools.lru_cache(maxsize=64)
+def can_fail(script: str) -> bool:
+    """Whether it asserts, raises or sets an exit status. If not, it leaves it to the reader to see what is wrong."""
+    nodes = nodes_of(script)
+    if any(_is_assertion(node) or _ends_badly(node) for node in nodes):
+        return True
+    exits_with_main = any(_called(_exit_status(node)) == "main" for node in nodes)
+    return exits_with_main and any(isinstance(node, ast.Return) and _may_be_failure(node.value) for node in nodes)
+
+
+@functools.lru_cache(maxsize=64)
 def asserts(script: str) -> bool:
     """Stricter, for a report: a `raise` in a function there is as likely quoted from the library."""
-    outside = [each for each in statement_sources(script) if not each.startswith(("def ", "class "))]
-    return not only_prints("\n".join(outside)) or ("assert" in script and not only_prints(script))
+    outside = [each for each in statements(script) if not isinstance(each, ast.FunctionDef | ast.ClassDef)]
+    ends_badly = any(_ends_badly(node) for statement in outside for node in ast.walk(statement))
+    return ends_badly or any(map(_is_assertion, nodes_of(script)))
+
+
+def _is_assertion(node: ast.AST) -> bool:
+    return isinstance(node, ast.Assert) or bool(ASSERTION.match(_called(node)))
+
+
+def _ends_badly(node: ast.AST) -> bool:
+    status = _exit_status(node)
+    return isinstance(node, ast.Raise) or (_may_be_failure(status) and _called(status) != "main")
+
+
+def _exit_status(node: ast.AST) -> ast.expr | None:
+    return node.args[0] if isinstance(node, ast.Call) and _called(node) == "exit" and node.args else None
+
+
+def _may_be_failure(status: ast.expr | None) -> bool:
+    return status is not None and not (isinstance(status, ast.Constant) and status.value in (0, None))
+
+
+def _called(node: ast.AST | None) -> str:
+    """The last name of the function; empty for anything but a call."""
+    return "".join(_path(node.func)[-1:]) if isinstance(node, ast.Call) else ""
 
 
 @functools.lru_cache(maxsize=64)
 def only_imports(script: str) -> bool:
     return all(isinstance(node, ast.Import | ast.ImportFrom) for node in statements(script) if acts(node))
-
-
-def on_cpu(script: str) -> str:
-    """With `cpu` wherever it names a GPU."""
-
-    def replacement(found: re.Match[str]) -> str:
-        return f"{found[1]}cpu{found[1]}" if found[1] else ".cpu()" if found[0].startswith(".") else "None"
-
-    return GPU.sub(replacement, script)

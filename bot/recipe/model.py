@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from bot.libraries.profile import Profile, profiles_for
 from bot.reasons import Reason
 from bot.recipe import code, values
 from bot.recipe.claims import Claims
@@ -18,7 +19,10 @@ LOWER_IS_BETTER = re.compile(
     r"\b(loss(es)?|err(or)?s?|(run|wall)?times?|seconds|latency|costs?|perplexity|memory|r?mse|mae|gaps?|diff(erence)?s?)\b"
 )
 HIGHER_IS_BETTER = re.compile(r"\b(acc(uracy)?|f?scores?|f 1|(roc)?auc|precision|recall|throughput|bleu|top [15])\b")
-MEASURES_TIME = re.compile(r"\b(perf_counter|process_time|timeit|monotonic|time\.time|elapsed_time|utils\.benchmark)")
+CLOCKS = (
+    *("time.time", "time.time_ns", "timeit", "elapsed_time"),
+    *("perf_counter", "perf_counter_ns", "process_time", "process_time_ns", "monotonic", "monotonic_ns"),
+)
 NAMES_A_TIME = re.compile(r"time|seconds|latency|throughput", re.IGNORECASE)
 
 Text = Annotated[str, Field(max_length=MAX_SCRIPT_CHARS), AfterValidator(values.without_nul)]
@@ -190,6 +194,10 @@ class Recipe(Fields):
         return self.model_copy(update={"script": script, "fails_with": None, "metrics": {}, "hints": hints})
 
     @property
+    def libraries(self) -> dict[str, Profile]:
+        return profiles_for(code.modules(self.script or ""), self.package)
+
+    @property
     def variant_names(self) -> list[str | None]:
         return [*self.variants] or [None]
 
@@ -202,7 +210,7 @@ class Recipe(Fields):
     @property
     def checks_itself(self) -> bool:
         """False for a script that only prints or measures, and so is not waiting to fail."""
-        return bool(self.command or self.fails_with or self.hints.exception) or not code.only_prints(self.script or "")
+        return bool(self.command or self.fails_with or self.hints.exception) or code.can_fail(self.script or "")
 
     def peers_of(self, device: Device, variant: str | None) -> list[tuple[Device, str | None]]:
         """The first variant is compared with the others, and an accelerator with the CPU."""
@@ -216,11 +224,12 @@ class Recipe(Fields):
             return self.timed
         if self.stepwise and "seconds" in self.stepwise.measures:
             return True
-        return bool(MEASURES_TIME.search(self.script or "") or any(map(NAMES_A_TIME.search, self.metrics)))
+        timers = [name for profile in self.libraries.values() for name in profile.timers]
+        return code.mentions(self.script or "", *CLOCKS, *timers) or any(map(NAMES_A_TIME.search, self.metrics))
 
     @property
     def records_tensors(self) -> bool:
-        return bool(re.search(r"\brepro\b", self.script or "") and re.search(r"\brecord\(", self.script or ""))
+        return code.mentions(self.script or "", "repro") and code.mentions(self.script or "", "record")
 
     def higher_is_better(self, name: str) -> bool | None:
         """None where neither the recipe nor the name says: such a metric is shown and not judged."""

@@ -4,10 +4,10 @@ import ast
 import functools
 import re
 
+from bot.libraries.profile import Compiler, profiles_for
 from bot.recipe import code
 from bot.shrink.trees import Imports, bound_by, rewrite
 
-BACKENDS = ("eager", "aot_eager", "inductor")
 TEST = "test_regression"
 APART = f'''\
 import subprocess
@@ -83,16 +83,22 @@ def calling(test: str) -> str:
     return f"{test}\n__import__('os').makedirs('.test', exist_ok=True)\n{TEST}({arguments})\n"
 
 
-def with_backend(script: str, backend: str) -> str | None:
-    """None for a script that does not use `torch.compile`."""
+def with_backends(script: str) -> dict[str, str]:
+    """The script under each back end of the compiler that it calls, the simplest first."""
+    compilers = [each.compiler for each in profiles_for(code.modules(script)).values() if each.compiler]
+    scripts = {name: _with_backend(script, each, name) for each in compilers for name in each.backends}
+    return {name: text for name, text in scripts.items() if text}
+
+
+def _with_backend(script: str, compiler: Compiler, backend: str) -> str | None:
     tree, changes = ast.parse(script), dict[ast.AST, ast.AST]()
     chosen = ast.keyword("backend", ast.Constant(backend))
+    dropped = ["backend", *(compiler.options_of_last if backend != compiler.backends[-1] else ())]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "torch.compile":
-            general = [each for each in node.keywords if each.arg not in ("backend", "mode", "options")]
-            keywords = [each for each in node.keywords if each.arg != "backend"] if backend == "inductor" else general
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == compiler.call:
+            keywords = [each for each in node.keywords if each.arg not in dropped]
             changes[node] = ast.Call(node.func, node.args, [*keywords, chosen])
         for each in getattr(node, "decorator_list", ()):
-            if ast.unparse(each) == "torch.compile":
+            if ast.unparse(each) == compiler.call:
                 changes[each] = ast.Call(each, [], [chosen])
     return rewrite(tree, changes) if changes else None

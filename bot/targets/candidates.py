@@ -7,7 +7,6 @@ from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.pythons import choose_pythons
 from bot.builds.releases.listing import listing_for
 from bot.builds.releases.selection import find
-from bot.builds.surroundings import name_of
 from bot.model.evidence import Evidence
 from bot.model.lookups import Builds, Commits
 from bot.model.need import Done, Need
@@ -18,6 +17,7 @@ from bot.targets.requirements import cuda_driver
 from bot.targets.templates import template_for
 from runners.contract import Device, Environment
 from runners.cuda import fits_driver
+from runners.known import requirement_name
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Candidates:
             build, problem = next(iter(history.value.commits), None), history.value.problem
             python = python or (self.commits([build])[0].python if build else None)
         else:
-            pins = [line for line in spec.requires if name_of(line) == name_of(recipe.package or "x")]
+            pins = [line for line in spec.requires if requirement_name(line) == requirement_name(recipe.package or "x")]
             version = spec.version or next((pin.partition("==")[2] for pin in pins), None)
             version = version or next(iter(recipe.versions), None) or recipe.hints.version or "latest"
             catalog = self.catalog(nightlies=version == "nightly", index=spec.index)

@@ -1,16 +1,15 @@
 """Which runs record the lines that they execute."""
 
-import re
-
 from bot.model.evidence import Evidence
 from bot.model.need import ProbeRequest
 from bot.model.target import Candidate
+from bot.recipe import code
 from bot.targets.templates import may_overlay
 
 # Tracing would change what these measure or do.
-DISTURBED = re.compile(
-    r"(?m)^[ \t]*(import|from) .*\b(time|timeit|cProfile|profiler?|tracemalloc|weakref|gc|pdb)\b"
-    r"|settrace|setprofile|getrefcount|torch\.(compile|_dynamo|profiler)"
+DISTURBED = (
+    *("time", "timeit", "cProfile", "profile", "tracemalloc", "weakref", "gc", "pdb"),
+    *("sys.settrace", "sys.setprofile", "sys.getrefcount", "threading.settrace", "threading.setprofile"),
 )
 
 
@@ -21,7 +20,8 @@ def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
     bisects = task.mode == "bisect" or task.auto_bisect or task.commits
     if not (bisects and recipe.repo and script) or task.pull_request or target.override or recipe.metrics:
         return False
-    if DISTURBED.search(script) or (recipe.stepwise and "hangs" in recipe.stepwise.complaints):
+    disturbed = {*DISTURBED, *(name for each in recipe.libraries.values() for name in each.disturbed_by_tracing)}
+    if disturbed & code.dotted_names(script) or (recipe.stepwise and "hangs" in recipe.stepwise.complaints):
         return False
     leads_to_commits = task.mode == "bisect" and recipe.good and may_overlay(evidence, request.candidate)
     is_end = request.purpose.code in ("asked_for", "end_of_range")

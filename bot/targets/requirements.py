@@ -2,7 +2,7 @@
 
 from bot.builds.model import MAIN, Wheel
 from bot.builds.pythons import minor_of
-from bot.builds.surroundings import choose_wheel, gpu_wheels, name_of, needs_plain_wheel, reported_cuda, surroundings
+from bot.builds.surroundings import choose_wheel, gpu_wheels, needs_plain_wheel, reported_cuda, surroundings
 from bot.model.evidence import Evidence
 from bot.model.lookups import PrivateTree, Runners
 from bot.model.need import Done, Need, ProbeRequest
@@ -11,6 +11,7 @@ from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import NamedEnvironment
 from bot.targets.pretrained import models_of
 from runners.contract import Device, EarlyStopBounds, Environment, Flavour, Source
+from runners.known import requirement_name
 
 
 def request(
@@ -114,6 +115,6 @@ def _tree(evidence: Evidence, candidate: Candidate) -> PrivateTree:
 
 
 def _named_requirements(spec: NamedEnvironment, usual: Environment, wheel: Wheel | None) -> tuple[str, ...]:
-    own = [line for line in spec.requires if not wheel or name_of(line) != wheel.file.name]
-    names = set(map(name_of, own))
-    return (*(line for line in usual.requires if name_of(line) not in names), *own)
+    own = [line for line in spec.requires if not wheel or requirement_name(line) != wheel.file.name]
+    names = set(map(requirement_name, own))
+    return (*(line for line in usual.requires if requirement_name(line) not in names), *own)

@@ -30,9 +30,9 @@ def watch(model: Any) -> None:
     """Has reprobot name the first module of a torch model that departs from the reference build or device."""
     _emit(event="watch")
     if "REPRO_WATCH" in os.environ:
-        import repro_watch
+        import repro_torch.layers
 
-        repro_watch.attach(model)
+        repro_torch.layers.attach(model)
 
 
 def _emit(**event: Any) -> bool:

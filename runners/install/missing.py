@@ -8,18 +8,12 @@ from packaging.utils import canonicalize_name
 
 from runners.contract import Environment
 from runners.install.installed import Installed
-from runners.known import DISTRIBUTIONS
+from runners.known import ALSO_CALLED, DISTRIBUTIONS, requirement_name
 
 # What errors call a package, and the requirement that supplies it.
 KNOWN = {
     **{str(canonicalize_name(said)): name for module, name in DISTRIBUTIONS.items() for said in (module, name)},
-    "pkg-resources": "setuptools<81",
-    "setuptools": "setuptools",
-    "distutils": "setuptools",
-    "pytorch": "torch",
-    "pytables": "tables",
-    "netcdf4-python": "netcdf4",
-    "protobuf": "protobuf",
+    **ALSO_CALLED,
 }
 MAX_ERRORS = 200
 # Its line, and those that follow up to a gap. Some messages start on the next line.
@@ -55,21 +49,25 @@ def asked_for(output: str, wanted: Environment, installed: Installed) -> list[st
         return []
     package = canonicalize_name(wanted.package or "")
     extras = _extras(installed.requirements_of(package))
-    allowed = KNOWN | {_name(line): line for lines in extras.values() for line in lines}
-    settled = {package, *(each.name for each in installed.packages), *map(_name, wanted.optional)}
+    allowed = KNOWN | {requirement_name(line): line for lines in extras.values() for line in lines}
+    settled = {package, *(each.name for each in installed.packages), *map(requirement_name, wanted.optional)}
     if wanted.symptom:  # a missing module that is the reported bug must stay missing
-        settled |= {_name(line) for lines in _choices(wanted.symptom, allowed, package, extras) for line in lines}
+        settled |= {
+            requirement_name(line) for lines in _choices(wanted.symptom, allowed, package, extras) for line in lines
+        }
     lines: list[str] = []
     for message in errors:
         choices = _choices(message, allowed, package, extras)
-        lines += next(filter(None, ([line for line in each if _name(line) not in settled] for each in choices)), [])
+        lines += next(
+            filter(None, ([line for line in each if requirement_name(line) not in settled] for each in choices)), []
+        )
     return list(dict.fromkeys(lines))
 
 
 def _choices(message: str, allowed: dict[str, str], package: str, extras: dict[str, list[str]]) -> Iterator[list[str]]:
     for said in NO_MODULE.findall(message) or [name for pattern in ASKS for name in pattern.findall(message)]:
         if line := allowed.get(canonicalize_name(said)):
-            yield [allowed.get(_name(line), line)]  # with the package's own bounds, where it declares any
+            yield [allowed.get(requirement_name(line), line)]  # with the package's own bounds, where it declares any
     for name, extra in ASKS_FOR_EXTRA.findall(message):
         if canonicalize_name(name) == package:
             yield extras.get(canonicalize_name(extra), [])
@@ -89,7 +87,3 @@ def _extras(declared: Sequence[str]) -> dict[str, list[str]]:
                 bounds = "" if " and " in str(requirement.marker) else bounds
                 extras.setdefault(canonicalize_name(extra), []).append(f"{canonicalize_name(requirement.name)}{bounds}")
     return extras
-
-
-def _name(line: str) -> str:
-    return canonicalize_name(Requirement(line).name)

@@ -25,6 +25,7 @@ def test_a_pin_in_step_with_the_reported_version_moves_with_the_package():
     ("script", "hints", "backend"),
     [
         ("import keras", {}, "jax"),
+        ("import keras, numpy", {"pins": {"numpy": "2.0.0"}}, "jax"),
         ("import keras", {"pins": {"torch": "2.5.1"}}, "torch"),
         ("import keras, tensorflow", {"pins": {"jax": "0.4.34"}}, "tensorflow"),
         ("import os, torch\nos.environ['KERAS_BACKEND'] = 'numpy'", {}, "numpy"),

@@ -98,11 +98,11 @@ def test_each_back_end_can_be_put_in():
     script = "@torch.compile\ndef f(): pass\ntorch.compile(g, mode='max-autotune', fullgraph=True)"
     calls = [
         ast.unparse(each)
-        for each in ast.walk(ast.parse(standalone.with_backend(script, "eager")))
+        for each in ast.walk(ast.parse(standalone.with_backends(script)["eager"]))
         if isinstance(each, ast.Call)
     ]
     assert sorted(calls) == ["torch.compile(backend='eager')", "torch.compile(g, fullgraph=True, backend='eager')"]
-    assert standalone.with_backend("f()", "eager") is None
+    assert standalone.with_backends("f()") == {}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from bot.builds.pythons import minor_of
 from bot.builds.releases.listing import Listing
 from bot.builds.releases.selection import stable_releases, version_of
-from bot.builds.surroundings import choose_wheel, name_of
+from bot.builds.surroundings import choose_wheel
 from bot.model.finding import Culprit, PackageChange
 from bot.model.lookups import Builds
 from bot.model.need import Done, Need, Step, once
@@ -19,6 +19,7 @@ from bot.stages.bisecting import narrow, read, require
 from bot.targets.requirements import cuda_driver
 from bot.verdict.facts import Cause
 from runners.contract import Environment
+from runners.known import requirement_name
 
 PYTHON = "python"
 
@@ -135,7 +136,9 @@ class _Swaps:
             python, wheel = own[PYTHON], None
         # Companions move with the package, and cannot be swapped.
         swappable = set(self.moved) - set(self.oracle.evidence.task.profile.companions)
-        loosened = [name_of(line) if name_of(line) in swappable else line for line in environment.requires]
+        loosened = [
+            requirement_name(line) if requirement_name(line) in swappable else line for line in environment.requires
+        ]
         swapped = [(name, each) for name, each in {PYTHON: python, **versions}.items() if own.get(name, each) != each]
         return base.overridden(
             Override(pinned=tuple(moved.items())) if pinned else Override(swapped=tuple(swapped)),

@@ -125,10 +125,10 @@ class _Shrinking:
         return Done(reason("check_unsteady"))
 
     def _with_backend(self, minimal: Minimal, best: str) -> Step[Outcome]:
-        sides, scripts = self.sides, {name: standalone.with_backend(best, name) for name in standalone.BACKENDS}
-        if need := gather(*(sides.confirm(script, 1, [sides.bad]) for script in scripts.values() if script)):
+        sides, scripts = self.sides, standalone.with_backends(best)
+        if need := gather(*(sides.confirm(script, 1, [sides.bad]) for script in scripts.values())):
             return once(minimal, need)
-        endings = {name: sides.fresh(sides.bad, script)[0] for name, script in scripts.items() if script}
+        endings = {name: sides.fresh(sides.bad, script)[0] for name, script in scripts.items()}
         first = next((name for name, each in endings.items() if each.exit_code != 0), None)
         return Done(minimal.model_copy(update={"backend": first if first and endings[first].python else None}))
 

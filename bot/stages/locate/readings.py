@@ -9,8 +9,8 @@ from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.oracles import best_oracle
 from bot.oracles.statements import Fit, is_good
+from bot.reading.gpu import on_cpu
 from bot.reasons import reason
-from bot.recipe import code
 from bot.recipe.claims import Reading
 from bot.targets.lines import changed, published, unbuildable
 from bot.targets.requirements import request
@@ -25,7 +25,7 @@ def choose_reading(evidence: Evidence, builds: BuildRange) -> Step[BuildRange]:
     if not claims or not recipe.script:
         return Done(builds)
     readings = list(claims.readings) if recipe.stepwise else [Reading(script=recipe.script)]
-    if recipe.devices == ("cpu",) and any(code.GPU.search(each.script) for each in readings):
+    if recipe.devices == ("cpu",) and any(on_cpu(each.script) != each.script for each in readings):
         gpus = evidence.ask(Runners(device="cuda"))
         if isinstance(gpus, Need):
             return once(builds, gpus)
@@ -60,5 +60,5 @@ def _anchors(evidence: Evidence, builds: BuildRange) -> Sequence[Candidate]:
 
 
 def _on_cpu(reading: Reading) -> Reading:
-    script = code.on_cpu(reading.script)
+    script = on_cpu(reading.script)
     return Reading(script=script, notes=(*reading.notes, reason("on_cpu"))) if script != reading.script else reading

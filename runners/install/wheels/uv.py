@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import psutil
-from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
@@ -27,6 +26,7 @@ from runners.contract import Environment, Package
 from runners.errors import Unavailable
 from runners.install.interpreters import Interpreter
 from runners.install.wheels.cut_offs import CutOffs
+from runners.known import requirement_name
 from runners.tools import run_tool
 
 PYPI = "https://pypi.org/simple"
@@ -53,10 +53,6 @@ TRANSIENT = re.compile(
 class Resolution:
     packages: tuple[Package, ...]
     notes: tuple[str, ...] = ()
-
-
-def requirement_name(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
 
 
 class Remaker(Protocol):

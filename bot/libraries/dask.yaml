@@ -1,0 +1,1 @@
+imports: {da: dask.array, dd: dask.dataframe}

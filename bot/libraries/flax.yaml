@@ -1,0 +1,1 @@
+own_imports: {nn: flax.linen}

@@ -1,0 +1,1 @@
+own_imports: {pl: lightning.pytorch, L: lightning}

@@ -1,0 +1,2 @@
+helper: 8
+imports: {np: numpy}

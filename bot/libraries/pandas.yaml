@@ -1,0 +1,2 @@
+helper: 4
+imports: {pd: pandas}

@@ -1,0 +1,1 @@
+own_imports: {pl: pytorch_lightning}

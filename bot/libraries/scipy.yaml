@@ -1,0 +1,2 @@
+helper: 3
+own_imports: {sp: scipy}

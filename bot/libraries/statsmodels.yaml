@@ -1,0 +1,1 @@
+own_imports: {sm: statsmodels.api, smf: statsmodels.formula.api}

@@ -1,0 +1,1 @@
+"""All that the harness knows of torch. Importing this does not import torch."""

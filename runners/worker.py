@@ -16,13 +16,13 @@ from redis import RedisError
 from rq import Queue, SimpleWorker
 from rq.job import Job
 from rq.serializers import JSONSerializer
-from tenacity import RetryError, retry, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from runners import channel
 from runners.activity import Activity
 from runners.cache.blobs import Blobs
 from runners.contract import Device, Heartbeat, Probe, Result
 from runners.errors import Cancelled
+from runners.retries import retried
 from runners.runner import Runner
 from runners.sandbox.supervisor import scratch_folder
 from runners.settings import RunnerSettings, SettingError
@@ -91,15 +91,15 @@ class Worker:
                 for name in probe.blobs:
                     if isinstance(content := self.redis.get(channel.blob_key(name)), bytes):
                         self.runner.blobs.put(content)
-                self._deliver(self.runner.run(probe, self.activity))
+                result = self.runner.run(probe, self.activity)
+                retried(lambda: self._deliver(result), attempts=DELIVERY_ATTEMPTS)
         except Cancelled:
             log.info("probe %s was cancelled", probe.id, extra={"run_id": probe.run_id})
-        except RetryError:
-            log.warning("the result of probe %s could not be delivered", probe.id, extra={"run_id": probe.run_id})
+        except RedisError:
+            log.warning("probe %s is lost, since Redis cannot be reached", probe.id, extra={"run_id": probe.run_id})
         finally:
             self.activity = None
 
-    @retry(retry=retry_if_exception_type(RedisError), stop=stop_after_attempt(DELIVERY_ATTEMPTS), wait=wait_fixed(1))
     def _deliver(self, result: Result) -> None:
         with self.redis.pipeline() as transaction:
             for name in result.blobs:

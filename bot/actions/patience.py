@@ -3,28 +3,17 @@
 import time
 from collections.abc import Callable
 
-from tenacity import RetryCallState, retry, retry_if_exception, stop_before_delay
+from tenacity import stop_before_delay
 
 from bot.actions.memory import RememberingPublisher
-from bot.github.client import GitHubError, backoff
+from bot.github.client import GitHubError
 from bot.github.context import GitHubContext
+from bot.github.patience import patience
 
 PATIENCE_SECONDS = 300
 IDLE_SECONDS = 0.2
 
-
-def _pause(state: RetryCallState) -> float:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, GitHubError)
-    return backoff(error, state.attempt_number - 1)
-
-
-patiently = retry(
-    retry=retry_if_exception(lambda error: isinstance(error, GitHubError) and error.wait is not None),
-    wait=_pause,
-    stop=stop_before_delay(PATIENCE_SECONDS),
-    reraise=True,
-)
+patiently = patience(stop_before_delay(PATIENCE_SECONDS)).wraps
 
 
 def work_off(work: Callable[[], bool], waiting: Callable[[], int]) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bot.config import Config
 from bot.engine.lookups.answers import GitCredentials, no_credentials
 from bot.engine.tasks import make_task
 from bot.model.task import Task
@@ -15,6 +16,7 @@ from bot.present.document import printable
 from bot.reading.reader import assemble, read_file
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
+from bot.store.database import Database
 
 if TYPE_CHECKING:
     from bot.github.issues import Issues
@@ -30,33 +32,25 @@ class Loaded:
 def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:
     if Path(source).exists() or not re.search(r"://|github\.com/|#\d+$", source):
         return Loaded(make_task(load_recipe(Path(source), arguments), mode, name=Path(source).name))
-    from bot.github.client import GitHubError  # slow to import, and a file needs none of it
-    from bot.github.issues import ISSUE, explain
+    from bot.github.issues import ISSUE, explaining  # PyGithub is slow to import, and a file needs none of it
 
     if not (address := ISSUE.fullmatch(source.strip())):
         raise BadInput(f"`{source}` is not an issue's address.", "https://github.com/OWNER/NAME/issues/123")
     issues = issues_at(address, f"repository {address['name']}")
-    try:
+    with explaining(f"issue {address['number']} in {address['name']}"):
         task, account = issues.task(issues.one(int(address["number"])), overrides_in(arguments), mode)
-    except GitHubError as error:
-        raise explain(error, f"issue {address['number']} in {address['name']}") from None
     if account:
         print(printable(account), file=sys.stderr)
     return Loaded(task, issues.credentials)
 
 
 def issues_at(address: re.Match[str], what: str) -> "Issues":
-    from bot.config import Config
-    from bot.github.client import GitHubError
-    from bot.github.context import GitHubContext
-    from bot.github.issues import Issues, explain
-    from bot.store.database import Database
+    from bot.github.context import GitHubContext  # late, as above
+    from bot.github.issues import Issues, explaining
 
     config = Config.from_environment()
-    try:
+    with explaining(what):
         return Issues(GitHubContext(config, Database(config.home)), address)
-    except GitHubError as error:
-        raise explain(error, what) from None
 
 
 def overrides_in(arguments: Mapping[str, Any]) -> dict[str, Any]:

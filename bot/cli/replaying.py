@@ -5,7 +5,6 @@ import re
 import sys
 from pathlib import Path
 
-import requests
 import typer
 
 from bot.builds.model import short
@@ -30,6 +29,7 @@ from bot.present.wording import name_of, title
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
 from runners.errors import Unavailable
+from runners.fetch.web import Failed, Fetch
 from runners.runner import Runner
 
 COMMENT_ADDRESS = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+#issuecomment-(\d+)")
@@ -110,11 +110,10 @@ def open_shell(bundle: Bundle, build: str | None, no_sandbox: bool) -> None:
 
 def _download(address: str, headers: dict[str, str]) -> bytes:
     try:
-        with requests.get(address, headers=headers, timeout=60, stream=True) as response:
-            response.raise_for_status()
-            content: bytes = response.raw.read(MAX_MANIFEST_BYTES, decode_content=True)
-            return content
-    except requests.RequestException as error:
+        response, content = Fetch(address, MAX_MANIFEST_BYTES, headers=headers).read()
+        response.raise_for_status()
+        return content
+    except Failed as error:
         raise BadInput(f"{address.partition('?')[0]} cannot be fetched ({type(error).__name__}).") from None
 
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.errands import Errand, Errands
-from bot.engine.lookups.answers import Lookups
+from bot.engine.lookups.answers import Lookups, unanswered
 from bot.engine.plan import PlannedProbe, plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
-from bot.model.lookups import Lookup, Runners, Traced, answer_type
+from bot.model.lookups import Lookup, Runners, Traced
 from bot.model.target import Record
 from bot.model.task import Task
 from bot.present.sentences import say
@@ -136,9 +136,8 @@ class Coordinator:
         if not isinstance(outcome, Reason):
             assert outcome
             self._answered(run_id, key, outcome)
-        elif "problem" in (fields := answer_type(key).model_fields):
-            asked = {name: value for name, value in errand.lookup if name in fields and fields[name].is_required()}
-            self._answered(run_id, key, answer_type(key).model_validate({**asked, "problem": say(outcome)}))
+        elif answer := unanswered(errand.lookup, say(outcome)):
+            self._answered(run_id, key, answer)
         else:  # the search for a layer starts only once the verdict stands
             self._end(run_id, outcome, verdict_stands=isinstance(errand.lookup, Traced))
 

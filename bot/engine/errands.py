@@ -9,8 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_incrementing
-
 from bot.engine.lookups.answers import Lookups
 from bot.model.lookups import Builds, Commits, Lookup
 from bot.reasons import Reason, reason
@@ -22,7 +20,6 @@ from runners.errors import Cancelled
 log = logging.getLogger(__name__)
 
 THREADS_PER_SCOPE = 4
-ATTEMPTS = 3
 LISTING_SECONDS = 300
 OTHER_SECONDS = 3600  # the first fetch of a large repository
 CLOSING_SECONDS = 0.5  # for a cancelled look-up to end the programs that it started
@@ -93,16 +90,9 @@ class Errands:
         self._stopped = [thread for thread in (*self._stopped, errand.thread) if thread and thread.is_alive()]
 
     def _carry_out(self, errand: Errand) -> None:
-        retrying = Retrying(
-            retry=retry_if_not_exception_type(Cancelled),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_incrementing(start=1, increment=1),
-            before=lambda _: errand.activity.check(),
-            reraise=True,
-        )
         try:
             with suppress(Cancelled):
-                errand.outcome = retrying(self.lookups.answer, errand.lookup, errand.run.scope, errand.activity)
+                errand.outcome = self.lookups.answer(errand.lookup, errand.run.scope, errand.activity)
         except Exception:
             log.exception("a look-up failed", extra={"run_id": errand.run.id})
             errand.outcome = reason("lookup_error")

@@ -13,17 +13,23 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
+
+from runners.fetch.web import Failed, Fetch, LedAway, TooLarge
 
 TEXT_SUFFIXES = (".py", ".ipynb", ".md", ".txt")
 MAX_LINKS = 5
 MAX_FILES = 8
 MAX_TEXT_BYTES = 250_000
 MAX_BYTES = 4 * 1000**2  # of a notebook, a zip, and all files together
-MAX_REDIRECTS = 3
 SECONDS = 30  # for all links together
+CAUSES: dict[type[Exception], str] = {
+    LedAway: "it leads away from GitHub",
+    TooLarge: "it is too large",
+    requests.Timeout: "it took too long",
+}
 
 NAME = r"""[^\s/?#()<>\[\]"'`]{1,200}"""
 COLAB = r"https://colab\.research\.google\.com"
@@ -65,8 +71,8 @@ def fetch_linked(
             fetcher.follow(link)
         except _LeftOut as why:
             fetcher.linked.left_out[link[0]] = str(why)
-        except (requests.RequestException, ValueError, KeyError, IndexError, TypeError):
-            fetcher.linked.left_out[link[0]] = "it could not be fetched"
+        except (Failed, ValueError, KeyError, IndexError, TypeError) as error:
+            fetcher.linked.left_out[link[0]] = CAUSES.get(type(error), "it could not be fetched")
     for link in links[MAX_LINKS:][:1]:
         fetcher.linked.left_out[link[0]] = f"only {MAX_LINKS} links are followed"
     return fetcher.linked
@@ -139,35 +145,18 @@ class _Fetcher:
         return json.loads(self._get(f"{self.api}{path}", "application/vnd.github+json"))
 
     def _get(self, address: str, accept: str = "*/*") -> bytes:
-        for _ in range(MAX_REDIRECTS + 1):
-            if not self._is_githubs(address):
-                raise _LeftOut("it leads away from GitHub")
-            options: dict[str, Any] = {"headers": {"Accept": accept}, "stream": True, "allow_redirects": False}
-            # With no `auth` of its own, requests would look in ~/.netrc.
-            with requests.get(address, auth=lambda request: request, timeout=self._time_left(), **options) as response:
-                if response.is_redirect:
-                    address = urljoin(address, response.headers["Location"])
-                    continue
-                if not response.ok:
-                    raise _LeftOut(f"GitHub answered {response.status_code}")
-                content = b""
-                for chunk in response.iter_content(2**16):
-                    content += chunk
-                    self._time_left()
-                    if len(content) > MAX_BYTES:
-                        raise _LeftOut("it is too large")
-                return content
-        raise _LeftOut("it could not be fetched")
+        fetch = Fetch(
+            address, MAX_BYTES, headers={"Accept": accept}, deadline=self.deadline, confined_to=self._is_githubs
+        )
+        response, content = fetch.read()
+        if not response.ok:
+            raise _LeftOut(f"GitHub answered {response.status_code}")
+        return content
 
     def _is_githubs(self, address: str) -> bool:
         parts = urlsplit(address)
         serves_files = parts.scheme == "https" and re.fullmatch(r"[\w-]+\.githubusercontent\.com", parts.netloc)
         return bool(serves_files) or address.startswith((f"{self.api}/", f"{self.web}/"))
-
-    def _time_left(self) -> float:
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise _LeftOut("it took too long")
-        return left
 
 
 def _is_text(name: str) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -26,7 +26,16 @@ KEPT_FIELDS = ("number", "title", "body", "comments", "created_at", "updated_at"
 EVER = "9999-12-31T00:00:00Z"  # no command fixes a moment, so all that is there now counts
 
 
-def explain(error: GitHubError, what: str) -> Unreachable:
+@contextmanager
+def explaining(what: str) -> Iterator[None]:
+    """Turns GitHub's errors into words for the person who asked for `what`."""
+    try:
+        yield
+    except GitHubError as error:
+        raise _explain(error, what) from None
+
+
+def _explain(error: GitHubError, what: str) -> Unreachable:
     if error.status in (404, 410):
         return Unreachable(f"GitHub has no {what}. If it is private, set REPROBOT_GITHUB_TOKEN.")
     if error.status == 401:

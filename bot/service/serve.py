@@ -11,8 +11,6 @@ import threading
 import time
 from contextlib import ExitStack
 
-from tenacity import retry, stop_after_delay, wait_fixed
-
 from bot.config import Config
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
@@ -31,6 +29,7 @@ from bot.store.database import Database, explain
 from bot.store.runs import SERVICE
 from runners.cache.locks import try_lock
 from runners.fetch import conda
+from runners.retries import retried
 from runners.settings import RunnerSettings, SettingError
 
 log = logging.getLogger(__name__)
@@ -40,6 +39,7 @@ METRICS_SECONDS = 2
 STORE_RETRY_SECONDS = 2
 INBOX_THREADS = 4  # each takes one repository at a time
 HOUR = 3600
+GUNICORN_OPTIONS = ("--threads", "8", "--log-level", "warning", "--graceful-timeout", "3", "--no-control-socket")
 
 
 def serve(config: Config, settings: RunnerSettings, host: str, port: int, local_runners: int) -> None:
@@ -116,21 +116,17 @@ def _start_children(
         "gunicorn",
         "--bind",
         f"{host}:{port}",
-        "--threads",
-        "8",
-        "--log-level",
-        "warning",
+        *GUNICORN_OPTIONS,
+        "bot.web.app:create_app()",
     ]
-    options = ["--graceful-timeout", "3", "--no-control-socket", "bot.web.app:create_app()"]
-    start("the web process", [*gunicorn, *options], {**plain, "REPROBOT_WEBHOOK_SECRET": config.webhook_secret})
+    start("the web process", gunicorn, {**plain, "REPROBOT_WEBHOOK_SECRET": config.webhook_secret})
     return redis_url, children
 
 
-@retry(stop=stop_after_delay(3), wait=wait_fixed(0.1), reraise=True)
 def _wait_for_port(host: str, port: int) -> None:
     """After a crash the old web process takes a moment to notice."""
     try:
-        socket.create_server((host, port)).close()
+        retried(lambda: socket.create_server((host, port)).close(), attempts=30, pause=0.1)
     except OSError as error:
         raise SettingError(f"{host}:{port} cannot be used ({error.strerror}). Choose another with --port.") from None
 

@@ -1,9 +1,7 @@
-"""Reads an index's pages. Each request has a deadline and can be cancelled, whatever the server does."""
+"""Reads an index's pages. A busy index is asked again, within one deadline."""
 
 import json
-import threading
 import time
-from concurrent.futures import Future, wait
 
 import requests
 from packaging.utils import canonicalize_name
@@ -11,6 +9,7 @@ from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersi
 
 from runners.activity import Activity
 from runners.errors import Unavailable
+from runners.fetch.web import Failed, Fetch
 
 DEADLINE_SECONDS = 90.0  # for one page, with all its attempts
 SILENCE_SECONDS = 30
@@ -36,12 +35,14 @@ def project_page(index: str, package: str, activity: Activity) -> ProjectPage | 
 
 def get(url: str, activity: Activity, shown: str, method: str = "GET") -> tuple[requests.Response, bytes]:
     deadline = time.monotonic() + DEADLINE_SECONDS
+    headers = {"Accept": ACCEPT_JSON_PREFERRED}
+    fetch = Fetch(url, MAX_PAGE_BYTES, method, headers, SILENCE_SECONDS, deadline, activity=activity)
     unconnected, cause = 0, "no answer in time"
     for attempt in range(ATTEMPTS):
         pause = 0.3 * (2**attempt - 1)
         try:
-            response, body = _once(method, url, deadline, activity)
-        except (requests.RequestException, TimeoutError) as error:
+            response, body = fetch.read()
+        except Failed as error:
             cause = type(error).__name__
             unconnected += 1
         else:
@@ -54,27 +55,3 @@ def get(url: str, activity: Activity, shown: str, method: str = "GET") -> tuple[
         activity.cancelled.wait(pause)
         activity.check()
     raise Unavailable(f"{shown} cannot be reached ({cause})", transient=True)
-
-
-def _once(method: str, url: str, deadline: float, activity: Activity) -> tuple[requests.Response, bytes]:
-    """In a thread, which can be left behind: a time-out bounds each read, and a server can answer byte by byte."""
-    answer: Future[tuple[requests.Response, bytes]] = Future()
-
-    def request() -> None:
-        try:
-            headers = {"Accept": ACCEPT_JSON_PREFERRED}
-            with requests.request(method, url, headers=headers, timeout=SILENCE_SECONDS, stream=True) as response:
-                body = bytearray()
-                for chunk in response.iter_content(1 << 16):
-                    body += chunk
-                    if len(body) > MAX_PAGE_BYTES or time.monotonic() > deadline or activity.cancelled.is_set():
-                        raise TimeoutError
-            answer.set_result((response, bytes(body)))
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=request, daemon=True).start()
-    while not wait([answer], 0.1).done and time.monotonic() < deadline:
-        activity.check()
-    activity.check()
-    return answer.result(timeout=0)

@@ -2,10 +2,12 @@
 
 import signal
 import subprocess
+import threading
 
 import psutil
 import pytest
 
+from bot.builds.releases.listing import Listing
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.errands import THREADS_PER_SCOPE
@@ -13,11 +15,13 @@ from bot.engine.fleet.local import LocalFleet
 from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import Plan, plan
 from bot.engine.tasks import make_task
-from bot.model.lookups import Builds, HubModel, Traced
+from bot.model.lookups import Builds, HubModel, Traced, head_of
 from bot.present.sentences import say
 from bot.reading.reader import Draft, assemble
 from bot.store.database import Database
 from bot.store.runs import SERVICE, Runs
+from runners.activity import Activity
+from runners.errors import Cancelled
 from runners.runner import Runner
 from runners.settings import RunnerSettings
 from tests.support.index import DOUBLES
@@ -59,6 +63,20 @@ def test_a_look_up_has_a_deadline(coordinator, monkeypatch):
     monkeypatch.setattr("bot.engine.errands.LISTING_SECONDS", 1)
     verdict = finish(coordinator, start(coordinator, "hangs")).verdict
     assert verdict.kind == "inconclusive" and "no answer in 1 s" in say(verdict.reason)
+
+
+def test_cancelling_ends_a_listing_that_hangs(coordinator, index):
+    activity = Activity()
+    threading.Thread(target=lambda: eventually(lambda: index.hung) and activity.cancelled.set(), daemon=True).start()
+    with pytest.raises(Cancelled):
+        coordinator.lookups.answer(Builds(listing=Listing(package="hangs", index=index.url)), "a/b", activity)
+
+
+def test_a_repository_that_fails_is_asked_three_times_and_the_cause_is_the_answer(coordinator, index):
+    asked = []
+    index.respond = lambda method, path, *_: asked.append(path) or (503, {}, b"")
+    history = coordinator.lookups.answer(head_of(f"{index.address}/repository"), "a/b")
+    assert "cannot be fetched" in history.problem and len(asked) == 3
 
 
 def test_cancelling_ends_a_fetch_that_hangs(coordinator, index):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception
+from tenacity import RetryCallState
 
 from bot.campaigns.sweep.sources import Item
-from bot.github.client import GitHubError, backoff
-from bot.github.issues import Issues, explain
+from bot.github.issues import Issues, explaining
+from bot.github.patience import last_error, patience
 from bot.model.task import Task
 
 ATTEMPTS = 4  # after a fault; a rate limit is waited out however long it lasts
@@ -26,14 +26,18 @@ def issues_of(
 ) -> list[Item]:
     """The newest first. All are listed at once: pages shift as issues open and close."""
 
+    def patiently(call: Callable[[], T]) -> T:
+        with explaining("list of issues, or one of its threads"):
+            return patience(_is_hopeless, on_wait)(call)
+
     def read(issue: Mapping[str, Any]) -> Task:
-        return patiently(lambda: issues.task(issue, overrides)[0], on_wait)
+        return patiently(lambda: issues.task(issue, overrides)[0])
 
     settings = issues.settings.model_dump_json()
     found: dict[int, Item] = {}
     address: str | None = issues.first_page(state, labels)
     while address and not (limit and len(found) >= limit):
-        page, address = patiently(partial(issues.page, address), on_wait)
+        page, address = patiently(partial(issues.page, address))
         for issue in page:
             stamp = hashlib.sha256(f"{settings}{sorted(issue.items())}".encode(errors="replace")).hexdigest()
             item = Item(issue["number"], stamp, partial(read, issue), issue["title"] or "", issue["html_url"])
@@ -41,20 +45,6 @@ def issues_of(
     return list(found.values())[:limit]
 
 
-def patiently(call: Callable[[], T], on_wait: Callable[[float], None]) -> T:
-    def error_of(state: RetryCallState) -> GitHubError:
-        error = state.outcome and state.outcome.exception()
-        assert isinstance(error, GitHubError)
-        return error
-
-    retrying = Retrying(
-        retry=retry_if_exception(lambda e: isinstance(e, GitHubError) and e.wait is not None and e.status != 401),
-        stop=lambda state: not error_of(state).wait and state.attempt_number >= ATTEMPTS,
-        wait=lambda state: error_of(state).wait or backoff(error_of(state), state.attempt_number - 1),
-        before_sleep=lambda state: on_wait(state.upcoming_sleep),
-        reraise=True,
-    )
-    try:
-        return retrying(call)
-    except GitHubError as error:
-        raise explain(error, "list of issues, or one of its threads") from None
+def _is_hopeless(state: RetryCallState) -> bool:
+    error = last_error(state)
+    return error.status == 401 or (not error.wait and state.attempt_number >= ATTEMPTS)

@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_incrementing
-
 from bot.builds.commits.history import list_commits
 from bot.builds.model import Catalog, History
 from bot.builds.releases.listing import PYPI, Listing
@@ -28,6 +26,7 @@ from bot.model.lookups import (
     Recorded,
     Suspects,
     Traced,
+    answer_type,
 )
 from bot.oracles.output import condensed
 from runners.activity import Activity
@@ -36,16 +35,24 @@ from runners.cache.entries import Cache
 from runners.contract import Model
 from runners.errors import Unavailable
 from runners.fetch.git import mirror
+from runners.retries import retried
 from runners.settings import RunnerSettings
 
 PYPI_MAX_AGE_SECONDS = 600  # what PyPI itself allows caches
-FETCH_ATTEMPTS = 3
 
 GitCredentials = Callable[[str], Mapping[str, str]]  # for a scope, the environment that lets git fetch
 
 
 def no_credentials(scope: str) -> Mapping[str, str]:
     return {}
+
+
+def unanswered(lookup: Lookup[Any], problem: str) -> Model | None:
+    """The answer that says why there is none. None where the search could not take that as an answer."""
+    model = answer_type(lookup.key)
+    fields = model.model_fields
+    asked = {name: value for name, value in lookup if name in fields and fields[name].is_required()}
+    return model.model_validate({**asked, "problem": problem}) if "problem" in fields else None
 
 
 class Lookups:
@@ -56,15 +63,19 @@ class Lookups:
         self.credentials = credentials
 
     def answer(self, lookup: Lookup[Any], scope: str, activity: Activity | None = None) -> Model:
-        activity = activity or Activity()
+        try:
+            return retried(lambda: self._ask(lookup, scope, activity or Activity()), activity=activity)
+        except Unavailable as error:
+            if answer := unanswered(lookup, str(error)):
+                return answer
+            raise
+
+    def _ask(self, lookup: Lookup[Any], scope: str, activity: Activity) -> Model:
         match lookup:
             case Builds():
-                return self.catalog(lookup.listing)
+                return self.catalog(lookup.listing, activity)
             case Commits():
-                try:
-                    return self._history(lookup, scope, activity)
-                except Unavailable as error:
-                    return History(problem=str(error))
+                return self._history(lookup, scope, activity)
             case Suspects() | ChangesThatRan():
                 with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
                     return suspects.answer(lookup, repository, self.blobs)
@@ -82,13 +93,13 @@ class Lookups:
         assert isinstance(lookup, Traced)
         return tensors.first_departure(self.blobs.get(lookup.reference), self.blobs.get(lookup.suspect))
 
-    def catalog(self, listing: Listing) -> Catalog:
+    def catalog(self, listing: Listing, activity: Activity | None = None) -> Catalog:
         saved = self.listings / hashlib.sha256(listing.model_dump_json().encode()).hexdigest()
         if saved.exists() and time.time() - saved.stat().st_mtime < PYPI_MAX_AGE_SECONDS:
             return Catalog.model_validate_json(saved.read_bytes())
         from bot.builds.releases.index import list_builds  # slow to import, and a saved listing needs none of it
 
-        catalog = list_builds(listing)
+        catalog = list_builds(listing, activity)
         if listing.index == PYPI and not listing.nightly_indexes and not catalog.problem:
             self.listings.mkdir(exist_ok=True)
             with tempfile.NamedTemporaryFile("w", dir=self.listings, delete=False) as partial:
@@ -96,12 +107,6 @@ class Lookups:
             Path(partial.name).replace(saved)
         return catalog
 
-    @retry(
-        retry=retry_if_exception(lambda error: isinstance(error, Unavailable) and error.transient),
-        stop=stop_after_attempt(FETCH_ATTEMPTS),
-        wait=wait_incrementing(start=0, increment=1),
-        reraise=True,
-    )
     def _history(self, lookup: Commits, scope: str, activity: Activity) -> History:
         with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
             repository.fetch()
@@ -114,17 +119,14 @@ class Lookups:
 
     def _archive(self, lookup: PrivateTree, scope: str, activity: Activity) -> Archive:
         packed = io.BytesIO()
-        try:
-            with (
-                mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository,
-                tempfile.TemporaryDirectory(dir=self.cache.root) as folder,
-            ):
-                repository.require(lookup.commit)
-                repository.check_out(lookup.commit, Path(folder, "tree"), addresses_from=lookup.base)
-                with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
-                    archive.add(Path(folder, "tree"), ".")
-        except Unavailable as error:
-            return Archive(problem=str(error))
+        with (
+            mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository,
+            tempfile.TemporaryDirectory(dir=self.cache.root) as folder,
+        ):
+            repository.require(lookup.commit)
+            repository.check_out(lookup.commit, Path(folder, "tree"), addresses_from=lookup.base)
+            with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
+                archive.add(Path(folder, "tree"), ".")
         if packed.tell() > MAX_BLOB_BYTES:
             return Archive(problem=f"a private repository's tree must pack to {MAX_BLOB_BYTES // 1000**2} MB or less")
         return Archive(blob=self.blobs.put(packed.getvalue()))

@@ -11,7 +11,7 @@ USES_DEP = "import dep, other\ndef double(x):\n    return x * dep.FACTOR\n"
 
 def test_a_verdict_in_the_terminal_and_the_run_in_the_store(index, write, tmp_path):
     index.add_releases("lib", "..xx.")
-    done = reprobot("run", write("bug.py", DOUBLES), "--package", "lib", "--versions", ">=1")
+    done = reprobot("run", write("bug.py", DOUBLES), "--package", "lib", "--versions", ">=1", fresh=True)
     assert done.returncode == 0
     assert done.stdout.startswith("Fixed in lib 1.4: upgrade. It broke in 1.2")
     assert "1.2 cpu: fail" in done.stderr

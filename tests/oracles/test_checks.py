@@ -124,12 +124,14 @@ def test_code_that_works_only_at_the_top_of_a_module_still_gets_a_test(shrink):
     assert "class Square" in shrink(script, area("pass"), area("assert b'Square' not in side"), name="bug.py")
 
 
+@pytest.mark.waits
 def test_a_hang(shrink):
     recipe = json.dumps({"script": f"import lib\n{PADDING}lib.area(3)", "timeout": 4})
     small = shrink(recipe, area("pass"), area("__import__('time').sleep(60)"), name="bug.yaml")
     assert "signal.alarm" in small
 
 
+@pytest.mark.waits
 def test_a_slowdown(shrink):
     slow = area("__import__('time').sleep(0.3)")
     assert "assert seconds <" in shrink(report("lib.area(3)", "This is much slower now."), area("pass"), slow)

@@ -3,11 +3,23 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from bot.engine.dispatcher import RETRY_DELAYS
 from tests.support import faults
 from tests.support.index import DOUBLES
-from tests.support.processes import REPROBOT, ROOT
+from tests.support.processes import ROOT
+
+IMPATIENT = """
+from bot.cli import main
+from bot.engine import dispatcher
+dispatcher.RETRY_DELAYS = [delay / 100 for delay in dispatcher.RETRY_DELAYS]
+main()
+"""
 
 
+@pytest.mark.slow
+@pytest.mark.waits
 def test_the_short_fault_run(tmp_path):
     report = faults.run(tmp_path, 10, seed=0, rounds=1, seconds_between_faults=2, lease_seconds=4)
     assert report["wrong, missing or doubled"] == {}
@@ -21,10 +33,11 @@ def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):
     (home / "cache").mkdir(parents=True)
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", home / "cache"]
     arguments = ["run", write("bug.py", DOUBLES), "--package", "lib", "--versions", "1.0,1.1", "--json", "--no-sandbox"]
-    done = subprocess.run([*small_disk, *REPROBOT, *arguments], capture_output=True, text=True)
+    done = subprocess.run([*small_disk, sys.executable, "-c", IMPATIENT, *arguments], capture_output=True, text=True)
     finding = json.loads(done.stdout)
     assert finding["verdict"]["kind"] == "inconclusive"
     assert {row["outcome"] for row in finding["rows"]} == {"unavailable"}
+    assert index.asked.count("lib-1.1-py3-none-any.whl") > len(RETRY_DELAYS)
 
 
 def test_a_signal_at_the_end_of_the_coordinators_wait_does_not_hang_it():

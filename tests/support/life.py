@@ -50,7 +50,7 @@ def walk_through_life(github, index, nightlies, repository, folder):
 
         address = f"{github.repo['html_url']}/issues/{issue}#issuecomment-{next(iter(github.comments))}"
         elsewhere = {"REPROBOT_HOME": str(folder / "empty"), "REPROBOT_GITHUB_API_URL": github.address}
-        replay = reprobot("replay", address, "--yes", env=elsewhere)
+        replay = reprobot("replay", address, "--yes", env=elsewhere, fresh=True)
         assert (replay.returncode, replay.stdout[:18]) == (0, "The replay agrees."), replay.stderr
         family = service.family()
     finally:

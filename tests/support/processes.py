@@ -12,6 +12,7 @@ import redis
 import requests
 
 from runners.fetch import conda
+from tests.support import forks
 from tests.support.github import APP_ID, PEM, SECRET
 from tests.support.loopback import eventually, free_port
 
@@ -30,9 +31,15 @@ def put_programs_on_path():
     os.environ["PATH"] += f"{os.pathsep}{ROOT / '.programs' / 'bin'}"
 
 
-def reprobot(*arguments, env=None, **options):
-    options = {"capture_output": True, "text": True, "timeout": 3000, "input": "", **options}
-    return subprocess.run([*REPROBOT, *map(str, arguments)], env={**os.environ, **(env or {})}, **options)
+def reprobot(*arguments, env=None, input="", check=False, fresh=False):
+    """With `fresh` it starts from a new interpreter, and pays for its imports as a user's command does."""
+    arguments, env = [*map(str, arguments)], {**os.environ, **(env or {})}
+    if fresh:
+        done = subprocess.run([*REPROBOT, *arguments], env=env, input=input, capture_output=True, text=True)
+    else:
+        done = forks.run(arguments, env, input)
+    assert not (check and done.returncode), done.stderr
+    return done
 
 
 def finding_of(*arguments, **options):

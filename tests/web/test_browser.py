@@ -14,6 +14,8 @@ from tests.support.loopback import eventually
 from tests.support.scenes import BOUNDED, MEASURING, curves, moments, store
 from tests.support.simulation import prints, raises
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac$"
 # The texts of each chart that reach outside it, or over each other.
 MISPLACED = """

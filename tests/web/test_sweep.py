@@ -1,3 +1,5 @@
+import pytest
+
 from bot.model.finding import Finding, Verdict
 from bot.present.backlog import entry_of, unread
 from bot.reasons import reason
@@ -6,6 +8,7 @@ from bot.web.sweep import sweep_page
 FIRST_CELLS = "tbody tr:not([hidden]) td:first-child"
 
 
+@pytest.mark.slow
 def test_a_sweeps_page_sorts_by_number_and_filters_by_group_and_words(browser, tmp_path):
     fixed = Finding(run_id="a" * 24, package="lib", verdict=Verdict(kind="fixed", first_fixed="1.2", oldest="1.1"))
     findings = {100: fixed, 9: unread(reason("unread", problem="No script was found.")), 20: fixed}

@@ -1,16 +1,17 @@
 """What the worst comments cost to read, at a tenth of GitHub's limit and at the limit.
 
-Usage: python -m benchmarks.hostile_text
+Usage: python -m benchmarks.hostile_text [--small]
 """
 
 import resource
 import time
 from contextlib import suppress
 
+from benchmarks.harness import command_line
 from bot.reading.reader import assemble, read_markdown
 from bot.recipe.errors import BadInput
 
-LIMIT = 65_000
+LIMIT, SMALL_LIMIT = 65_000, 2000
 CODE = "```python\nimport lib\nlib.f(1)\n```\n"
 # What comes first, and what is then repeated.
 TEXTS = {
@@ -44,14 +45,14 @@ def cpu_seconds(start: str, repeated: str, size: int) -> float:
     return time.process_time() - started
 
 
-def main() -> None:
+def main(limit: int) -> None:
     cpu_seconds(CODE, "warm up ", 1000)
-    print("| Text | 6.5 kB | 65 kB | Ratio |")
+    print(f"| Text | {limit / 10_000:g} kB | {limit / 1000:g} kB | Ratio |")
     for name, text in TEXTS.items():
-        small, large = (min(cpu_seconds(*text, size) for _ in range(2)) for size in (LIMIT // 10, LIMIT))
+        small, large = (min(cpu_seconds(*text, size) for _ in range(2)) for size in (limit // 10, limit))
         print(f"| {name} | {small:.3f} s | {large:.3f} s | {large / small:.1f} |", flush=True)
     print(f"Peak memory of this process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 if __name__ == "__main__":
-    main()
+    main(SMALL_LIMIT if command_line(__doc__).parse_args().small else LIMIT)

@@ -1,10 +1,9 @@
 """How far reports shrink, whether the results hold outside reprobot, and how pysource-minimize compares.
 
-Usage: python -m benchmarks.minimize FOLDER [--only PATTERN] [--rival]
+Usage: python -m benchmarks.minimize (FOLDER [--only PATTERN] [--rival] | --small)
 It uses REPROBOT_HOME, so that an earlier sweep of the folder need not be done again.
 """
 
-import argparse
 import json
 import os
 import re
@@ -17,7 +16,8 @@ from pathlib import Path
 import pysource_minimize
 from uv import find_uv_bin
 
-from benchmarks.harness import timed
+from benchmarks import toys
+from benchmarks.harness import command_line, prepare, timed
 from bot.shrink.standalone import formatted
 from bot.store.database import Database
 from bot.store.runs import Runs
@@ -25,7 +25,7 @@ from runners.activity import Activity
 from runners.cache.entries import Cache
 from runners.install.interpreters import interpreter
 from runners.settings import RunnerSettings
-from tests.support.processes import finding_of, put_programs_on_path, reprobot
+from tests.support.processes import finding_of, reprobot
 
 FEWEST_LINES = 15
 ENV = {"PATH": os.environ["PATH"], "MPLBACKEND": "Agg"}
@@ -98,12 +98,12 @@ def main(folder, only, with_rival):
     settings, shares, held = RunnerSettings.from_environment(), [], []
     runs = Runs(Database(settings.home))
     print("| Report | Lines | Ours | Time | Holds outside | pysource-minimize | Its time |")
-    for swept in json.loads(reprobot("sweep", folder, "--json", timeout=None).stdout)["findings"]:
+    for swept in json.loads(reprobot("sweep", folder, "--json", fresh=True).stdout)["findings"]:
         if swept["verdict"]["kind"] in ("inconclusive", "not_reproduced") or lines_of(swept["script"]) < FEWEST_LINES:
             continue
         if not re.search(only, swept["source"]):
             continue
-        seconds, finding = timed(lambda swept=swept: finding_of("minimize", swept["run_id"]))
+        seconds, finding = timed(lambda swept=swept: finding_of("minimize", swept["run_id"], fresh=True))
         row = f"| {swept['source']} | {lines_of(swept['script'])}"
         if not (minimal := finding["minimal"]):
             shares.append(1)
@@ -121,13 +121,21 @@ def main(folder, only, with_rival):
         f"{len(shares)} reports; the median keeps {statistics.median(shares):.0%} of its lines, a refusal all of them."
     )
     print(f"{sum(held)} of {len(held)} results hold outside reprobot.")
+    return held
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
+    parser = command_line(__doc__)
+    parser.add_argument("folder", nargs="?")
     parser.add_argument("--only", default="", help="a pattern for the reports' names")
     parser.add_argument("--rival", action="store_true", help="it takes minutes for each report")
     arguments = parser.parse_args()
-    put_programs_on_path()
-    main(arguments.folder, arguments.only, arguments.rival)
+    if bool(arguments.folder) == arguments.small:
+        parser.error("give a folder, or --small")
+    prepare()
+    if arguments.small:
+        with tempfile.TemporaryDirectory() as toy, toys.served():
+            os.environ["REPROBOT_HOME"] = f"{toy}/home"
+            assert main(toys.reports(Path(toy, "reports")), "", with_rival=True) == [True]
+    else:
+        main(arguments.folder, arguments.only, arguments.rival)

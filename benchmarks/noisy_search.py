@@ -1,9 +1,8 @@
 """The product's search on simulated histories, and against git_bayesect. Seeded.
 
-Usage: python -m benchmarks.noisy_search [--trials 100] [TABLE ...]
+Usage: python -m benchmarks.noisy_search [--small] [--trials 100] [TABLE ...]
 """
 
-import argparse
 import math
 import statistics
 from collections.abc import Iterable, Sequence
@@ -12,11 +11,12 @@ from dataclasses import replace
 import numpy
 from git_bayesect import Bisector
 
+from benchmarks.harness import command_line
 from tests.support.histories import MAX_RUNS, NO_CLEAN_STEP, History, Scenario, Trial, trial
 from tests.support.merges import between_commits, merged
 from tests.support.simulation import sha
 
-TARGETS = {1: 0.50, 2: 0.75, 3: 1.00, 6: 1.15}  # of the cost ratio, where a build costs 20 runs
+DROPS = (1, 2, 3, 6)  # in standard deviations
 CLEAN = (
     Scenario("No change, Gaussian noise", steps=0),
     Scenario("No change, heavy tails", heavy_tails=True, steps=0),
@@ -79,15 +79,15 @@ def calibration(results: Sequence[Trial]) -> list[str]:
 
 
 def cost(count: int) -> None:
-    row("Drop (sd)", "A build costs", "git_bayesect: right, cost", "Ours: right, cost", "Ratio", "Target", "Stated")
-    for drop, target in TARGETS.items():
+    row("Drop (sd)", "A build costs", "git_bayesect: right, cost", "Ours: right, cost", "Ratio", "Stated")
+    for drop in DROPS:
         scenario = Scenario(f"drop {drop}", drop)
         right, builds, runs = numpy.mean([bayesect(scenario, seed) for seed in range(count)], axis=0)
         for build_cost in (20, 1):
             ours, theirs = trials(replace(scenario, build_cost=build_cost), count), runs + build_cost * builds
             both = f"{right:.1%}, {theirs:.0f}", f"{mean(ours, 'right'):.1%}, {mean(ours, 'cost'):.0f}"
-            ratio = f"{mean(ours, 'cost') / theirs:.2f}", f"{target:.2f}" if build_cost == 20 else ""
-            row(drop, build_cost, *both, *ratio, calibration(ours)[1])
+            ratio = f"{mean(ours, 'cost') / theirs:.2f}"
+            row(drop, build_cost, *both, ratio, calibration(ours)[1])
 
 
 def clean(count: int) -> None:
@@ -100,16 +100,15 @@ def clean(count: int) -> None:
 
 
 def shapes(count: int, scenarios: Iterable[Scenario] = NO_CLEAN_STEP) -> None:
-    row("History", "Wrong", "Target", "Named", "Within 8", "Gradual", "Varies", "True, where named", "Stated", "Cost")
+    row("History", "Wrong", "Named", "Within 8", "Gradual", "Varies", "True, where named", "Stated", "Cost")
     for scenario in scenarios:
         ours = trials(scenario, count)
-        target = f"{NO_CLEAN_STEP[scenario]:.0%}" if scenario in NO_CLEAN_STEP else ""
         said = shares(ours, "named", "narrow", "gradual", "unexplained")
-        row(scenario.name, *shares(ours, "wrong"), target, *said, *calibration(ours), f"{mean(ours, 'cost'):.0f}")
+        row(scenario.name, *shares(ours, "wrong"), *said, *calibration(ours), f"{mean(ours, 'cost'):.0f}")
 
 
 def unseen(count: int) -> None:
-    shapes(count // 2, UNSEEN)
+    shapes(math.ceil(count / 2), UNSEEN)
 
 
 def short(count: int) -> None:
@@ -132,14 +131,14 @@ def misled(count: int) -> None:
 
 def main() -> None:
     tables = {table.__name__: table for table in (cost, clean, shapes, unseen, short, misled)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = command_line(__doc__)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     options = parser.parse_args()
     if unknown := set(options.tables) - set(tables):
         parser.error(f"no table is called {', '.join(unknown)}")
     for name in options.tables or tables:
-        tables[name](options.trials)
+        tables[name](1 if options.small else options.trials)
         print()
 
 

@@ -1,12 +1,11 @@
 """`reprobot bisect` against `git bisect run`, on real regressions.
 
-Usage: python -m benchmarks.regressions [--work SECONDS] FOLDER...
+Usage: python -m benchmarks.regressions [--work SECONDS] (FOLDER... | --small)
 Each folder holds `clone`, a git repository; `script.py`, which fails where the bug is; and `case.json`, with
 `package`, `good`, `bad`, and `requires`, which is what the script needs beside a checkout. reprobot works those
 out for itself, except for any under `optional`: the bug needs them, and neither the script nor the package says so.
 """
 
-import argparse
 import json
 import os
 import re
@@ -18,10 +17,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from benchmarks.harness import ours, timed
+from benchmarks import toys
+from benchmarks.harness import command_line, ours, prepare, timed
 from bot.shrink.checks import after_imports
 from runners.install.interpreters import HOST_PYTHON
-from tests.support.processes import put_programs_on_path
 
 
 def call(*argv, **options):
@@ -37,8 +36,7 @@ def with_work(script, seconds):
 def git_bisect(case, folder, scratch):
     """The seconds to set up, and to bisect; the steps, and the culprit. Python keeps its bytecode between steps."""
     checkout, venv = scratch / "checkout", scratch / "venv"
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    env |= {"PYTHONPATH": f"{checkout}:{checkout}/src", "UV_CACHE_DIR": str(scratch / "uv")}
+    env = os.environ | {"PYTHONPATH": f"{checkout}:{checkout}/src", "UV_CACHE_DIR": str(scratch / "uv")}
 
     def set_up():
         call("git", "clone", "--no-checkout", (folder / "clone").resolve(), checkout)
@@ -74,18 +72,29 @@ def compare(folder, scratch, work):
     return right, builds / steps, seconds / baseline, seconds / (baseline + setting_up)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--work", type=float, default=0, help="seconds of computing to add to each script")
-    arguments = parser.parse_args()
-    put_programs_on_path()
+def main(folders, work):
     print("| Regression | Right | git's steps | Our builds | Our runs | git's time | Its set-up | Our time |")
     rows = []
-    for folder in arguments.folders:
+    for folder in folders:
         with tempfile.TemporaryDirectory() as temporary:
-            rows.append(compare(folder.resolve(), Path(temporary), arguments.work))
+            rows.append(compare(folder.resolve(), Path(temporary), work))
     rights, *ratios = zip(*rows, strict=True)
     builds, time, with_set_up = map(statistics.median, ratios)
     print(f"{sum(rights)} of {len(rows)} right. Medians against git: builds {builds:.2f}, time {time:.2f}, ", end="")
     print(f"time with git's set-up {with_set_up:.2f}.")
+    return all(rights)
+
+
+if __name__ == "__main__":
+    parser = command_line(__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--work", type=float, default=0, help="seconds of computing to add to each script")
+    arguments = parser.parse_args()
+    if bool(arguments.folders) == arguments.small:
+        parser.error("give folders, or --small")
+    prepare()
+    if arguments.small:
+        with tempfile.TemporaryDirectory() as toy, toys.served():
+            assert main([toys.regression(Path(toy, "toy"))], work=0.3)
+    else:
+        main(arguments.folders, arguments.work)

@@ -8,9 +8,11 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 
 import flask
 import psutil
+import requests
 
 from benchmarks.harness import median_seconds, report, timed
 from bot.builds.model import Catalog
@@ -32,7 +34,6 @@ from tests.support.loopback import eventually, free_port
 from tests.support.processes import Process, Service
 from tests.support.simulation import MARKS, release
 
-DELIVERIES = 4000
 PAYLOAD_BYTES = 16_000  # as large as GitHub's own example of a comment
 
 
@@ -42,7 +43,13 @@ def empty_app():
     return app
 
 
-def webhook(folder):
+def answers(port):
+    with suppress(requests.ConnectionError):
+        return requests.get(f"http://127.0.0.1:{port}/webhook", timeout=60).status_code
+
+
+def webhook(folder, small):
+    deliveries = 20 if small else 4000
     github = GitHub()
     event = github.comment_event(github.open_issue(), "/repro")
     padding = {f"field_{number}": "https://api.example/" + "x" * 40 for number in range(PAYLOAD_BYTES // 80)}
@@ -64,10 +71,10 @@ def webhook(folder):
             app,
         ]
         server = Process(argv, env, folder / "gunicorn.log")
-        time.sleep(3)
+        eventually(lambda: answers(port))
         connection = http.client.HTTPConnection("127.0.0.1", port)
         started = time.perf_counter()
-        for number in range(DELIVERIES):
+        for number in range(deliveries):
             connection.request("POST", "/webhook", body, {**headers, "X-GitHub-Delivery": str(number)})
             with connection.getresponse() as response:
                 assert response.status == 202
@@ -75,11 +82,11 @@ def webhook(folder):
         seconds = time.perf_counter() - started
         connection.close()
         server.stop()
-        return DELIVERIES / seconds
+        return deliveries / seconds
 
     baseline, signed_and_stored = rate("benchmarks.service:empty_app()"), rate("bot.web.app:create_app()")
-    assert Deliveries(Database(folder / "webhook")).waiting() == DELIVERIES
-    report("Webhook, signed and stored, none lost; an empty route", baseline, signed_and_stored, "/s", "0.33 or more")
+    assert Deliveries(Database(folder / "webhook")).waiting() == deliveries
+    report("Webhook, signed and stored, none lost; an empty route", baseline, signed_and_stored, "/s")
 
 
 class InstantFleet:
@@ -129,28 +136,30 @@ def drive(home, stored, still_open):
     return (time.process_time() - started) / fleet.results * 1000, peak / 1000**2
 
 
-def coordinator(folder):
-    figures = []
-    for stored, still_open in ((1000, 100), (10_000, 1000)):
+def coordinator(folder, small):
+    figures, most = [], 100 if small else 10_000
+    for stored in (most // 10, most):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            figures.append(fresh.submit(drive, folder / f"store-{stored}", stored, still_open).result())
+            figures.append(fresh.submit(drive, folder / f"store-{stored}", stored, stored // 10).result())
     (small_time, small_memory), (time_taken, memory) = figures
-    report("Coordinator per result, 10,000 stored and 1,000 open; a tenth", small_time, time_taken, "ms", "1.50")
-    report("Its memory; a tenth", small_memory, memory, "MB", "1.50")
+    report(f"Coordinator per result, {most:,} stored and {most // 10:,} open; a tenth", small_time, time_taken, "ms")
+    report("Its memory; a tenth", small_memory, memory, "MB")
 
 
-def overheads(folder):
+def overheads(folder, small):
+    starts, probes = (1, 1) if small else (15, 31)
+
     def python(*arguments):
         return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
-    bare, helped = median_seconds(python("-c", "import typer"), 15), median_seconds(python("-m", "bot", "--help"), 15)
-    report("`reprobot --help`; Python importing Typer", bare * 1000, helped * 1000, "ms", "4.00")
+    bare, helped = (median_seconds(python(*each), starts) for each in (("-c", "import typer"), ("-m", "bot", "--help")))
+    report("`reprobot --help`; Python importing Typer", bare * 1000, helped * 1000, "ms")
 
     runner = Runner(RunnerSettings.from_environment(home=folder))
     probe = Probe(id="p", run_id="r", environment=Environment(), script="pass")
-    warm = statistics.median(timed(lambda: runner.run(probe, Activity()))[0] for _ in range(31))
-    plain = median_seconds(python("-I", "-S", "-c", "pass"), 31)
-    report("A warm probe of an empty script; bare Python", plain * 1000, warm * 1000, "ms", "100 ms more")
+    warm = statistics.median(timed(lambda: runner.run(probe, Activity()))[0] for _ in range(probes))
+    plain = median_seconds(python("-I", "-S", "-c", "pass"), probes)
+    report("A warm probe of an empty script; bare Python", plain * 1000, warm * 1000, "ms")
 
     github, index = GitHub(), Index()
     index.add_releases("lib", "." * 17 + "x" * 13)
@@ -161,7 +170,7 @@ def overheads(folder):
         seconds, _ = timed(lambda: eventually(lambda: github.issues[issue]["labels"]))
         time.sleep(2)
         resident = sum(process.memory_info().rss for process in service.family()) / 1000**2
-        print(f"| GitHub writes for a whole run of {seconds:.0f} s | | {len(github.writes())} | | 10, and 1 a minute |")
-        print(f"| The idle service, with its Redis and runner, resident | | {resident:.0f} MB | | 300 MB |")
+        print(f"| GitHub writes for a whole run of {seconds:.0f} s | | {len(github.writes())} | |")
+        print(f"| The idle service, with its Redis and runner, resident | | {resident:.0f} MB | |")
     finally:
         service.stop()

@@ -1,16 +1,15 @@
 """Each piece of work against its baseline, in the same run.
 
-Usage: python -m benchmarks.speed [light torch stopping runners webhook coordinator overheads]
+Usage: python -m benchmarks.speed [--small] [light torch stopping runners webhook coordinator overheads]
 """
 
-import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import service, verdicts
-from tests.support.processes import put_programs_on_path
+from benchmarks.harness import command_line, prepare
 
-BENCHMARKS = (
+PARTS = (
     verdicts.light,
     verdicts.torch,
     verdicts.stopping,
@@ -21,9 +20,14 @@ BENCHMARKS = (
 )
 
 if __name__ == "__main__":
-    put_programs_on_path()
-    print("| Work; baseline | Baseline | Ours | Ours / baseline | Target |")
-    for benchmark in BENCHMARKS:
-        if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
-            with tempfile.TemporaryDirectory() as folder:
-                benchmark(Path(folder))
+    parts = {part.__name__: part for part in PARTS}
+    parser = command_line(__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"no part is called {', '.join(unknown)}")
+    prepare()
+    print("| Work; baseline | Baseline | Ours | Ours / baseline |")
+    for name in arguments.parts or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder), arguments.small)

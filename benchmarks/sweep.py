@@ -1,6 +1,6 @@
 """What a sweep costs.
 
-Usage: python -m benchmarks.sweep [FOLDER]
+Usage: python -m benchmarks.sweep [FOLDER | --small]
 With a folder of reports: one by one against one sweep, each from empty caches. With none: simulated backlogs.
 """
 
@@ -8,14 +8,14 @@ import json
 import multiprocessing
 import os
 import resource
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psutil
 
-from benchmarks.harness import timed
+from benchmarks import toys
+from benchmarks.harness import command_line, forget_settings, prepare, timed
 from bot.campaigns.sweep.issues import issues_of
 from bot.cli.recipes import issues_at
 from bot.github.issues import REPOSITORY
@@ -24,23 +24,23 @@ from bot.store.runs import Runs
 from runners.cache.trees import remove_tree
 from tests.support.backlog import SimulatedFleet, simulated_issue, simulated_items, sweep
 from tests.support.github import GitHub
-from tests.support.processes import answer, put_programs_on_path, reprobot
+from tests.support.processes import answer, reprobot
 
 RELEASES = 20
 UNREAD = {"verdict": {"kind": "inconclusive", "last_good": None, "first_bad": None, "first_fixed": None}}
 
 
-def order(scratch):
-    print("| 40 issues on 20 releases; the cache holds | Installs | First verdict at probe | Probes |")
+def order(scratch, count):
+    print(f"| {count} issues on {RELEASES} releases; the cache holds | Installs | First verdict at probe | Probes |")
     for room in (3, 5, RELEASES):
         fleet = SimulatedFleet(RELEASES, room)
-        probes = [fleet.probes for _ in sweep(scratch / str(room), simulated_items(40, RELEASES), fleet)]
+        probes = [fleet.probes for _ in sweep(scratch / str(room), simulated_items(count, RELEASES), fleet)]
         print(f"| {room} | {fleet.installs} | {probes[0]} | {fleet.probes} |", flush=True)
 
 
-def scale(scratch):
+def scale(scratch, counts):
     print("| Issues | Right | CPU for each | Peak memory | Requests | Requests to sweep again |")
-    for count in (200, 2000):
+    for count in counts:
         github = GitHub()
         for number in range(1, count + 1):
             github.open_issue(simulated_issue(number, RELEASES)[0], user={"login": "reporter"})
@@ -69,7 +69,7 @@ def _sweep_repository(api, home):
 
 def against_single_runs(scratch, folder):
     env = {"REPROBOT_HOME": str(scratch / "home")}
-    together, done = timed(lambda: reprobot("sweep", folder, "--json", env=env, timeout=None))
+    together, done = timed(lambda: reprobot("sweep", folder, "--json", env=env, fresh=True))
     swept = {finding["source"]: finding for finding in json.loads(done.stdout)["findings"]}
     runs = Runs(Database(scratch / "home"))
     results = [record.result for finding in swept.values() for record in runs.records(finding["run_id"]).values()]
@@ -80,7 +80,7 @@ def against_single_runs(scratch, folder):
     remove_tree(scratch / "home")
     alone, same = 0, 0
     for name, finding in swept.items():
-        seconds, done = timed(lambda name=name: reprobot("run", folder / name, "--json", env=env))
+        seconds, done = timed(lambda name=name: reprobot("run", folder / name, "--json", env=env, fresh=True))
         own = answer(json.loads(done.stdout) if done.stdout else UNREAD)
         alone, same = alone + seconds, same + (own == answer(finding))
         if own != answer(finding):
@@ -90,12 +90,20 @@ def against_single_runs(scratch, folder):
 
 
 if __name__ == "__main__":
-    put_programs_on_path()
-    for name in [name for name in os.environ if name.startswith("REPROBOT_")]:
-        del os.environ[name]
+    parser = command_line(__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    arguments = parser.parse_args()
+    prepare()
+    forget_settings()
     with tempfile.TemporaryDirectory() as temporary:
-        if sys.argv[1:]:
-            against_single_runs(Path(temporary), Path(sys.argv[1]))
+        scratch = Path(temporary)
+        if arguments.folder:
+            against_single_runs(scratch, arguments.folder)
+        elif arguments.small:
+            order(scratch, 2)
+            scale(scratch, [2])
+            with toys.served():
+                against_single_runs(scratch, toys.reports(scratch / "reports"))
         else:
-            order(Path(temporary))
-            scale(Path(temporary))
+            order(scratch, 40)
+            scale(scratch, [200, 2000])

@@ -131,8 +131,8 @@ def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[
 
 
 def _steps(task: Task) -> Steps | None:
-    recipe, claims = task.recipe, task.recipe.stepwise
-    if not claims:
+    recipe, claims = task.recipe, task.recipe.claims
+    if not claims.readings:
         return None
     libraries = recipe.libraries.values()
     return Steps(

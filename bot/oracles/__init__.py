@@ -9,36 +9,42 @@ from bot.oracles.cost import CostOracle
 from bot.oracles.error import ErrorOracle
 from bot.oracles.metric import MetricOracle
 from bot.oracles.missing_error import MissingErrorOracle
-from bot.oracles.oracle import Oracle
-from bot.oracles.output import OutputOracle
+from bot.oracles.oracle import Circumstances, Fit, Oracle
 from bot.oracles.picture import PictureOracle
-from bot.oracles.statements import RanOracle
+from bot.oracles.ran import RanOracle
 from bot.oracles.tensor import TensorChangeOracle, TensorOracle
 from bot.oracles.value import ValueOracle
 from bot.oracles.warning import WarningOracle
 
-# Where the script fails on no build, these are tried in order. The first that finds something gives the verdict.
+# All of them look at every script. Of equal fits, the first is taken.
 ORACLES: list[type[Oracle]] = [
-    TensorOracle,
-    MetricOracle,
-    TensorChangeOracle,
-    OutputOracle,
-]
-# For a report's code, all of these look for what the report claims. Of equal fits, the first is taken.
-REPORT_ORACLES: list[type[Oracle]] = [
     ErrorOracle,
     MissingErrorOracle,
     WarningOracle,
     CostOracle,
     ValueOracle,
+    TensorOracle,
+    MetricOracle,
+    TensorChangeOracle,
     ChangeOracle,
     PictureOracle,
 ]
 
 
-def best_oracle(evidence: Evidence, candidates: Sequence[Candidate]) -> Oracle:
-    """The symptom that best fits the report, among all that these builds have shown."""
-    base = RanOracle(evidence)
-    ran = [candidate for candidate in candidates if evidence.results(candidate.target)]
-    found = [oracle for kind in REPORT_ORACLES for oracle in kind.find(base, ran)]
+def best_oracle(evidence: Evidence, builds: Sequence[Candidate], circumstances: Circumstances | None = None) -> Oracle:
+    """The symptom that best fits the claims, among all that these builds have shown."""
+    ran = [candidate for candidate in builds if evidence.results(candidate.target)]
+    base = RanOracle(evidence, ran, circumstances)
+    # Only what a report shows can overrule a check of its own that passes.
+    least = Fit.THROUGHOUT if evidence.recipe.claims.must_pass else Fit.UNCLAIMED_CHANGE
+    found = [oracle for oracle in _find_all(base, ran) if oracle.fit >= least]
     return max(found, key=lambda oracle: oracle.fit, default=base)
+
+
+def further_oracles(base: Oracle, ran: Sequence[Candidate]) -> list[Oracle]:
+    """What else is worth a search where every build passes, in the order in which to try it."""
+    return [oracle for oracle in _find_all(base, ran) if oracle.fit == Fit.UNSEEN]
+
+
+def _find_all(base: Oracle, ran: Sequence[Candidate]) -> list[Oracle]:
+    return [oracle for kind in ORACLES for oracle in kind.find(base, ran)] if ran else []

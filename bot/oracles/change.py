@@ -1,14 +1,16 @@
-"""A statement of a report behaves differently between builds, in a way that the report says nothing of."""
+"""A statement, or the script as a whole, behaves differently between builds in a way that nothing is said of."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from bot.model.lookups import Lookup
 from bot.model.target import Candidate
-from bot.oracles.oracle import Observation, Oracle, numbered
-from bot.oracles.output import NEVER_A_CHANGE
+from bot.oracles import output
+from bot.oracles.metric import MetricOracle
+from bot.oracles.oracle import Fit, Observation, Oracle
 from bot.oracles.spelling import coarse, tokens
-from bot.oracles.statements import Fit, StatementOracle, each_statement, is_broken, text_of
+from bot.oracles.statements import StatementOracle, each_statement, is_broken, text_of, whole_script
 from runners.contract import Result, Statement
 
 # The version, and what a call such as `fit` or `plot` hands back for chaining.
@@ -22,41 +24,52 @@ class ChangeOracle(StatementOracle):
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        found = [cls(runs, Fit.UNCLAIMED_CHANGE) for runs in each_statement(base, ran)][::-1]
-        return [oracle for oracle in found if oracle._changes()]
-
-    def behaviour(self, statement: Statement) -> Hashable:
-        return _behaviour(statement, exact=self._repeats_exactly)
+        if _only_prints(base, ran):
+            return [cls(whole_script(base, ran), Fit.UNSEEN)]
+        found = [cls(runs, Fit.UNCLAIMED_CHANGE) for runs in each_statement(base, ran)]
+        return [oracle for oracle in reversed(found) if oracle._changes()]
 
     def observe(self, result: Result) -> Observation:
         seen = super().observe(result)
         return Observation("pass", seen.detail) if seen.outcome == "differs" else seen
 
     def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
-        usable = {position: self.usable(candidate.target) for position, candidate in tried.items()}
-        return numbered(
-            {at: [self.behaviour(each.statements[self.runs.number]) for each in usable[at]] for at in usable}
-        )
+        outputs = {at: [self._lines(result) for result in self.usable(tried[at].target)] for at in sorted(tried)}
+        return output.numbered({at: [each for each in repeats if each is not None] for at, repeats in outputs.items()})
 
-    @cached_property
-    def _repeats_exactly(self) -> bool:
-        return all(len({_behaviour(each, exact=True) for each in repeats}) == 1 for _, repeats in self.runs.builds)
+    def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
+        return [output.whole(result) for result in self.usable(candidate.target) if self._lines(result) is None]
+
+    def _lines(self, result: Result) -> Sequence[str] | None:
+        """None until a long output has been looked up."""
+        if not self.runs.whole:
+            return _as_lines(result.statements[self.runs.number])
+        if not result.whole_stdout:
+            return output.condensed(result.stdout, output.versions_in(result))
+        answer = self.evidence.answer(output.whole(result))
+        return answer.lines if answer else None
 
     def _changes(self) -> bool:
         def spoilt(statement: Statement) -> bool:
-            return is_broken(statement, self.evidence) or bool(statement.raised and statement.raised.while_importing)
+            raised = statement.raised
+            return is_broken(raised, self.recipe) or bool(raised and raised.while_importing)
 
-        by_build = [
-            set(map(self.behaviour, repeats)) for _, repeats in self.runs.builds if not any(map(spoilt, repeats))
-        ]
-        steady = all(len(behaviours) == 1 for behaviours in by_build)
-        incidental = INCIDENTAL.search(self.runs.source) and not any(each.raised for each in self.runs.every)
-        return steady and len(set().union(*by_build)) > 1 and not incidental
+        if INCIDENTAL.search(self.runs.source) and not any(each.raised for each in self.runs.every):
+            return False
+        sound = [repeats for _, repeats in self.runs.builds if not any(map(spoilt, repeats))]
+        values = output.numbered({at: list(map(_as_lines, repeats)) for at, repeats in enumerate(sound)})
+        return any(map(any, values.values()))
 
 
-def _behaviour(statement: Statement, *, exact: bool) -> Hashable:
-    if statement.raised:
-        return statement.raised.type
-    text = NEVER_A_CHANGE.sub("…", text_of(statement))
-    value = () if OPAQUE.fullmatch(text) else tokens(text)
-    return value if exact else coarse(value)
+def _only_prints(base: Oracle, ran: Sequence[Candidate]) -> bool:
+    results = base.results(ran)
+    if base.recipe.checks_itself or any(result.statements or result.tensors for result in results):
+        return False
+    return any(result.stdout for result in results) and not MetricOracle.seen(base, ran)
+
+
+def _as_lines(statement: Statement) -> Sequence[str]:
+    """Its value, free of spelling and line breaks; and a rough one, for when the last digits vary by themselves."""
+    text = output.NEVER_A_CHANGE.sub("…", text_of(statement))
+    value = ("raises", statement.raised.type) if statement.raised else () if OPAQUE.fullmatch(text) else tokens(text)
+    return [output.checksums(" ".join(line)) for line in (value, ("roughly", *coarse(value)))]

@@ -8,8 +8,7 @@ from bot.bisect.noise import Values
 from bot.bisect.policy import metric_tolerance
 from bot.model.target import Candidate
 from bot.oracles.metric import MetricOracle
-from bot.oracles.oracle import Observation, Oracle
-from bot.oracles.statements import Fit
+from bot.oracles.oracle import Fit, Observation, Oracle
 from bot.reasons import reason
 from bot.shrink import checks
 from bot.shrink.checks import Check
@@ -30,8 +29,8 @@ class CostOracle(MetricOracle):
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        claims, results = base.recipe.stepwise, [result for result in base.results(ran) if result.metrics]
-        if not claims or not results:
+        claims, results = base.recipe.claims, [result for result in base.results(ran) if result.metrics]
+        if not results:
             return []
         found: list[Oracle] = []
         for oracle in (cls(base, name, min(map(_raising, results))) for name in claims.measures):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.recipe.model import Recipe
+from bot.model.target import Candidate
+from bot.oracles.oracle import Oracle
 from runners.contract import EarlyStopBounds, Result
 from runners.instruments.metrics import left_band
 
@@ -16,9 +17,11 @@ def is_curve(result: Result, metric: str) -> bool:
     return len(result.metrics.get(metric, ())) >= MIN_CURVE_POINTS
 
 
-def early_stop_bounds(recipe: Recipe, passed: Sequence[Result], failed: Sequence[Result]) -> EarlyStopBounds | None:
+def early_stop_bounds(oracle: Oracle, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
     """Only once whole runs have shown that leaving the bounds means failing, and that passing runs stay within them."""
-    failed = [result for result in failed if result.status != "stopped"]
+    recipe, results = oracle.recipe, oracle.results(tried)
+    passed = [result for result in results if oracle.outcome(result) == "pass"]
+    failed = [result for result in results if oracle.outcome(result) == "fail" and result.status != "stopped"]
     for metric in passed[0].metrics if passed and failed else ():
         higher = recipe.higher_is_better(metric)
         if higher is None or not all(is_curve(result, metric) for result in (*passed, *failed)):

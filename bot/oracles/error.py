@@ -1,133 +1,135 @@
-"""A statement of a report raises, crashes or hangs."""
+"""A statement, or the script as a whole, raises, crashes or hangs."""
 
-import difflib
-import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from bot.model.target import Candidate
-from bot.oracles.failures import DID_NOT_RAISE, HANG, caused_by_sandbox, failure_from, gist, normalise, similar
-from bot.oracles.oracle import Oracle
-from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
-from bot.recipe.claims import Error
-from runners.contract import Raised, Statement
+from bot.oracles import failures
+from bot.oracles.early_stop import early_stop_bounds
+from bot.oracles.failures import DID_NOT_RAISE, OWN_CHECKS, closest_claim, gist, same_error
+from bot.oracles.obstacles import caused_by_sandbox
+from bot.oracles.oracle import Fit, Oracle
+from bot.oracles.script_errors import ScriptErrors, same_failure
+from bot.oracles.statements import Runs, StatementOracle, each_statement, is_broken, whole_script
+from bot.reasons import reason
+from runners.contract import EarlyStopBounds, Raised, Statement
 
-OWN_CHECKS = ("AssertionError", "SystemExit")
 NEARLY_VERBATIM = 0.85
+MAX_RIVALS = 3
+SYMPTOM = "the symptom"
 
 
+@dataclass(eq=False)
 class ErrorOracle(StatementOracle):
+    is_symptom: Callable[[Raised], bool] | None = None
+
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        found = [oracle for runs in each_statement(base, ran) for oracle in cls._for(runs)]
-        claims = base.recipe.stepwise
-        pasted = {(each.type, each.message) for each in (claims.named("actual") if claims else ()) if each.message}
-        shown = {oracle.reported for oracle in found}
-        # Where one pasted error has gone and another stays, the one that stays may have been only the context.
-        if len({name for name, _ in pasted}) > len({str(each).partition(":")[0] for each in shown if each}):
-            return [oracle for oracle in found if oracle.fit != Fit.THROUGHOUT]
-        return found
+        found = [oracle for runs in each_statement(base, ran) for oracle in cls._in_statement(runs)]
+        pasted = {each.type for each in base.recipe.claims.named("actual") if each.message}
+        shown = {oracle.reported.partition(":")[0] for oracle in found if oracle.reported}
+        if len(pasted) > len(shown):  # where one pasted error has gone, one that stays may have been only the context
+            found = [oracle for oracle in found if oracle.fit != Fit.THROUGHOUT]
+        return [*cls._in_script(base, ran), *found]
 
     def behaviour(self, statement: Statement) -> Hashable:
-        return _key(statement)
+        raised = statement.raised
+        return SYMPTOM if raised and self.is_symptom and self.is_symptom(raised) else _key(raised)
+
+    def early_stop(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
+        return early_stop_bounds(self, tried) if self.runs.whole else None
 
     @classmethod
-    def _for(cls, runs: Runs) -> Iterator["ErrorOracle"]:
-        errors = {_key(each): each for each in (*runs.every, *runs.reported) if each.raised}
-        ends = {_key(each) for each in runs.sound}
-        for key, statement in errors.items():
-            raised = statement.raised
-            assert raised
-            closeness, claim = _closest(raised, runs.claims.named("actual"))
-            wanted = any(each.type == raised.type for each in runs.claims.named("expected"))
-            if claim and (claim.message or not wanted):
-                if not _may_be_reported(statement, runs, closeness):
-                    continue
-            elif wanted or is_broken(statement, runs.base.evidence) or _not_raising_is_the_bug(raised, runs):
-                continue
-            alike = {other for other, each in errors.items() if each.raised and _same(raised, each.raised)}
-            verbatim = closeness == 1 and ends == alike and len(alike) > 1  # only the wording has changed
-            bad = {key} if verbatim else alike
-            good: set[Hashable] = {None}
-            expected = runs.claims.named("expected")
-            good |= {other for other, each in errors.items() if each.raised and _closest(each.raised, expected)[1]}
-            good |= {_key(each) for each in runs.good}
-            if fit := _fit(
-                raised, runs, claim, closeness, differs=bool(ends - bad), ends_well=bool((ends - bad) & good)
-            ):
-                said = claim and ": ".join(filter(None, (claim.type, claim.message)))
-                yield cls(runs, fit, bad, good - bad, said or None)
+    def _in_script(cls, base: Oracle, ran: Sequence[Candidate]) -> list["ErrorOracle"]:
+        if not base.recipe.claims.must_pass or base.recipe.fails_with:
+            return []
+        errors = ScriptErrors(base, ran).likeliest()
+        if not errors:
+            return []
+        oracle = cls(whole_script(base, ran), Fit.REPORTED_ERROR, {SYMPTOM})
+        if len(errors) == 1:
+            oracle.is_symptom = partial(same_failure, errors[0])
+        else:
+            rivals = [failures.described(error) for error in errors[:MAX_RIVALS]]
+            oracle.objection = reason("conflicting_failures", failures=rivals)
+        return [oracle]
+
+    @classmethod
+    def _in_statement(cls, runs: Runs) -> Iterator["ErrorOracle"]:
+        errors = {_key(each.raised): each.raised for each in (*runs.every, *runs.reported) if each.raised}
+        for raised in errors.values():
+            error = _Error(raised, runs)
+            if error.may_be_symptom() and (fit := error.fit()):
+                said = ": ".join(filter(None, (error.claim.type, error.claim.message))) if error.claim else None
+                yield cls(runs, fit, {SYMPTOM}, error.right_endings(), said, is_symptom=error.matches)
 
 
-def _key(statement: Statement) -> Hashable:
-    raised = statement.raised
-    return raised and (raised.type, gist(raised.message))
+class _Error:
+    """One way in which a statement has failed, set against the report."""
 
+    def __init__(self, raised: Raised, runs: Runs) -> None:
+        self.raised, self.runs, self.claims = raised, runs, runs.claims
+        self.closeness, self.claim = closest_claim(raised, self.claims.named("actual"))
+        endings = {_key(each.raised) for each in runs.sound}
+        all_alike = all(each.raised and same_error(raised, each.raised) for each in runs.sound)
+        self.only_wording_changes = self.closeness == 1 and all_alike and len(endings) > 1
 
-def _same(one: Raised, other: Raised) -> bool:
-    return one.type == other.type and (one.type in OWN_CHECKS or similar(one.message, other.message))
+    def matches(self, other: Raised) -> bool:
+        return _key(other) == _key(self.raised) if self.only_wording_changes else same_error(self.raised, other)
 
+    def right_endings(self) -> set[Hashable]:
+        """No error, the one that the report asks for, or what a build that it calls good does."""
+        expected = self.claims.named("expected")
+        asked_for = [each for each in self.runs.every if each.raised and closest_claim(each.raised, expected)[1]]
+        return {None, *(_key(each.raised) for each in (*asked_for, *self.runs.good))}
 
-def _closest(raised: Raised, errors: Sequence[Error]) -> tuple[float, Error | None]:
-    """The claim that this exception bears out, and how nearly. One with no message is borne out by its type."""
-    own = gist(raised.message)
+    def may_be_symptom(self) -> bool:
+        raised, recipe = self.raised, self.runs.base.recipe
+        wanted = any(each.type == raised.type for each in self.claims.named("expected"))
+        broken = is_broken(raised, recipe)
+        if not self.claim or (wanted and not self.claim.message):
+            return not (wanted or broken or self._not_raising_is_the_bug())
+        if failures.is_slip(raised) or caused_by_sandbox(f"{raised.type} {raised.message}", recipe):
+            return False
+        return not broken or self.closeness >= NEARLY_VERBATIM
 
-    def closeness(error: Error) -> float:
-        said = normalise(error.message)
-        return difflib.SequenceMatcher(None, said.split(), own.split()).ratio() if said else 0
+    def fit(self) -> Fit | None:
+        others = {_key(each.raised) for each in self.runs.sound if not (each.raised and self.matches(each.raised))}
+        if not others:
+            return Fit.THROUGHOUT if self._is_surely_the_complaint() else None
+        ends_well = bool(others & self.right_endings())
+        if self.claim or failures.is_own_check(self.raised) or self.raised.type == "SIGALRM":
+            return Fit.REPORTED_ERROR if ends_well else Fit.REPORTED_CHANGE
+        return Fit.UNCLAIMED_ERROR if ends_well and self._is_likely_the_complaint() else None
 
-    same_type = [error for error in errors if error.type == raised.type]
-    fitting = [
-        error
-        for error in same_type
-        if error.message and (similar(error.message, raised.message) or normalise(error.message) in own)
-    ]
-    fitting = fitting or ([] if any(error.message for error in same_type) else same_type)
-    best = max(fitting, key=closeness, default=None)
-    return (closeness(best), best) if best else (0, None)
+    def _not_raising_is_the_bug(self) -> bool:
+        """`pytest.raises` may stand around the bug itself, and then its complaint is the fix."""
+        if DID_NOT_RAISE in self.raised.message:
+            return True
+        is_new = not any(each.raised for each in self.runs.oldest)
+        return "should_raise" in self.claims.complaints and is_new and self.raised.type not in OWN_CHECKS
 
-
-def _may_be_reported(statement: Statement, runs: Runs, closeness: float) -> bool:
-    """A reporter's typo is pasted too, and an error that the sandbox caused is never the symptom."""
-    raised = statement.raised
-    assert raised
-    if caused_by_sandbox(f"{raised.type} {raised.message}", runs.base.recipe):
-        return False
-    slip = raised.type in ("NameError", "SyntaxError", "FileNotFoundError") and not raised.inside_package
-    return not slip and (closeness >= NEARLY_VERBATIM or not is_broken(statement, runs.base.evidence))
-
-
-def _goes_on(runs: Runs) -> bool:
-    """A transcript that goes on to show more may have raised only to make a point."""
-    return any(quote.exact and quote.statement in runs.later for quote in runs.claims.quotes)
-
-
-def _not_raising_is_the_bug(raised: Raised, runs: Runs) -> bool:
-    """`pytest.raises` may stand around the bug itself, and then its complaint is the fix."""
-    if DID_NOT_RAISE in raised.message:
-        return True
-    return (
-        "should_raise" in runs.claims.complaints
-        and not any(each.raised for each in runs.builds[0][1])
-        and raised.type not in OWN_CHECKS
-    )
-
-
-def _fit(raised: Raised, runs: Runs, claim: Error | None, closeness: float, *, differs: bool, ends_well: bool) -> int:
-    own_check = raised.type in OWN_CHECKS and not raised.inside_package
-    hangs = raised.type == HANG
-    if not differs:
-        # That every build raises is a verdict only if this surely is the complaint.
+    def _is_surely_the_complaint(self) -> bool:
+        """Only then is it a verdict that every build raises."""
+        crashes = not failures.is_exception(self.raised) and self.raised.type not in failures.HANGS
+        if crashes or failures.is_own_check(self.raised):
+            return True
+        named = self.claim and (self.closeness >= NEARLY_VERBATIM or not self.claim.message)
         # One who asks for an error, or for its words to change, pastes errors that they do not mind.
-        asks = {"wording", "should_raise"} & set(runs.claims.complaints)
-        named = claim and (closeness >= NEARLY_VERBATIM or not claim.message) and not asks
-        crashes = re.fullmatch(r"SIG[A-Z]+", raised.type) and not hangs
-        return Fit.THROUGHOUT if (named and not _goes_on(runs)) or own_check or crashes else 0
-    if claim or own_check or hangs:
-        return Fit.REPORTED_ERROR if ends_well else Fit.REPORTED_CHANGE
-    # An error that only newer builds raise is as likely a removed function as the bug, unless the reporter has it.
-    on_reported = any(each.raised for each in runs.reported or runs.builds[0][1])
-    unexplained = not runs.claims.named("actual") and not any(
-        each.exact and each.statement for each in runs.claims.quotes
-    )
-    ordinary = raised.inside_package and not failure_from(raised).is_script_error
-    return Fit.UNCLAIMED_ERROR if ends_well and (on_reported or (unexplained and ordinary)) else 0
+        asks = {"wording", "should_raise"} & set(self.claims.complaints)
+        # A transcript that goes on to show more may have raised only to make a point.
+        goes_on = any(quote.exact and quote.statement in self.runs.later for quote in self.claims.quotes)
+        return bool(named and not asks and not goes_on)
+
+    def _is_likely_the_complaint(self) -> bool:
+        """An error that only newer builds raise is as likely a removed function as the bug."""
+        if any(each.raised for each in self.runs.reported or self.runs.oldest):
+            return True
+        pastes_output = any(each.exact and each.statement for each in self.claims.quotes)
+        shows_nothing_else = not self.claims.named("actual") and not pastes_output
+        return shows_nothing_else and self.raised.inside_package and not failures.is_script_error(self.raised)
+
+
+def _key(raised: Raised | None) -> Hashable:
+    return raised and (raised.type, gist(raised.message))

@@ -32,7 +32,7 @@ class MetricOracle(Oracle):
     def seen(cls, base: Oracle, ran: Sequence[Candidate]) -> list["MetricOracle"]:
         """One for each metric that has a known direction."""
         names = dict.fromkeys([*base.recipe.metrics, *(name for r in base.results(ran) for name in r.metrics)])
-        taken = base.recipe.stepwise.measures if base.recipe.stepwise else ()  # these have an oracle of their own
+        taken = base.recipe.claims.measures  # these have an oracle of their own
         return [
             MetricOracle(base, name)
             for name in names

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
 from bot.oracles.failures import DID_NOT_RAISE
-from bot.oracles.oracle import Oracle
+from bot.oracles.oracle import Fit, Oracle
 from bot.oracles.spelling import holds
-from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, is_broken
+from bot.oracles.statements import Runs, StatementOracle, each_statement, is_broken
 from runners.contract import Statement
 
 
@@ -21,7 +21,7 @@ class MissingErrorOracle(StatementOracle):
     @classmethod
     def _for(cls, runs: Runs) -> Iterator["MissingErrorOracle"]:
         claims, expected = runs.claims, runs.claims.named("expected")
-        raised = [each.raised for each in runs.every if each.raised and not is_broken(each, runs.base.evidence)]
+        raised = [each.raised for each in runs.every if each.raised and not is_broken(each.raised, runs.base.recipe)]
         quiet = any(not each.raised for each in runs.every)
         if any(DID_NOT_RAISE in each.message for each in raised):
             yield from cls._inside_raises(runs, quiet)

@@ -1,7 +1,8 @@
 """The one interface of oracles. An oracle says what a result shows."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, Literal
 
 from bot.bisect.noise import Values
@@ -18,16 +19,32 @@ from runners.contract import EarlyStopBounds, Result
 Scale = Literal["failure", "level", "identity"]
 
 
+class Fit(IntEnum):
+    """How well a symptom matches what is claimed. The best one is taken."""
+
+    UNSEEN = 0  # only a search of its own can tell whether builds differ in it
+    UNCLAIMED_CHANGE = 1
+    MENDED = 2  # the report says what should happen, and every build does that
+    THROUGHOUT = 3  # every build shows what the report complains of
+    REPORTED_CHANGE = 4  # some builds show what it pasted, and nothing says what is right
+    UNCLAIMED_ERROR = 5
+    DIRECTED = 6  # both the wrong and the right behaviour are seen
+    REPORTED_ERROR = 7  # or any failure of a script that must pass
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What a stage knows of the builds that it shows to the oracles."""
+
+    reported: str | None = None  # the build that is said to fail
+    asked_for: bool = False  # somebody named them; otherwise the older ones were the search's idea
+    reporters_day: bool = False  # they have the dependencies of the day that the report names
+
+
 @dataclass(frozen=True)
 class Observation:
     outcome: Outcome
     detail: Reason | None = None
-
-
-def numbered(behaviours: Mapping[int, Sequence[Hashable]]) -> dict[int, list[float]]:
-    """Values on the scale `identity`: a number for each distinct behaviour."""
-    numbers: dict[Hashable, float] = {}
-    return {at: [numbers.setdefault(each, float(len(numbers))) for each in runs] for at, runs in behaviours.items()}
 
 
 class Oracle:
@@ -37,7 +54,9 @@ class Oracle:
     first_runs = 1  # of each end, before the two are compared
     marks_builds = False  # it fails whole builds, whose runs `observe` passes one by one
     metric: str | None = None
-    fit = 0  # for a report: how well the symptom matches its claims
+    fit = Fit.UNSEEN
+    objection: Reason | None = None  # why no verdict can rest on it
+    circumstances = Circumstances()
 
     def __init__(self, evidence: Evidence, base: "Oracle | None" = None) -> None:
         """`base` is the oracle that has already said which runs worked."""
@@ -47,7 +66,7 @@ class Oracle:
 
     @classmethod
     def find(cls, base: "Oracle", ran: Sequence[Candidate]) -> Sequence["Oracle"]:
-        """The oracles of this kind that have something to judge in these builds, all of which `base` passes."""
+        """The oracles of this kind that have something to judge in these builds, which are oldest first."""
         return []
 
     def observe(self, result: Result) -> Observation:
@@ -70,7 +89,7 @@ class Oracle:
 
     def shown(self, result: Result) -> str | None:
         """What to show of each side where behaviour changes."""
-        return None
+        return result.stdout
 
     def claimed(self) -> Shown | None:
         """What the report says of the statement that is judged."""

@@ -1,16 +1,10 @@
-"""A script that only prints: its output changes."""
+"""Compares outputs line by line, leaving out what differs between any two runs."""
 
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
-from bot.model.lookups import Lookup, Printed
-from bot.model.target import Candidate
-from bot.oracles.metric import MetricOracle
-from bot.oracles.oracle import Oracle, numbered
-from bot.oracles.printed import printed_checks
-from bot.shrink.checks import Check
+from bot.model.lookups import Printed
 from runners.contract import Result
 
 MAX_LINES = 20_000
@@ -24,58 +18,33 @@ WARNING = re.compile(r"Warning\b:|^\W*(?:WARNING|WARN|W\d{4})\b|^\s+warnings?\.w
 NUMBER = re.compile(r"\s{0,40}[-+]?\d[\d.]*(?:e[-+]?\d+)?\s*")
 
 
-class OutputOracle(Oracle):
-    scale = "identity"
-    first_runs = 2  # to learn what varies by itself
-
-    @classmethod
-    def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        results = base.results(ran)
-        measures = MetricOracle.seen(base, ran) or any(result.tensors for result in results)
-        prints = not base.recipe.checks_itself and any(result.stdout for result in results)
-        return [cls(base.evidence, base)] if prints and not measures else []
-
-    def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
-        """A number for each distinct output."""
-        outputs = {
-            position: [lines for result in self.usable(candidate.target) if (lines := self._lines(result)) is not None]
-            for position, candidate in sorted(tried.items())
-        }
-        stable = StableOutput(outputs.values())
-        texts = {position: [stable.of(lines) for lines in repeats] for position, repeats in outputs.items()}
-        if any(len(set(repeats)) > 1 for repeats in texts.values()):  # even its length varies
-            return {position: [0.0] * len(repeats) for position, repeats in texts.items()}
-        return numbered(texts)
-
-    def shown(self, result: Result) -> str:
-        return result.stdout
-
-    def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
-        return list(printed_checks(script, self.usable(good.target)[0] if good else None, self.usable(bad.target)[0]))
-
-    def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
-        return [_whole(result) for result in self.usable(candidate.target) if self._lines(result) is None]
-
-    def _lines(self, result: Result) -> Sequence[str] | None:
-        if not result.whole_stdout:
-            return condensed(result.stdout, _versions(result))
-        answer = self.evidence.answer(_whole(result))
-        return answer.lines if answer else None
+def numbered(outputs: Mapping[int, Sequence[Sequence[str]]]) -> dict[int, list[float]]:
+    """For each build and run, a number that stands for its condensed output. All are 0 where even the length varies."""
+    stable = StableOutput(outputs.values())
+    texts = {at: [stable.of(lines) for lines in repeats] for at, repeats in outputs.items()}
+    steady = all(len(set(repeats)) <= 1 for repeats in texts.values())
+    numbers: dict[str, float] = {}
+    return {at: [numbers.setdefault(text, len(numbers)) if steady else 0 for text in texts[at]] for at in texts}
 
 
-def _whole(result: Result) -> Printed:
-    return Printed(blob=str(result.whole_stdout), versions=_versions(result))
+def whole(result: Result) -> Printed:
+    return Printed(blob=str(result.whole_stdout), versions=versions_in(result))
 
 
-def _versions(result: Result) -> tuple[str, ...]:
+def versions_in(result: Result) -> tuple[str, ...]:
     return tuple(sorted(filter(None, {result.python, *(package.version for package in result.packages)})))
 
 
 def condensed(text: str, versions: Sequence[str]) -> tuple[str, ...]:
-    """For each line, a checksum of its words and one of all of it. Lines past the limit count as one."""
+    """Lines past the limit count as one."""
     lines = _visible_lines(text, versions)
     lines[MAX_LINES:] = ["\n".join(lines[MAX_LINES:])] if lines[MAX_LINES:] else []
-    return tuple(f"{zlib.crc32(NUMBER.sub('#', line).encode()):x} {zlib.crc32(line.encode()):x}" for line in lines)
+    return tuple(map(checksums, lines))
+
+
+def checksums(line: str) -> str:
+    """One of its words without its numbers, and one of all of it."""
+    return f"{zlib.crc32(NUMBER.sub('#', line).encode()):x} {zlib.crc32(line.encode()):x}"
 
 
 def _visible_lines(text: str, versions: Sequence[str]) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bot.model.target import Candidate
-from bot.oracles.oracle import Observation, Oracle
-from bot.oracles.statements import Fit, is_good, reported_among
+from bot.oracles.oracle import Fit, Observation, Oracle
+from bot.oracles.statements import is_good, reported_among
 from runners.contract import Picture, Result
 
 # Of 255. A new font or a shifted tick label moves no cell of a thumbnail by as much.
@@ -21,9 +21,9 @@ class PictureOracle(Oracle):
 
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
-        claims = base.recipe.stepwise
+        claims = base.recipe.claims
         drawn = [(each, found) for each in ran if (found := [r for r in base.usable(each.target) if r.pictures])]
-        if not claims or not drawn or not all(_alike(found[0], other) for _, found in drawn for other in found):
+        if not drawn or not all(_alike(found[0], other) for _, found in drawn for other in found):
             return []
         wrong = drawn[reported_among(base.recipe, [each for each, _ in drawn]) or 0][1][0]
         others = [(each, found[0]) for each, found in drawn if not _alike(wrong, found[0])]

@@ -1,17 +1,19 @@
-"""What oracles share that judge a report's code, statement by statement, against what the report claims."""
+"""Any run as statements, and what the oracles share that judge one of them against the claims.
+
+A report runs as at a prompt, and gives a statement for each of its own. A script or a command as a whole is one too.
+"""
 
 import ast
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property
 
 from bot.builds.releases.selection import version_of
-from bot.model.evidence import Evidence
 from bot.model.finding import Shown
 from bot.model.target import Candidate
-from bot.oracles.failures import HANG, caused_by_sandbox, failure_from, hang_seconds, skip_reason
-from bot.oracles.oracle import Observation, Oracle
+from bot.oracles.failures import HANGS, described, first_error, hang_seconds, is_script_error
+from bot.oracles.obstacles import caused_by_sandbox, skip_reason
+from bot.oracles.oracle import Fit, Observation, Oracle
 from bot.oracles.spelling import tokens
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
@@ -19,34 +21,9 @@ from bot.recipe.claims import Claims
 from bot.recipe.model import Recipe
 from bot.shrink import checks
 from bot.shrink.checks import ASSERTION, Check, joined
-from runners.contract import Result, Statement
+from runners.contract import Raised, Result, Statement
 
-
-class Fit(IntEnum):
-    """How well a symptom matches the report. The best one is taken."""
-
-    UNCLAIMED_CHANGE = 1
-    MENDED = 2  # the report says what should happen, and every build does that
-    THROUGHOUT = 3  # every build shows what the report complains of
-    REPORTED_CHANGE = 4  # some builds show what it pasted, and nothing says what is right
-    UNCLAIMED_ERROR = 5
-    DIRECTED = 6  # both the wrong and the right behaviour are seen
-    REPORTED_ERROR = 7
-
-
-class RanOracle(Oracle):
-    """Passes a run in which no statement raised."""
-
-    def observe(self, result: Result) -> Observation:
-        if skip := skip_reason(result, self.recipe):
-            return Observation("unavailable", skip)
-        raised = result.raised or next((each.raised for each in result.statements if each.raised), None)
-        if not raised:
-            return Observation("pass")
-        skip = caused_by_sandbox(f"{raised.type} {raised.message}", self.recipe)
-        return (
-            Observation("unavailable", skip) if skip else Observation("other_failure", failure_from(raised).described)
-        )
+WHOLE = -1  # the number of the statement that is the whole script
 
 
 @dataclass(frozen=True)
@@ -54,10 +31,32 @@ class Runs:
     """One statement on each build that reached it, oldest first."""
 
     base: Oracle
-    claims: Claims
+    ran: Sequence[Candidate]
     number: int
-    sources: Sequence[str]  # of the whole script
-    builds: Sequence[tuple[Candidate, Sequence[Statement]]]
+    sources: Sequence[str]
+
+    def statement_in(self, result: Result) -> Statement | None:
+        """None where the run is no evidence, or never got there."""
+        if not self.whole and len(result.statements) <= self.number:
+            return None
+        if skip_reason(result, self.base.recipe):
+            return None
+        if self.whole:
+            return Statement(output=result.stdout, raised=first_error(result, self.base.recipe))
+        return result.statements[self.number]
+
+    @cached_property
+    def builds(self) -> list[tuple[Candidate, list[Statement]]]:
+        reached = [(each, list(filter(None, map(self.statement_in, self.base.results([each]))))) for each in self.ran]
+        return [(each, statements) for each, statements in reached if statements]
+
+    @property
+    def whole(self) -> bool:
+        return self.number == WHOLE
+
+    @property
+    def claims(self) -> Claims:
+        return self.base.recipe.claims
 
     @property
     def source(self) -> str:
@@ -74,7 +73,11 @@ class Runs:
     @property
     def sound(self) -> list[Statement]:
         """Without the runs in which it was broken, which show no behaviour of the build's."""
-        return [each for each in self.every if not is_broken(each, self.base.evidence)]
+        return [each for each in self.every if not is_broken(each.raised, self.base.recipe)]
+
+    @property
+    def oldest(self) -> Sequence[Statement]:
+        return self.builds[0][1]
 
     @property
     def reported(self) -> Sequence[Statement]:
@@ -102,15 +105,15 @@ def is_good(claims: Claims, candidate: Candidate) -> bool:
 
 
 def each_statement(base: Oracle, ran: Sequence[Candidate]) -> Iterator[Runs]:
-    claims = base.recipe.stepwise
-    if not claims or not ran:
-        return
-    results = [(each, [r for r in base.results([each]) if not skip_reason(r, base.recipe)]) for each in ran]
-    sources = code.statement_sources(ran[0].target.script or "")
-    for number in range(len(sources)):
-        reached = [(each, [r.statements[number] for r in found if r.statements[number:]]) for each, found in results]
-        if builds := [(each, statements) for each, statements in reached if statements]:
-            yield Runs(base, claims, number, sources, builds)
+    reached = max((len(result.statements) for result in base.results(ran)), default=0)
+    sources = code.statement_sources(ran[0].target.script or "") if reached else []
+    for number in range(min(reached, len(sources))):
+        if (runs := Runs(base, ran, number, sources)).builds:
+            yield runs
+
+
+def whole_script(base: Oracle, ran: Sequence[Candidate]) -> Runs:
+    return Runs(base, ran, WHOLE, [ran[0].target.script or base.recipe.script or ""])
 
 
 def text_of(statement: Statement) -> str:
@@ -118,20 +121,15 @@ def text_of(statement: Statement) -> str:
 
 
 def describe(statement: Statement) -> Reason | None:
-    return failure_from(statement.raised).described if statement.raised else quoted(text_of(statement).strip())
+    return described(statement.raised) if statement.raised else quoted(text_of(statement).strip())
 
 
-def is_broken(statement: Statement, evidence: Evidence) -> bool:
+def is_broken(raised: Raised | None, recipe: Recipe) -> bool:
     """It died of the script's own fault, or of the sandbox's."""
-    raised = statement.raised
     if not raised:
         return False
-    own_fault = failure_from(raised).is_script_error and not raised.inside_package
-    return (
-        own_fault
-        or raised.type == "timeout"
-        or bool(caused_by_sandbox(f"{raised.type} {raised.message}", evidence.recipe))
-    )
+    own_fault = is_script_error(raised) and not raised.inside_package
+    return own_fault or raised.type == "timeout" or bool(caused_by_sandbox(f"{raised.type} {raised.message}", recipe))
 
 
 @dataclass(eq=False)
@@ -139,7 +137,7 @@ class StatementOracle(Oracle):
     """Judges by one statement. A behaviour that is neither the bad nor the good one `differs`."""
 
     runs: Runs
-    fit: int
+    fit: Fit
     bad: set[Hashable] = field(default_factory=set)
     good: set[Hashable] = field(default_factory=set)
     reported: str | None = None  # the report's own words for each
@@ -155,52 +153,46 @@ class StatementOracle(Oracle):
         return describe(statement)
 
     def observe(self, result: Result) -> Observation:
-        number = self.runs.number
-        if skip_reason(result, self.recipe) or not result.statements[number:]:
-            seen = self.base.observe(result)
-            return seen if seen.outcome != "pass" else Observation("other_failure", reason("no_value"))
-        own = result.statements[number]
+        seen, own = self.base.observe(result), self.runs.statement_in(result)
+        if not own:
+            return (
+                seen
+                if seen.outcome in ("unavailable", "other_failure")
+                else Observation("other_failure", reason("no_value"))
+            )
         if self.behaviour(own) in self.bad:
             return Observation("fail", self.detail(own))
-        # After an earlier statement has failed on this build alone, this one ran on something else.
-        earlier = [
-            each for at, each in enumerate(result.statements[:number]) if each.raised and at not in self._failing
-        ]
-        cause = earlier[0] if earlier and own.raised else own
-        if cause is own and self.behaviour(own) in self.good:
+        if self.runs.whole:  # any other error may have kept it from the line that matters
+            return seen
+        cause = self._earlier_failure(result) if own.raised else None
+        if not cause and self.behaviour(own) in self.good:
             return Observation("pass", self.detail(own))
-        broken = is_broken(cause, self.evidence) or (cause.raised and cause.raised.while_importing)
-        return Observation(
-            "other_failure" if broken else "differs", describe(cause) if cause.raised else self.detail(own)
-        )
+        error = cause or own.raised
+        broken = error and (is_broken(error, self.recipe) or error.while_importing)
+        return Observation("other_failure" if broken else "differs", described(error) if error else self.detail(own))
 
-    def claimed(self) -> Shown:
-        return Shown(statement=self.runs.source, reported=self.reported, expected=self.expected)
+    def claimed(self) -> Shown | None:
+        shown = Shown(statement=self.runs.source, reported=self.reported, expected=self.expected)
+        return None if self.runs.whole else shown
 
     def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
+        if self.runs.whole:
+            return self.base.checks(script, good, bad)
         before, statement = self.lead_up(script, bad)
-        right, wrong = (each and self.usable(each.target)[0].statements[self.runs.number] for each in (good, bad))
-        assert wrong
+        passes = self.usable(good.target) if good else []
+        right = passes[0].statements[self.runs.number] if passes else None
+        wrong = self.usable(bad.target)[0].statements[self.runs.number]
         error = wrong.raised and wrong.raised.type
-        if error in (HANG, "timeout"):
-            return [
-                checks.hanging(
-                    joined(before, statement), hang_seconds(self.usable(good.target) if good else [], self.recipe)
-                )
-            ]
+        if error in HANGS:
+            return [checks.hanging(joined(before, statement), hang_seconds(passes, self.recipe))]
         if right and right.raised:
-            return [
-                Check(
-                    joined(before, checks.raising(statement, right.raised.type, demanded=not error)), error or ASSERTION
-                )
-            ]
+            raising = checks.raising(statement, right.raised.type, demanded=not error)
+            return [Check(joined(before, raising), error or ASSERTION)]
         if error:
             return [Check(joined(before, statement), error)]
         known = right or wrong
-        return [
-            checks.with_test(before, test)
-            for test in checks.showing(statement, known.output, known.shown, right=bool(right))
-        ]
+        tests = checks.showing(statement, known.output, known.shown, right=bool(right))
+        return [checks.with_test(before, test) for test in tests]
 
     def lead_up(self, script: str, bad: Candidate) -> tuple[str, str]:
         """All that runs before the statement, with its repairs and without what fails; and the statement itself."""
@@ -210,6 +202,11 @@ class StatementOracle(Oracle):
         earlier = [source for source, each in zip(sources[:number], ran, strict=False) if not each.raised]
         futures = [source for source in earlier if source.startswith("from __future__")]
         return joined(*futures, *repairs, *(each for each in earlier if each not in futures)), sources[number]
+
+    def _earlier_failure(self, result: Result) -> Raised | None:
+        """After an earlier statement has failed on this build alone, this one ran on something else."""
+        earlier = enumerate(result.statements[: self.runs.number])
+        return next((each.raised for at, each in earlier if each.raised and at not in self._failing), None)
 
     @cached_property
     def _failing(self) -> set[int]:

@@ -17,11 +17,14 @@ class TensorOracle(Oracle):
     @classmethod
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
         oracle = cls(base.evidence, base)
-        return [oracle] if oracle.peers(ran[0]) and any(result.tensors for result in base.results(ran)) else []
+        return [oracle] if any(result.tensors for result in base.results(ran)) and oracle.peers(ran[0]) else []
 
     def peers(self, candidate: Candidate) -> list[Candidate]:
         target = candidate.target
         return [candidate.on(*peer) for peer in self.recipe.peers_of(target.device, target.variant)]
+
+    def shown(self, result: Result) -> None:
+        return None
 
     def comparison(self, first: Result, second: Result) -> Recorded | None:
         if not first.tensors or not second.tensors:

@@ -4,19 +4,21 @@ The report is not parsed for values. Each value that a build gives is looked for
 whether that is what happens or what should.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.model.target import Candidate
-from bot.oracles.oracle import Oracle
+from bot.oracles.oracle import Fit, Oracle
 from bot.oracles.spelling import Tokens, holds, holds_a_line, lines_of, tokens
-from bot.oracles.statements import Fit, Runs, StatementOracle, each_statement, text_of
+from bot.oracles.statements import Runs, StatementOracle, each_statement, text_of
 from runners.contract import Statement
 
 MAX_STATEMENTS = 50  # each is set against every quote, in the loop that serves all runs
 OPPOSITES = {("True",): ("False",), ("False",): ("True",)}
-PASTED = 2  # the least firmness of a value that is set apart, or that the words mark
+# How firmly a quote is tied to a value. Its place outweighs its wording, and that outweighs its form.
+AFTER_THE_STATEMENT, MARKED_BY_WORDS, SET_APART, WHOLE_VALUE = 4, 2, 1, 1
+PASTED = 2  # the least for a value to count as shown, and not as mentioned in passing
 
 
 class Match(NamedTuple):
@@ -33,44 +35,68 @@ class ValueOracle(StatementOracle):
     def find(cls, base: Oracle, ran: Sequence[Candidate]) -> Sequence[Oracle]:
         showing = [runs for runs in each_statement(base, ran) if any(map(text_of, runs.every))]
         statements = [runs for runs in showing if "__version__" not in runs.source][-MAX_STATEMENTS:]
-        return [oracle for runs in statements for oracle in cls._for(runs, statements)]
+        found = [_Values(runs, statements) for runs in statements]
+        return [
+            cls(each.runs, fit, {*each.wrong}, {*each.right}, each.reported, each.expected, each.form)
+            for each in found
+            if (fit := each.fit())
+        ]
 
     def behaviour(self, statement: Statement) -> Hashable:
         return super().behaviour(statement) if statement.raised else _key(statement, self.form)
 
-    @classmethod
-    def _for(cls, runs: Runs, statements: Sequence[Runs]) -> Iterator["ValueOracle"]:
-        form = _pasted_form(runs)
 
-        def keys(some: Sequence[Statement]) -> set[Tokens]:
-            return {_key(each, form) for each in some if not each.raised and text_of(each)}
+class _Values:
+    """The values that one statement has given, and which of them the report calls wrong or right."""
 
-        values = {key: each for each in runs.every for key in keys([each])}
-        said = {key: _said(runs, each, _own_lines(key, values)) for key, each in values.items()}
-        firmest = max((actual.firmness for actual, _ in said.values()), default=0)
-        # What the reported build shows is the wrong value, wherever it is pasted. The words only break ties.
-        pasted = {key for key, (actual, expected) in said.items() if actual.firmness >= max(expected.firmness, PASTED)}
-        bad = pasted & keys(runs.reported) or {key for key in pasted if said[key][0].firmness == firmest}
-        good = {key for key, (actual, expected) in said.items() if expected.firmness > actual.firmness}
-        anchor = keys(runs.reported or runs.builds[0][1])
-        if good and not bad:
-            bad = anchor - good
-        elif bad & anchor:  # beside the wrong value, a report names another only to say what would be right
-            named = {key: actual for key, (actual, _) in said.items() if actual.firmness}
-            good |= {key for key, match in named.items() if match.role == "unknown" or runs.reported}
-            good |= _shown_by_another(runs, statements, form) | {OPPOSITES[key] for key in bad if key in OPPOSITES}
-        good = (good | keys(runs.good)) & (values.keys() - bad)
-        reported = next((said[key][0].text for key in bad & pasted), None)
-        expected = next((match.text for key in good for match in said[key][::-1] if match.firmness), None)
-        fit = 0
-        if bad and (values.keys() - bad or any(each.raised for each in runs.sound)):
-            fit = Fit.DIRECTED if good else Fit.REPORTED_CHANGE
-        elif bad and (expected := _wanted_instead(runs, statements, next(iter(bad)))):
-            fit = Fit.THROUGHOUT
-        elif not bad and expected and good == keys(runs.every) and _is_the_point(runs, statements):
-            fit = Fit.MENDED
-        if fit:
-            yield cls(runs, fit, set(bad), set(good), reported, expected, form)
+    def __init__(self, runs: Runs, statements: Sequence[Runs]) -> None:
+        self.runs, self.statements, self.form = runs, statements, _pasted_form(runs)
+        values = {key: each for each in runs.every for key in self._keys([each])}
+        self.given = set(values)
+        self.as_actual: dict[Tokens, Match] = {}
+        self.as_expected: dict[Tokens, Match] = {}
+        for key, each in values.items():
+            self.as_actual[key], self.as_expected[key] = _said(runs, each, _own_lines(key, values))
+        self.anchor = self._keys(runs.reported or runs.oldest)  # what the reporter saw, as far as builds can tell
+        pasted, asked_for = self._pasted(), self._asked_for()
+        # A report that only says what is right complains of whatever else the reporter's build gives.
+        self.wrong = pasted or (self.anchor - asked_for if asked_for else set())
+        implied = self._implied_right() if pasted & self.anchor else set()
+        self.right = (asked_for | implied | self._keys(runs.good)) & (self.given - self.wrong)
+        self.reported = next((self.as_actual[key].text for key in pasted), None)
+        quotes = (match for key in self.right for match in (self.as_expected[key], self.as_actual[key]))
+        self.expected = next((match.text for match in quotes if match.firmness), None)
+        self.varies = bool(self.given - self.wrong) or any(each.raised for each in runs.sound)
+        if self.wrong and not self.varies:
+            self.expected = _wanted_instead(runs, statements, next(iter(self.wrong)))
+
+    def fit(self) -> Fit | None:
+        if self.wrong and self.varies:
+            return Fit.DIRECTED if self.right else Fit.REPORTED_CHANGE
+        if self.wrong:  # with no other value asked for, it may be pasted only to set the scene
+            return Fit.THROUGHOUT if self.expected else None
+        all_right = self.expected and self.right == self.given
+        return Fit.MENDED if all_right and _is_the_point(self.runs, self.statements) else None
+
+    def _pasted(self) -> set[Tokens]:
+        """What the reported build shows is the wrong value, wherever it is pasted. The words only break ties."""
+        firmness = {key: match.firmness for key, match in self.as_actual.items()}
+        pasted = {key for key in self.given if firmness[key] >= max(self.as_expected[key].firmness, PASTED)}
+        firmest = {key for key in pasted if firmness[key] == max(firmness.values())}
+        return pasted & self._keys(self.runs.reported) or firmest
+
+    def _asked_for(self) -> set[Tokens]:
+        return {key for key in self.given if self.as_expected[key].firmness > self.as_actual[key].firmness}
+
+    def _implied_right(self) -> set[Tokens]:
+        """Beside the wrong value, a report names another only to say what would be right."""
+        named = {key: match for key, match in self.as_actual.items() if match.firmness}
+        beside = {key for key, match in named.items() if match.role == "unknown" or self.runs.reported}
+        opposites = {OPPOSITES[key] for key in self.wrong if key in OPPOSITES}
+        return beside | opposites | _shown_by_another(self.runs, self.statements, self.form)
+
+    def _keys(self, statements: Sequence[Statement]) -> set[Tokens]:
+        return {_key(each, self.form) for each in statements if not each.raised and text_of(each)}
 
 
 def _key(statement: Statement, form: int) -> Tokens:
@@ -104,7 +130,8 @@ def _said(runs: Runs, statement: Statement, own_lines: set[Tokens]) -> tuple[Mat
             continue
         whole = any(holds(quote, text) for text in texts)
         if whole or holds_a_line(quote, own_lines):
-            firmness = 4 * own + 2 * (quote.role != "unknown") + quote.exact + whole
+            firmness = AFTER_THE_STATEMENT * own + MARKED_BY_WORDS * (quote.role != "unknown")
+            firmness += SET_APART * quote.exact + WHOLE_VALUE * whole
             best[wanted] = max(
                 best[wanted], Match(firmness, quote.text if quote.exact else texts[0].strip(), quote.role)
             )

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from bot.model.target import Candidate
 from bot.oracles.failures import similar
-from bot.oracles.oracle import Oracle
-from bot.oracles.statements import Fit, Runs, StatementOracle, describe, each_statement
+from bot.oracles.oracle import Fit, Oracle
+from bot.oracles.statements import Runs, StatementOracle, describe, each_statement
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
 from bot.recipe.claims import Error
@@ -44,7 +44,7 @@ class WarningOracle(StatementOracle):
             pasted = [each for each in actual if _is(warning, each)]
             wanted = any(_is(warning, each) for each in expected) or ("should_warn" in claims.complaints and not pasted)
             # With nothing pasted, the warning meant is one that the reporter's build gives.
-            anchor = runs.reported or runs.builds[0][1]
+            anchor = runs.reported or runs.oldest
             meant = "warns" in claims.complaints and not actual and any(warning in each.warnings for each in anchor)
             on_import = code.only_imports(runs.source) and not all(map(code.only_imports, runs.sources))
             meant = meant and not wanted and not on_import

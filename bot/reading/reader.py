@@ -172,16 +172,16 @@ def _pasted_script(text: str) -> Draft:
 
 
 def _claims(report: Report, script: str, package: str | None, version: str | None, *, commanded: bool) -> Claims | None:
-    """A script that checks itself, and lacks nothing, runs as it stands."""
-    found = scripts.readings_of(report, package)
-    checks = code.can_fail(script) or code.mentions(script, "pytest.raises")
-    if (commanded and checks) or "repro" in imports.imported_modules(script) or not code.parse(script):
+    """None for a script that was written for us, and so runs as it stands."""
+    demands_error = code.mentions(script, "pytest.raises")
+    for_us = (commanded and (code.can_fail(script) or demands_error)) or "repro" in imports.imported_modules(script)
+    if for_us or not code.parse(script):
         return None
     claims = read_claims(report.passages, hints.names_of(package), version)
-    whole = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
+    complete = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
     only_named = claims.errors and not any(error.message for error in claims.errors)
-    plain = whole and code.asserts(script) and not code.mentions(script, "pytest.raises") and not only_named
-    return claims.model_copy(update={"readings": () if plain else tuple(found)})
+    must_pass = complete and code.asserts(script) and not demands_error and not only_named
+    return claims.model_copy(update={"readings": tuple(scripts.readings_of(report, package)), "must_pass": must_pass})
 
 
 def _hints(draft: Draft, script: str, package: str | None, notes: list[Reason], opened: str | None) -> Hints:

@@ -1,4 +1,4 @@
-"""What a report claims, and the ways to read its code. Running them settles which is meant."""
+"""What is claimed of a script, and the ways to read a report's code. Running them settles which is meant."""
 
 from typing import Literal
 
@@ -34,7 +34,8 @@ class Reading(Model):
 
 
 class Claims(Model):
-    readings: tuple[Reading, ...] = ()  # none where the script checks itself and runs as it stands
+    readings: tuple[Reading, ...] = ()  # with none, the script runs as it stands, under plain Python
+    must_pass: bool = False  # the script is meant to end well, so any error may be the symptom
     quotes: tuple[Quote, ...] = ()
     errors: tuple[Error, ...] = ()
     complaints: tuple[Complaint, ...] = ()
@@ -45,7 +46,7 @@ class Claims(Model):
     def measures(self) -> tuple[str, ...]:
         """The metrics that the harness must take."""
         wanted = {"seconds": "slower", "memory_mb": "leaks"}
-        return tuple(name for name, complaint in wanted.items() if self.readings and complaint in self.complaints)
+        return tuple(name for name, complaint in wanted.items() if complaint in self.complaints)
 
     def named(self, role: Role, *, warnings: bool = False) -> list[Error]:
         return [each for each in self.errors if each.role == role and each.type.endswith("Warning") == warnings]

@@ -91,7 +91,7 @@ def dotted_names(script: str) -> frozenset[str]:
     full_names = dict(imported)
     paths = [name.split(".") for _, name in imported]
     for first, *rest in filter(None, map(_path, nodes)):
-        paths.append([*full_names.get(first, first).split("."), *rest])
+        paths += [[first], [*full_names.get(first, first).split("."), *rest]]
     return frozenset(".".join(path[:end]) for path in paths for end in range(1, min(len(path), MAX_PATH) + 1))
 
 

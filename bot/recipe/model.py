@@ -1,5 +1,6 @@
 """What a recipe can say."""
 
+import functools
 import re
 from typing import Annotated, Any, Self
 
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from bot.libraries.profile import Profile, profiles_for
 from bot.reasons import Reason
 from bot.recipe import code, values
-from bot.recipe.claims import Claims
+from bot.recipe.claims import Claims, Error
 from runners.contract import Device, Model
 
 MAX_SCRIPT_CHARS = 200_000
@@ -202,10 +203,12 @@ class Recipe(Fields):
         return [*self.variants] or [None]
 
     @property
-    def stepwise(self) -> Claims | None:
-        """The report's claims, where its code runs statement by statement and is judged against them."""
-        claims = self.hints.claims
-        return claims if claims and claims.readings and not self.fails_with and not self.metrics else None
+    def claims(self) -> Claims:
+        """A report's own, unless the recipe says what the symptom is. Any other script claims that it must pass."""
+        told = self.hints
+        if told.claims and told.claims.readings and not self.fails_with and not self.metrics:
+            return told.claims
+        return _script_claims(told.exception, told.message)
 
     @property
     def checks_itself(self) -> bool:
@@ -222,7 +225,7 @@ class Recipe(Fields):
     def measures_time(self) -> bool:
         if self.timed is not None:
             return self.timed
-        if self.stepwise and "seconds" in self.stepwise.measures:
+        if "seconds" in self.claims.measures:
             return True
         timers = [name for profile in self.libraries.values() for name in profile.timers]
         return code.mentions(self.script or "", *CLOCKS, *timers) or any(map(NAMES_A_TIME.search, self.metrics))
@@ -241,3 +244,8 @@ class Recipe(Fields):
         words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
         lower, higher = bool(LOWER_IS_BETTER.search(words)), bool(HIGHER_IS_BETTER.search(words))
         return None if lower == higher else higher
+
+
+@functools.lru_cache(maxsize=64)
+def _script_claims(exception: str | None, message: str) -> Claims:
+    return Claims(must_pass=True, errors=(Error(type=exception, message=message),) if exception else ())

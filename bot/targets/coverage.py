@@ -21,7 +21,7 @@ def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
     if not (bisects and recipe.repo and script) or task.pull_request or target.override or recipe.metrics:
         return False
     disturbed = {*DISTURBED, *(name for each in recipe.libraries.values() for name in each.disturbed_by_tracing)}
-    if disturbed & code.dotted_names(script) or (recipe.stepwise and "hangs" in recipe.stepwise.complaints):
+    if disturbed & code.dotted_names(script) or "hangs" in recipe.claims.complaints:
         return False
     leads_to_commits = task.mode == "bisect" and recipe.good and may_overlay(evidence, request.candidate)
     is_end = request.purpose.code in ("asked_for", "end_of_range")

@@ -7,8 +7,7 @@ from typing import Literal
 from bot.model.evidence import Evidence
 from bot.model.finding import Decision, Finding, Outcome
 from bot.model.target import Record
-from bot.oracles.exception import ExceptionOracle
-from bot.oracles.statements import RanOracle
+from bot.oracles.ran import RanOracle
 from bot.reasons import Reason, quoted
 from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
@@ -62,12 +61,11 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
     oracle, sides = lead.oracle, sides_of(lead) or ()
     if not oracle or not lead.bisection:
         return {}
-    outputs = [oracle.shown(result) for side in sides for result in oracle.usable(side.target)[:1]]
-    if oracle.recipe.stepwise and kind_of(lead) == "changed" and (point := deciding_point(lead)):
+    if kind_of(lead) == "changed" and (point := deciding_point(lead)):
         ends = (lead.bisection.candidates[at].target for at in (point.before, point.after))
-        outputs = [oracle.usable(target)[0].stdout for target in ends]
-    if outputs and None not in outputs:
-        return {"outputs": outputs}
+        outputs = [oracle.shown(oracle.usable(target)[0]) for target in ends]
+        if None not in outputs:
+            return {"outputs": outputs}
     results = oracle.results([*sides[::-1], *list(lead.bisection.tried.values())[::-1]])
     for wanted in ("fail", "other_failure", "unavailable") if kind_of(lead) == "inconclusive" else ("fail",):
         matching = [result for result in results if oracle.outcome(result) == wanted]
@@ -81,7 +79,7 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
 def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision]:
     scripts = [each.range.candidates[0].target.script if each.range else None for each in results]
     oracles = {(each.device, each.variant, script): each.oracle for each, script in zip(results, scripts, strict=True)}
-    unknowing = RanOracle(evidence) if evidence.recipe.stepwise else ExceptionOracle(evidence, [], [], asked_for=False)
+    unknowing = RanOracle(evidence)
 
     def outcome(record: Record) -> Outcome | Literal["traced"] | None:
         target, result = record.target, record.result

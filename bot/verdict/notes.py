@@ -26,8 +26,10 @@ def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
     ]
     notes = [reason("taken", items=list(filter(None, taken)))] if any(taken) else []
     reading = lead.range.reading if lead.range else None
-    kept = [note for note in hints.notes if not recipe.stepwise or note.code == "assumed_package"]
-    notes += [*kept, *(reading.notes if reading else ()), *([reason("stepwise")] if recipe.stepwise else [])]
+    if reading and recipe.claims.readings:  # the reading has its own notes on how the script was put together
+        notes += [*(note for note in hints.notes if note.code == "assumed_package"), *reading.notes, reason("stepwise")]
+    else:
+        notes += [*hints.notes, *(reading.notes if reading else ())]
     notes += [reason("assumed_import", statement=line) for line in repairs_of(lead)]
     main = [each.build for each in (lead.range.candidates[-1:] if lead.range else ()) if each.build.commit]
     notes += [reason("main_is", commit=build.commit, day=str(build.date)[:10]) for build in main]

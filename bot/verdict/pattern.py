@@ -10,7 +10,7 @@ from bot.model.finding import Boundary
 from bot.model.target import Target
 from bot.reasons import Reason, reason
 from bot.recipe.settings import VerdictKind
-from bot.verdict.facts import Bisection
+from bot.verdict.facts import Bisection, Segment
 
 
 @dataclass(frozen=True)
@@ -26,38 +26,87 @@ class Pattern:
 
 
 def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
-    """With several failing segments, it describes the one that holds the reported build, else the newest."""
-    segments, points = bisection.segments, bisection.points
     if doubt := _doubt(bisection):
         return Pattern("inconclusive", ground=doubt)
     if bisection.oracle.scale == "identity":
-        up_to_reported = [point for point in points if reported is not None and point.after <= reported]
-        return Pattern("changed", (up_to_reported or points)[-1]) if points else Pattern("not_reproduced")
+        return _change_in(bisection, reported)
     bad = _bad_segments(bisection, reported)
-    if not any(bad) and any(_differs(bisection, at) for at in bisection.seen):
-        return Pattern("inconclusive", ground=reason("neither"))
-    if all(bad) or not any(bad):
-        return Pattern("always_fails" if any(bad) else "not_reproduced")
+    if all(bad):
+        return Pattern("always_fails")
+    if not any(bad):
+        neither = any(_differs(bisection, at) for at in bisection.seen)
+        return Pattern("inconclusive", ground=reason("neither")) if neither else Pattern("not_reproduced")
+    spell = _spell_of(bisection, bad, reported)
+    if undirected := _ends_in_a_third_way(spell) or _starts_from_a_third_way(spell) or _starts_after_the_report(spell):
+        return undirected
+    # A start that is not known to be a worsening is left out.
+    broke = None if spell.broke and _differs(bisection, spell.broke.before) else spell.broke
+    caveats = (caveat(bisection, point) for point in (broke, spell.fixed) if point)
+    ground = _flakiness(spell) or next(filter(None, caveats), None)
+    return Pattern("regression" if bad[-1] else "fixed", broke, spell.fixed, ground)
+
+
+def _change_in(bisection: Bisection, reported: int | None) -> Pattern:
+    """The last change that the reporter can have met, else the newest."""
+    points = bisection.points
+    up_to_reported = [point for point in points if reported is not None and point.after <= reported]
+    return Pattern("changed", (up_to_reported or points)[-1]) if points else Pattern("not_reproduced")
+
+
+@dataclass(frozen=True)
+class _Spell:
+    """Failing segments in a row, and the change points around them."""
+
+    bisection: Bisection
+    first: Segment
+    broke: ChangePoint | None
+    fixed: ChangePoint | None
+
+
+def _spell_of(bisection: Bisection, bad: list[bool], reported: int | None) -> _Spell:
+    """Of several, the one that holds the reported build, else the newest."""
+    segments, points = bisection.segments, bisection.points
     failing = [number for number, is_bad in enumerate(bad) if is_bad]
     first = last = next((number for number in failing if reported in segments[number].positions), failing[-1])
-    while first and bad[first - 1]:
+    while first - 1 in failing:
         first -= 1
-    while last + 1 < len(bad) and bad[last + 1]:
+    while last + 1 in failing:
         last += 1
-    flaky = bisection.oracle.scale == "failure" and segments[first].level < 1
     broke, fixed = points[first - 1] if first else None, points[last] if last < len(points) else None
-    if fixed and _differs(bisection, fixed.after):
-        return Pattern("changed", fixed, ground=reason("reported_ends"))
-    if broke and _differs(bisection, broke.before):
-        if not fixed:
-            return Pattern("changed", broke, ground=reason("reported_starts"))
-        broke = None
-    if broke and not fixed and _after_the_report(bisection, broke.after):
-        return Pattern("changed", broke, ground=reason("after_the_report"))
-    ground = next((why for point in (broke, fixed) if point and (why := caveat(bisection, point))), None)
-    if flaky:
-        ground = reason("flaky", **_rate(bisection, segments[first].positions))
-    return Pattern("regression" if bad[-1] else "fixed", broke, fixed, ground)
+    return _Spell(bisection, segments[first], broke, fixed)
+
+
+def _ends_in_a_third_way(spell: _Spell) -> Pattern | None:
+    """What follows is not what the report expects, so it is no fix."""
+    if spell.fixed and _differs(spell.bisection, spell.fixed.after):
+        return Pattern("changed", spell.fixed, ground=reason("reported_ends"))
+    return None
+
+
+def _starts_from_a_third_way(spell: _Spell) -> Pattern | None:
+    """What went before is not known to be right, so it is no regression."""
+    if spell.broke and not spell.fixed and _differs(spell.bisection, spell.broke.before):
+        return Pattern("changed", spell.broke, ground=reason("reported_starts"))
+    return None
+
+
+def _starts_after_the_report(spell: _Spell) -> Pattern | None:
+    """What first shows in a release that the reporter cannot have had is not what they saw, and may be the fix."""
+    if not spell.broke or spell.fixed:
+        return None
+    candidates, claims = spell.bisection.candidates, spell.bisection.oracle.recipe.hints.claims
+    first = candidates[spell.broke.after]
+    if first.kind == "main":  # the reporter's main is older than a release that they did not know
+        first = next((each for each in candidates[::-1] if each.kind == "release"), first)
+    newest, own = version_of((claims and claims.newest_version) or ""), version_of(first.target.build)
+    if newest and own and first.kind == "release" and own.release[: len(newest.release)] > newest.release:
+        return Pattern("changed", spell.broke, ground=reason("after_the_report"))
+    return None
+
+
+def _flakiness(spell: _Spell) -> Reason | None:
+    flaky = spell.bisection.oracle.scale == "failure" and spell.first.level < 1
+    return reason("flaky", **_rate(spell.bisection, spell.first.positions)) if flaky else None
 
 
 def caveat(bisection: Bisection, point: ChangePoint) -> Reason | None:
@@ -105,15 +154,6 @@ def boundaries_of(bisection: Bisection) -> list[Boundary]:
 def _differs(bisection: Bisection, position: int) -> bool:
     oracle = bisection.oracle
     return "differs" in map(oracle.outcome, oracle.results([bisection.candidates[position]]))
-
-
-def _after_the_report(bisection: Bisection, position: int) -> bool:
-    """What first shows in a release that the reporter cannot have had is not what they saw, and may be the fix."""
-    claims, candidate = bisection.oracle.recipe.hints.claims, bisection.candidates[position]
-    if candidate.kind == "main":  # the reporter's main is older than a release that they did not know
-        candidate = next((each for each in bisection.candidates[::-1] if each.kind == "release"), candidate)
-    newest, own = version_of((claims and claims.newest_version) or ""), version_of(candidate.target.build)
-    return bool(newest and own and candidate.kind == "release" and own.release[: len(newest.release)] > newest.release)
 
 
 def _bad_segments(bisection: Bisection, reported: int | None) -> list[bool]:

@@ -1,7 +1,9 @@
 """What it takes to say "not reproduced" or "always fails". Short of that, the verdict is inconclusive."""
 
+from collections.abc import Callable, Iterable
+
 from bot.builds.releases.selection import version_of
-from bot.oracles.statements import Fit
+from bot.oracles.oracle import Fit
 from bot.reasons import Reason, reason
 from bot.recipe import code
 from bot.recipe.model import Recipe
@@ -9,47 +11,95 @@ from bot.recipe.settings import VerdictKind
 from bot.targets.lines import published
 from bot.verdict.facts import Bisection, BuildRange
 
+Doubt = Callable[[Bisection, BuildRange], Reason | None]
+
 
 def may_clear(recipe: Recipe, builds: BuildRange) -> bool:
-    """Whether passes are worth repeating. They clear nothing where the range leaves the reporter's version out."""
-    left_out = recipe.stepwise and recipe.hints.version and builds.reported is None and not builds.open_ended
-    return recipe.checks_itself and not left_out
+    """Whether passes are worth repeating. They clear no report whose own version the range leaves out."""
+    left_out = recipe.hints.version and builds.reported is None and not builds.open_ended
+    return recipe.checks_itself and (recipe.claims.must_pass or not left_out)
 
 
 def unproven(kind: VerdictKind, bisection: Bisection, builds: BuildRange) -> Reason | None:
-    oracle, recipe = bisection.oracle, bisection.oracle.recipe
-    only_compares = builds.ends_only or recipe.environments or oracle.evidence.task.watching
-    if kind not in ("not_reproduced", "always_fails") or only_compares:
+    oracle = bisection.oracle
+    only_compares = builds.ends_only or oracle.recipe.environments or oracle.evidence.task.watching
+    doubts = () if only_compares else DOUBTS.get(kind, ())
+    return next((why for doubt in doubts if (why := doubt(bisection, builds))), None)
+
+
+def _reported_build_is_absent(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """The report is about that build above all."""
+    return _first_absent(bisection, [] if builds.reported is None else [builds.reported])
+
+
+def _a_fix_may_hide(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """A report's code that breaks in another way on the newest release may have met the fix."""
+    if bisection.oracle.recipe.claims.must_pass:
         return None
-    releases = [at for at, each in published(builds.candidates).items() if each.kind == "release"]
-    absent = [at for at in (builds.reported,) if at is not None and at not in bisection.seen]
-    if kind == "always_fails":
-        absent += releases[-1:] if recipe.stepwise and releases and releases[-1] > bisection.seen[-1] else []
-    elif builds.reported is None and recipe.hints.claims:
-        # With no build named, the reporter may have had the newest, or one on which the script breaks in another way.
-        breaks = [
-            at
-            for at in bisection.tried
-            if "other_failure" in map(oracle.outcome, oracle.results([bisection.tried[at]]))
-        ]
-        absent += [at for at in (*releases[-1:], *breaks) if at not in bisection.seen]
-    if absent:
-        return reason("end_without_evidence", build=bisection.label(absent[0]), why=bisection.why_absent(absent[0]))
-    if kind == "always_fails":
+    return _first_absent(bisection, [at for at in _newest_release(builds) if at > bisection.seen[-1]])
+
+
+def _reporters_build_may_be_absent(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """With no build named, the reporter may have had the newest, or one on which the script breaks in another way."""
+    oracle = bisection.oracle
+    if builds.reported is not None or not oracle.recipe.hints.claims:
         return None
-    claims, results = recipe.stepwise, oracle.results(bisection.ran)
-    if claims:
-        checks = oracle.fit == Fit.MENDED or any(each.role == "actual" for each in claims.errors)
-        checks |= code.asserts(builds.candidates[0].target.script or "")
+    outcomes = {at: map(oracle.outcome, oracle.results([each])) for at, each in bisection.tried.items()}
+    broken = [at for at in outcomes if "other_failure" in outcomes[at]]
+    return _first_absent(bisection, [*_newest_release(builds), *broken])
+
+
+def _nothing_could_fail(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """A pass counts only where there was a check to fail."""
+    oracle, claims = bisection.oracle, bisection.oracle.recipe.claims
+    if claims.must_pass:
+        records = any(result.metrics or result.tensors for result in oracle.results(bisection.ran))
+        checks = oracle.recipe.checks_itself or records
     else:
-        checks = recipe.checks_itself or any(result.metrics or result.tensors for result in results)
-    if not checks:
-        return reason("checks_nothing")
-    if builds.reading and reason("on_cpu") in builds.reading.notes:
-        return reason("passes_on_cpu")
-    if claims and "display" in claims.complaints and any(result.pictures for result in results):
-        return reason("passes_without_display")
-    version = version_of(recipe.hints.version or "")
-    if version and version not in {version_of(each.target.build) for each in bisection.ran}:
-        return reason("reported_not_run", version=recipe.hints.version, build=bisection.label(bisection.seen[-1]))
+        names_error = any(each.role == "actual" for each in claims.errors)
+        checks = names_error or oracle.fit == Fit.MENDED or code.asserts(builds.candidates[0].target.script or "")
+    return None if checks else reason("checks_nothing")
+
+
+def _ran_without_its_gpu(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """The bug may be in a kernel that the CPU does not use."""
+    return reason("passes_on_cpu") if builds.reading and reason("on_cpu") in builds.reading.notes else None
+
+
+def _ran_without_its_screen(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """Nobody clicked on the figure."""
+    oracle = bisection.oracle
+    draws = any(result.pictures for result in oracle.results(bisection.ran))
+    return reason("passes_without_display") if draws and "display" in oracle.recipe.claims.complaints else None
+
+
+def _reported_version_did_not_run(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """It is outside the range, or no release at all."""
+    reported = bisection.oracle.recipe.hints.version
+    if not reported or version_of(reported) in {version_of(each.target.build) for each in bisection.ran}:
+        return None
+    return reason("reported_not_run", version=reported, build=bisection.label(bisection.seen[-1]))
+
+
+DOUBTS: dict[VerdictKind, tuple[Doubt, ...]] = {
+    "always_fails": (_reported_build_is_absent, _a_fix_may_hide),
+    "not_reproduced": (
+        _reported_build_is_absent,
+        _reporters_build_may_be_absent,
+        _nothing_could_fail,
+        _ran_without_its_gpu,
+        _ran_without_its_screen,
+        _reported_version_did_not_run,
+    ),
+}
+
+
+def _newest_release(builds: BuildRange) -> list[int]:
+    return [at for at, each in published(builds.candidates).items() if each.kind == "release"][-1:]
+
+
+def _first_absent(bisection: Bisection, positions: Iterable[int]) -> Reason | None:
+    for at in positions:
+        if at not in bisection.seen:
+            return reason("end_without_evidence", build=bisection.label(at), why=bisection.why_absent(at))
     return None

@@ -94,7 +94,7 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
     results = oracle.usable(target)
     summaries = {}
     for name in dict.fromkeys(name for result in results for name in result.metrics):
-        metric = MetricOracle(oracle.base, name)
+        metric = MetricOracle(oracle, name)
         curves = [(oracle.outcome(each) == "fail", each.metrics[name]) for each in results if name in each.metrics]
         _, curve = max(curves, key=lambda each: (each[0], len(each[1])))  # where only some runs fail, one that does
         values = metric.measures(target)

@@ -32,7 +32,7 @@ def compare_tensors(result: DeviceResult) -> Step[tuple[Comparison, ...]]:
     found, sides = result.bisection, sides_of(result)
     if not found or not found.seen:
         return Done(())
-    oracle = TensorOracle(found.oracle.evidence, (result.oracle or found.oracle).base)
+    oracle = TensorOracle(found.oracle.evidence, result.oracle or found.oracle)
     pairs = [(peer, own) for own in (sides[::-1] if sides else found.ran[-1:]) for peer in oracle.peers(own)]
     if not pairs and len(found.seen) > 1:
         pairs = [sides or (found.ran[0], found.ran[-1])]

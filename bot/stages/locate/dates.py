@@ -7,9 +7,7 @@ from datetime import date, timedelta
 from bot.model.need import Done, Step, once
 from bot.model.target import TODAY, Candidate, Override
 from bot.oracles import best_oracle
-from bot.oracles.exception import ExceptionOracle
-from bot.oracles.oracle import Oracle
-from bot.oracles.statements import Fit
+from bot.oracles.oracle import Circumstances, Fit, Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
 from bot.verdict.builder import kind_of
@@ -51,7 +49,7 @@ def _when_it_fails(found: Bisection) -> Iterator[tuple[Candidate, str]]:
 def _when_it_passes(found: Bisection, builds: BuildRange) -> Iterator[tuple[Candidate, str]]:
     """With no word on which build the reporter had, it may be any of those that were asked for."""
     recipe = found.oracle.recipe
-    if recipe.stepwise and not _reported_day(found) and not may_clear(recipe, builds):
+    if not (recipe.claims.must_pass or _reported_day(found) or may_clear(recipe, builds)):
         return
     if builds.reported is not None and builds.reported in found.seen:
         suspects = [found.candidates[builds.reported]]
@@ -79,10 +77,7 @@ def _reported_day(found: Bisection) -> str | None:
 
 
 def _symptom(passing: Oracle, own: Candidate, other: Candidate, day: str) -> Oracle:
-    evidence = passing.evidence
-    if evidence.recipe.stepwise:
-        best = best_oracle(evidence, [own, other])
-        return best if best.fit >= Fit.DIRECTED else passing
-    # The pass comes last: an old wheel that newer dependencies break is no symptom, unless someone named that day.
-    named = bool(evidence.recipe.reported) and day != TODAY
-    return ExceptionOracle(evidence, passing.results([other, own]), [], asked_for=False, any_error=named)
+    """An old wheel that newer dependencies break is no symptom, unless someone named that day."""
+    named = bool(passing.recipe.reported) and day != TODAY
+    best = best_oracle(passing.evidence, [own, other], Circumstances(reporters_day=named))
+    return best if best.fit >= Fit.DIRECTED else passing

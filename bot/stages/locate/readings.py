@@ -8,7 +8,8 @@ from bot.model.lookups import Runners
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.oracles import best_oracle
-from bot.oracles.statements import Fit, is_good
+from bot.oracles.oracle import Fit
+from bot.oracles.statements import is_good
 from bot.reading.gpu import on_cpu
 from bot.reasons import reason
 from bot.recipe.claims import Reading
@@ -21,24 +22,25 @@ MAX_GOOD_BUILDS = 2
 
 def choose_reading(evidence: Evidence, builds: BuildRange) -> Step[BuildRange]:
     """The range, with that reading as each target's script."""
-    recipe, claims = evidence.recipe, evidence.recipe.hints.claims
-    if not claims or not recipe.script:
+    recipe, claims = evidence.recipe, evidence.recipe.claims
+    if not recipe.hints.claims or not recipe.script:  # it does not come from a report
         return Done(builds)
-    readings = list(claims.readings) if recipe.stepwise else [Reading(script=recipe.script)]
+    readings = list(claims.readings) or [Reading(script=recipe.script)]
     if recipe.devices == ("cpu",) and any(on_cpu(each.script) != each.script for each in readings):
         gpus = evidence.ask(Runners(device="cuda"))
         if isinstance(gpus, Need):
             return once(builds, gpus)
         readings = readings if gpus.value.offered else [_on_cpu(each) for each in readings]
-    if not recipe.stepwise:
+    if not claims.readings:
         return Done(builds if readings[0].script == recipe.script else _reading(builds, readings[0]))
     good = [at for at, each in published(builds.candidates).items() if is_good(claims, each)][-MAX_GOOD_BUILDS:]
     builds = builds if builds.ends_only else replace(builds, named=tuple(sorted({*builds.named, *good})))
+    if len(readings) == 1:
+        return Done(_reading(builds, readings[0]))
     tried = []
     for read in (_reading(builds, reading) for reading in readings):
         anchors = _anchors(evidence, read)
-        need = gather(*(request(evidence, each, 1, reason("reading")) for each in anchors))
-        if need or len(readings) == 1:
+        if need := gather(*(request(evidence, each, 1, reason("reading")) for each in anchors)):
             return once(read, need)
         tried.append((best_oracle(evidence, anchors).fit, read))
         if tried[-1][0] >= Fit.THROUGHOUT:

@@ -1,15 +1,14 @@
-"""Finds where a range of builds changes: by the script's own failure, else by each other oracle in turn."""
+"""Finds where a range of builds changes: by the symptom that fits best, else by each further oracle in turn."""
 
 from dataclasses import replace
 
 from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.model.evidence import Evidence
-from bot.model.need import Done, Need, Step, once
-from bot.oracles import ORACLES, best_oracle
+from bot.model.need import Need, Step, once
+from bot.oracles import best_oracle, further_oracles
 from bot.oracles.early_stop import is_curve
-from bot.oracles.exception import ExceptionOracle
 from bot.oracles.metric import MetricOracle
-from bot.oracles.oracle import Oracle
+from bot.oracles.oracle import Circumstances, Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
 from bot.stages.blame.guidance import guide
@@ -27,47 +26,45 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
     symptom = symptom_oracle(evidence, builds)
     reported = len(builds.candidates) - 1 if builds.reported is None else builds.reported
     bisection = _read(symptom, builds, reported if may_clear(evidence.recipe, builds) else None)
-    if isinstance(symptom, ExceptionOracle) and symptom.conflicting:
-        why = reason("conflicting_failures", failures=[each.described or each.name for each in symptom.conflicting[:3]])
-        result = replace(_follow(bisection, builds).value, objection=why, listed=(), finished=True)
+    if symptom.objection:
+        result = replace(_follow(bisection, builds).value, objection=symptom.objection, listed=(), finished=True)
         return once(result, look_between(bisection))
     followed = _search(bisection, builds)
     if isinstance(followed, Need) or not bisection.seen:
         return followed
     if kind_of(followed.value) != "not_reproduced":
         return _add_metric_changes(followed.value, bisection)
-    if evidence.recipe.stepwise:
-        return followed
+    return _search_further(followed.value, bisection, builds)
+
+
+def _search_further(passing: DeviceResult, bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:
+    """Every build passes, and may still differ from the others in a metric, a tensor or its output."""
     varies: Step[DeviceResult] | None = None
-    for oracle in (oracle for kind in ORACLES for oracle in kind.find(symptom, bisection.ran)):
+    for oracle in further_oracles(bisection.oracle.base, bisection.ran):
         if len(builds.candidates) == 1 and oracle.scale != "failure":  # it compares builds with each other
             continue
         other = _read(oracle, builds)
-        followed_too = _search(other, builds)
-        if isinstance(followed_too, Need):
-            return followed_too
+        followed = _search(other, builds)
+        if isinstance(followed, Need):
+            return followed
         if other.estimate.unexplained and not other.points:  # another metric may still have a step
-            varies = varies or followed_too
-        elif other.seen and kind_of(followed_too.value) != "not_reproduced":
-            checked = check_seeding(followed_too.value, other)
+            varies = varies or followed
+        elif other.seen and kind_of(followed.value) != "not_reproduced":
+            checked = check_seeding(followed.value, other)
             return checked if isinstance(checked, Need) else _add_metric_changes(checked.value, other)
-        followed = Done(replace(followed.value, listed=(*followed.value.listed, other)))
-    return varies or _compare_with_peers(followed.value, bisection)
+        passing = replace(passing, listed=(*passing.listed, other))
+    return varies or _compare_with_peers(passing, bisection)
 
 
 def symptom_oracle(evidence: Evidence, builds: BuildRange) -> Oracle:
     """From the first variant: the others are read against its symptom."""
-    first, asked_for = evidence.recipe.variant_names[0], not builds.open_ended
-    ran = touched(evidence, builds.candidates)
-    if evidence.recipe.stepwise:
-        return best_oracle(evidence, [each.on(each.target.device, first) for each in ran.values()])
-    by_build = {at: evidence.results(replace(each.target, variant=first)) for at, each in ran.items()}
-    reported = by_build.get(builds.reported, []) if builds.reported is not None else []
-    results = [each for found in by_build.values() for each in found]
-    oracle = ExceptionOracle(evidence, results, reported, asked_for=asked_for)
-    if oracle.symptom or oracle.conflicting or builds.candidates[0].target.variant == first:
+    ran, first = list(touched(evidence, builds.candidates).values()), evidence.recipe.variant_names[0]
+    reported = None if builds.reported is None else builds.candidates[builds.reported].target.build
+    circumstances = Circumstances(reported, asked_for=not builds.open_ended)
+    oracle = best_oracle(evidence, [each.on(each.target.device, first) for each in ran], circumstances)
+    if oracle.fit or builds.candidates[0].target.variant == first:
         return oracle
-    return ExceptionOracle(evidence, oracle.results(ran.values()), [], asked_for=asked_for)
+    return best_oracle(evidence, ran, replace(circumstances, reported=None))
 
 
 def _read(oracle: Oracle, builds: BuildRange, reported: int | None = None) -> Bisection:
@@ -106,7 +103,7 @@ def _add_metric_changes(result: DeviceResult, found: Bisection) -> Step[DeviceRe
     results = found.oracle.results(found.ran)
     others = [
         read(oracle, found.candidates)
-        for oracle in MetricOracle.seen(found.oracle.base, found.ran)
+        for oracle in MetricOracle.seen(found.oracle, found.ran)
         if oracle.metric != found.oracle.metric and not any(is_curve(each, oracle.metric) for each in results)
     ]
     return once(replace(result, listed=(*result.listed, *others)), *map(narrow, others))

@@ -1,4 +1,4 @@
-"""Why something was done or concluded, as a code and its facts. `report.sentences` has the words for each code.
+"""Why something was done or concluded, as a code and its facts. `present.sentences` has the words for each code.
 
 Codes are stored, so none is ever renamed or removed.
 """

@@ -26,20 +26,26 @@ def early_stop_bounds(oracle: Oracle, tried: Sequence[Candidate]) -> EarlyStopBo
         higher = recipe.higher_is_better(metric)
         if higher is None or not all(is_curve(result, metric) for result in (*passed, *failed)):
             continue
-        sign = 1 if higher else -1
-        good = [{step: sign * value for step, value in result.metrics[metric]} for result in passed]
-        final_gap = min(sign * r.metrics[metric][-1][1] for r in passed) - max(
-            sign * r.metrics[metric][-1][1] for r in failed
-        )
-        if not final_gap > 0:
-            continue
-        steps = [step for step in good[0] if all(step in curve for curve in good)]
-        limits = []
-        for step in steps[int(len(steps) * NOT_BEFORE) :]:
-            values = [curve[step] for curve in good]
-            margin = max(SPREADS * (max(values) - min(values)), SHARE_OF_GAP * final_gap)
-            limits.append((step, sign * (min(values) - margin)))
-        bounds = EarlyStopBounds(metric=metric, higher_is_better=higher, limits=limits)
-        if all(left_band(result.metrics[metric], bounds) is not None for result in failed):
+        bounds = _bounds_below(passed, failed, metric, higher)
+        if bounds and all(left_band(result.metrics[metric], bounds) is not None for result in failed):
             return bounds
     return None
+
+
+def _bounds_below(
+    passed: Sequence[Result], failed: Sequence[Result], metric: str, higher_is_better: bool
+) -> EarlyStopBounds | None:
+    """A margin on the bad side of the passing curves. None unless each of those ends better than every failing one."""
+    sign = 1 if higher_is_better else -1
+    good_ends, bad_ends = ([sign * each.metrics[metric][-1][1] for each in side] for side in (passed, failed))
+    final_gap = min(good_ends) - max(bad_ends)
+    if not final_gap > 0:
+        return None
+    good = [{step: sign * value for step, value in result.metrics[metric]} for result in passed]
+    steps = [step for step in good[0] if all(step in curve for curve in good)]
+    limits = []
+    for step in steps[int(len(steps) * NOT_BEFORE) :]:
+        values = [curve[step] for curve in good]
+        margin = max(SPREADS * (max(values) - min(values)), SHARE_OF_GAP * final_gap)
+        limits.append((step, sign * (min(values) - margin)))
+    return EarlyStopBounds(metric=metric, higher_is_better=higher_is_better, limits=limits)

@@ -6,8 +6,8 @@ from bot.model.target import Candidate
 from bot.oracles.failures import DID_NOT_RAISE
 from bot.oracles.oracle import Fit, Oracle
 from bot.oracles.spelling import holds
-from bot.oracles.statements import Runs, StatementOracle, each_statement, is_broken
-from runners.contract import Statement
+from bot.oracles.statements import Runs, StatementOracle, each_statement
+from runners.contract import Raised, Statement
 
 
 class MissingErrorOracle(StatementOracle):
@@ -20,23 +20,18 @@ class MissingErrorOracle(StatementOracle):
 
     @classmethod
     def _for(cls, runs: Runs) -> Iterator["MissingErrorOracle"]:
-        claims, expected = runs.claims, runs.claims.named("expected")
-        raised = [each.raised for each in runs.every if each.raised and not is_broken(each.raised, runs.base.recipe)]
+        raised = [each.raised for each in runs.sound if each.raised]
         quiet = any(not each.raised for each in runs.every)
+        expected = runs.claims.named("expected")
+        said = next((f"{each.type}: {each.message}".rstrip(": ") for each in expected), None)
+        named = {each.type for each in raised} & {error.type for error in expected}
         if any(DID_NOT_RAISE in each.message for each in raised):
             yield from cls._inside_raises(runs, quiet)
-            return
-        named = [each for each in raised if each.type in {error.type for error in expected}]
-        # A reporter sets the form that rightly raises beside the one that gives a value.
-        pasted = {error.type for error in claims.named("actual")}
-        alike = [each for each in raised if each.type in pasted and _pasted_value(runs)]
-        asked = [each for each in raised if "should_raise" in claims.complaints and each.inside_package]
-        wanted = named or alike or asked
-        said = next((f"{each.type}: {each.message}".rstrip(": ") for each in expected), None)
-        if quiet and wanted and not any(each.raised for each in runs.reported):
-            yield cls(runs, Fit.DIRECTED, {None}, {each.type for each in wanted}, expected=said)
-        elif named and not quiet:
-            yield cls(runs, Fit.MENDED, {None}, {each.type for each in named}, expected=said)
+        elif not quiet:
+            yield from [cls(runs, Fit.MENDED, {None}, {*named}, expected=said)] if named else []
+        elif not any(each.raised for each in runs.reported):
+            wanted = named or _raised_beside_it(runs, raised) or _any_rejection(runs, raised)
+            yield from [cls(runs, Fit.DIRECTED, {None}, {*wanted}, expected=said)] if wanted else []
 
     @classmethod
     def _inside_raises(cls, runs: Runs, quiet: bool) -> Iterator["MissingErrorOracle"]:
@@ -53,6 +48,14 @@ class MissingErrorOracle(StatementOracle):
             yield cls(runs, Fit.DIRECTED if quiet else Fit.THROUGHOUT, {bad}, {good})
 
 
-def _pasted_value(runs: Runs) -> bool:
+def _raised_beside_it(runs: Runs, raised: Sequence[Raised]) -> set[str]:
+    """A reporter sets the form that rightly raises beside the one that gives a value."""
     own = [quote for quote in runs.claims.quotes if quote.statement == runs.source and quote.role != "expected"]
-    return any(holds(quote, text) for quote in own for each in runs.every for text in each.shown)
+    pastes_its_value = any(holds(quote, text) for quote in own for each in runs.every for text in each.shown)
+    pasted = {error.type for error in runs.claims.named("actual")} if pastes_its_value else set()
+    return {each.type for each in raised} & pasted
+
+
+def _any_rejection(runs: Runs, raised: Sequence[Raised]) -> set[str]:
+    """Where the report names no error, any from inside the package will do."""
+    return {each.type for each in raised if each.inside_package} if "should_raise" in runs.claims.complaints else set()

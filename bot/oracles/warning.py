@@ -8,7 +8,7 @@ from bot.oracles.oracle import Fit, Oracle
 from bot.oracles.statements import Runs, StatementOracle, describe, each_statement
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
-from bot.recipe.claims import Error
+from bot.recipe.claims import Claims, Error
 from bot.shrink import checks
 from bot.shrink.checks import Check
 from runners.contract import Statement
@@ -31,29 +31,40 @@ class WarningOracle(StatementOracle):
         ]
 
     def _own(self, statement: Statement) -> str | None:
-        name, _, message = str(self.reported or self.expected).partition(": ")
-        return next((each for each in statement.warnings if _is(each, Error(type=name, message=message))), None)
+        claim = _as_claim(str(self.reported or self.expected))
+        return next((each for each in statement.warnings if _is(each, claim)), None)
 
     @classmethod
     def _for(cls, runs: Runs) -> Iterator["WarningOracle"]:
-        claims, clean = runs.claims, [each for each in runs.every if not each.raised]
-        actual, expected = claims.named("actual", warnings=True), claims.named("expected", warnings=True)
+        clean = [each for each in runs.every if not each.raised]
         for warning in dict.fromkeys(warning for each in clean for warning in each.warnings):
-            name, _, message = warning.partition(": ")
-            everywhere = all(any(_is(w, Error(type=name, message=message)) for w in each.warnings) for each in clean)
-            pasted = [each for each in actual if _is(warning, each)]
-            wanted = any(_is(warning, each) for each in expected) or ("should_warn" in claims.complaints and not pasted)
-            # With nothing pasted, the warning meant is one that the reporter's build gives.
-            anchor = runs.reported or runs.oldest
-            meant = "warns" in claims.complaints and not actual and any(warning in each.warnings for each in anchor)
-            on_import = code.only_imports(runs.source) and not all(map(code.only_imports, runs.sources))
-            meant = meant and not wanted and not on_import
-            if wanted and not everywhere and not any(warning in each.warnings for each in anchor):
+            everywhere = all(any(_is(own, _as_claim(warning)) for own in each.warnings) for each in clean)
+            on_anchor = any(warning in each.warnings for each in runs.reported or runs.oldest)
+            pasted = [each for each in runs.claims.named("actual", warnings=True) if _is(warning, each)]
+            wanted = _is_wanted(warning, runs.claims, pasted)
+            if everywhere:
+                if not wanted and any(each.message for each in pasted) and _only_complaint(runs):
+                    yield cls(runs, Fit.THROUGHOUT, {True}, {False}, reported=warning)
+            elif wanted and not on_anchor:
                 yield cls(runs, Fit.DIRECTED, {False}, {True}, expected=warning)
-            elif (pasted or meant) and not everywhere:
+            elif pasted or (on_anchor and not wanted and _minds_some_warning(runs)):
                 yield cls(runs, Fit.DIRECTED, {True}, {False}, reported=warning)
-            elif any(each.message for each in pasted) and not wanted and _only_complaint(runs):
-                yield cls(runs, Fit.THROUGHOUT, {True}, {False}, reported=warning)
+
+
+def _is_wanted(warning: str, claims: Claims, pasted: Sequence[Error]) -> bool:
+    named = any(_is(warning, each) for each in claims.named("expected", warnings=True))
+    return named or ("should_warn" in claims.complaints and not pasted)
+
+
+def _minds_some_warning(runs: Runs) -> bool:
+    """It complains of one and pastes none. That of an import is not meant, unless the script only imports."""
+    on_import = code.only_imports(runs.source) and not all(map(code.only_imports, runs.sources))
+    return "warns" in runs.claims.complaints and not runs.claims.named("actual", warnings=True) and not on_import
+
+
+def _as_claim(warning: str) -> Error:
+    name, _, message = warning.partition(": ")
+    return Error(type=name, message=message)
 
 
 def _is(warning: str, claim: Error) -> bool:

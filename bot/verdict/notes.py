@@ -12,40 +12,66 @@ from runners.contract import Result
 
 MAX_NOTES = 40
 
+Ran = list[tuple[str, Result]]  # each with its build
+
 
 def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
-    recipe, hints = evidence.recipe, evidence.recipe.hints
+    recipe = evidence.recipe
     usual = [record for record in evidence.records if not record.target.override]
-    results = [(record.target.build, record.result) for record in usual if record.result and record.result.python]
-    installed = {package.name for _, result in results for package in result.packages}
+    ran = [(record.target.build, record.result) for record in usual if record.result and record.result.python]
+    notes = [
+        *_taken_from_the_report(recipe, ran),
+        *_on_the_script(recipe, lead),
+        *_on_commits(evidence, lead),
+        *_on_builds(recipe, ran),
+        *_on_metrics(recipe, ran, lead),
+    ]
+    return notes[:MAX_NOTES]
+
+
+def _taken_from_the_report(recipe: Recipe, ran: Ran) -> list[Reason]:
+    hints, installed = recipe.hints, {package.name for _, result in ran for package in result.packages}
     taken = [
         hints.version and f"{recipe.package} {hints.version}",
         None if recipe.python else hints.python and f"Python {hints.python}",
         *(f"{name} {version}" for name, version in hints.pins.items() if name in installed),
         hints.exception and reason("symptom", type=hints.exception),
     ]
-    notes = [reason("taken", items=list(filter(None, taken)))] if any(taken) else []
+    return [reason("taken", items=list(filter(None, taken)))] if any(taken) else []
+
+
+def _on_the_script(recipe: Recipe, lead: DeviceResult) -> list[Reason]:
     reading = lead.range.reading if lead.range else None
+    notes = [*recipe.hints.notes, *(reading.notes if reading else ())]
     if reading and recipe.claims.readings:  # the reading has its own notes on how the script was put together
-        notes += [*(note for note in hints.notes if note.code == "assumed_package"), *reading.notes, reason("stepwise")]
-    else:
-        notes += [*hints.notes, *(reading.notes if reading else ())]
-    notes += [reason("assumed_import", statement=line) for line in repairs_of(lead)]
-    main = [each.build for each in (lead.range.candidates[-1:] if lead.range else ()) if each.build.commit]
-    notes += [reason("main_is", commit=build.commit, day=str(build.date)[:10]) for build in main]
+        guesses = [note for note in recipe.hints.notes if note.code == "assumed_package"]
+        notes = [*guesses, *reading.notes, reason("stepwise")]
+    return notes + [reason("assumed_import", statement=line) for line in repairs_of(lead)]
+
+
+def _on_commits(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
+    newest = lead.range.candidates[-1].build if lead.range and lead.range.candidates else None
+    main = [reason("main_is", commit=newest.commit, day=str(newest.date)[:10])] if newest and newest.commit else []
     histories = [answer for answer in (evidence.answers or {}).values() if isinstance(answer, History)]
     tags = {version: tag for history in histories for version, tag in history.tags.items()}
-    notes += [reason("assumed_tag", version=version, tag=tag) for version, tag in sorted(tags.items())]
+    return main + [reason("assumed_tag", version=version, tag=tag) for version, tag in sorted(tags.items())]
+
+
+def _on_builds(recipe: Recipe, ran: Ran) -> list[Reason]:
+    """Each note once, with the builds that it holds for."""
     by_note: dict[str, tuple[Reason, dict[str, None]]] = {}
-    for build, result in results:
+    for build, result in ran:
         for note in _relaxed(recipe, result):
             by_note.setdefault(note.model_dump_json(), (note, {}))[1][build] = None
-    notes += [reason("on_builds", builds=list(builds)[:6], note=note) for note, builds in by_note.values()]
-    unjudged = {name for _, result in results for name in result.metrics if recipe.higher_is_better(name) is None}
-    notes += [reason("unjudged_metric", metric=name) for name in sorted(unjudged)]
+    return [reason("on_builds", builds=list(builds)[:6], note=note) for note, builds in by_note.values()]
+
+
+def _on_metrics(recipe: Recipe, ran: Ran, lead: DeviceResult) -> list[Reason]:
+    unjudged = {name for _, result in ran for name in result.metrics if recipe.higher_is_better(name) is None}
+    notes = [reason("unjudged_metric", metric=name) for name in sorted(unjudged)]
     if (found := lead.bisection) and found.oracle.metric and not found.estimate.noisy and deciding_point(lead):
         notes.append(reason("identical_repeats"))
-    return notes[:MAX_NOTES]
+    return notes
 
 
 def _relaxed(recipe: Recipe, result: Result) -> list[Reason]:

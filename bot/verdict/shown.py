@@ -3,11 +3,13 @@
 import ast
 
 from bot.model.finding import Observed, Shown
+from bot.oracles.oracle import Oracle
 from bot.oracles.statements import describe, text_of
 from bot.reasons import quoted
 from bot.recipe import code
 from bot.verdict.builder import conclusion
 from bot.verdict.facts import DeviceResult
+from runners.contract import Result
 
 OUTPUT_CHARS = 1500
 
@@ -24,22 +26,29 @@ def shown_fields(lead: DeviceResult) -> dict[str, object]:
         (found.label(at), result) for at in positions for result in oracle.usable(found.candidates[at].target)[:1]
     ]
     if results and pattern.ground and pattern.ground.code == "checks_nothing":
-        build, result = results[0]
-        showing = [(at, each) for at, each in enumerate(result.statements) if text_of(each) not in ("", "None")]
-        sources = code.statement_sources(script)
-        source = sources[showing[-1][0]] if showing and sources[showing[-1][0] :] else None
-        value = describe(showing[-1][1]) if showing else quoted(result.stdout[-OUTPUT_CHARS:].strip())
-        shown = Shown(statement=source, observed=(Observed(build=build, value=value),))
-        return fields | {"shown": shown if value else None, "assertion": _assertion(source or "".join(sources[-1:]))}
+        return fields | _check_to_add(script, *results[0])
     claimed = oracle.claimed()
-    drawn = not claimed and not oracle.metric and pattern.points and any(result.pictures for _, result in results)
-    observed = [
-        Observed(build=build, value=oracle.observe(result).detail, pictures=[each.blob for each in result.pictures])
-        for build, result in results
-    ]
-    return fields | (
-        {"shown": (claimed or Shown()).model_copy(update={"observed": tuple(observed)})} if claimed or drawn else {}
-    )
+    drawn = not oracle.metric and pattern.points and any(result.pictures for _, result in results)
+    if claimed or drawn:
+        observed = tuple(_observed(oracle, build, result) for build, result in results)
+        fields["shown"] = (claimed or Shown()).model_copy(update={"observed": observed})
+    return fields
+
+
+def _observed(oracle: Oracle, build: str, result: Result) -> Observed:
+    return Observed(build=build, value=oracle.observe(result).detail, pictures=[each.blob for each in result.pictures])
+
+
+def _check_to_add(script: str, build: str, result: Result) -> dict[str, object]:
+    """The last value that the script showed, and an assertion on it."""
+    sources = code.statement_sources(script)
+    showing = [pair for pair in zip(sources, result.statements, strict=False) if text_of(pair[1]) not in ("", "None")]
+    if showing:
+        source, value = showing[-1][0], describe(showing[-1][1])
+    else:
+        source, value = None, quoted(result.stdout[-OUTPUT_CHARS:].strip())
+    shown = Shown(statement=source, observed=(Observed(build=build, value=value),))
+    return {"shown": shown if value else None, "assertion": _assertion(source or "".join(sources[-1:]))}
 
 
 def repairs_of(lead: DeviceResult) -> list[str]:

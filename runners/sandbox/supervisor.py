@@ -24,8 +24,8 @@ from runners.settings import GB, RunnerSettings
 
 CHECK_SECONDS = 0.1
 CAUSES = {
-    "uid map|RTM_NEWADDR": "AppArmor may be restricting user namespaces: see docs/security.md",
-    "mount proc": "something covers part of /proc, as containers and NVIDIA's runtime do: see docs/devices.md",
+    "uid map|RTM_NEWADDR": "AppArmor may be restricting user namespaces: see docs/operating/security.md",
+    "mount proc": "part of /proc is covered, as in containers and NVIDIA's runtime: see docs/operating/devices.md",
 }
 DISK_CHECK_SHARE = 0.05  # of the time, at most, goes to walking a large scratch folder
 

@@ -1,21 +1,15 @@
 """The second job: runs strangers' code. It has no token, and all that it leaves is taken as a stranger's too."""
 
-from contextlib import closing
-
+from bot import api
 from bot.actions import sweep
 from bot.actions.job import Job
 from bot.bundle import Bundle
-from bot.cli.sandboxed import runner_settings
 from bot.config import GitHubAccess
-from bot.engine.coordinator import Coordinator
-from bot.engine.dispatcher import Dispatcher
-from bot.engine.fleet.local import LocalFleet
-from bot.engine.lookups.answers import Lookups
 from bot.store.carried import start_clocks
-from bot.store.runs import SERVICE, Runs
+from bot.store.runs import Runs
 from bot.web.page import standalone
-from runners.runner import Runner
-from runners.settings import SettingError
+from runners.cache.blobs import Blobs
+from runners.settings import SettingError, home
 
 
 def run(job: Job) -> None:
@@ -24,14 +18,13 @@ def run(job: Job) -> None:
     if job.sweep:
         sweep.run_issues(job.take_over(), job)
         return
-    runs, settings = Runs(job.take_over()), runner_settings(None)
-    start_clocks(runs.database)
-    lookups, results, unwritten = Lookups(settings), job.folder("results"), set(runs.open_ids(SERVICE))
-    dispatcher = Dispatcher(LocalFleet(Runner(settings), job.runners))
-    with closing(Coordinator(runs, dispatcher, lookups, SERVICE, gather_seconds=0)) as coordinator:
+    runs, blobs, results = Runs(job.take_over()), Blobs(home() / "blobs"), job.folder("results")
+    with api.in_place_of_the_service(runs, job.runners) as session:
+        start_clocks(runs.database)
+        unwritten = set(session.open_runs())
         while unwritten:
-            coordinator.step()
-            for run_id in unwritten - set(runs.open_ids(SERVICE)):  # at once, should the job be cut short later
-                (results / f"{run_id}.zip").write_bytes(Bundle.of(runs, run_id).pack(lookups.blobs))
-                (results / f"{run_id}.html").write_text(standalone(runs, run_id, lookups.blobs), encoding="utf-8")
+            session.step()
+            for run_id in unwritten - set(session.open_runs()):  # at once, should the job be cut short later
+                (results / f"{run_id}.zip").write_bytes(Bundle.of(runs, run_id).pack(blobs))
+                (results / f"{run_id}.html").write_text(standalone(runs, run_id, blobs), encoding="utf-8")
                 unwritten.remove(run_id)

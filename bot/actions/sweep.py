@@ -2,16 +2,14 @@
 
 import logging
 import signal
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 
-import typer
 from pydantic import TypeAdapter
 
 from bot.actions.job import Job
 from bot.campaigns.sweep.issues import issues_of
 from bot.campaigns.sweep.sources import Item
-from bot.cli import sweeping
-from bot.cli.options import Shared
+from bot.campaigns.sweep.whole import Sweep, write_json
 from bot.engine.tasks import TaskSettings
 from bot.github.context import GitHubContext
 from bot.github.issues import REPOSITORY, Issues
@@ -62,13 +60,17 @@ def run_issues(plan: Database, job: Job) -> None:
     """When the job's hours are up it stops as if interrupted, and the next sweep goes on from there."""
     reports, results = TypeAdapter(list[Report]).validate_json(plan.mark(MARK)), job.folder("results")
     items = [Item(each.number, each.stamp, each.read, each.title, each.url) for each in reports]
-    shared = Shared(as_json=True, runners=job.runners)
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, TaskSettings.from_environment().max_hours * 3600)
-    try:
-        with (results / "sweep.json").open("w", encoding="utf-8") as file, redirect_stdout(file), suppress(typer.Exit):
-            sweeping.carry_out(
-                sweeping.Chosen(job.github_repository, items), shared, results / "sweep.html", post=False
-            )
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+    sweep = Sweep(job.github_repository, items)
+    with sweep.start(runners=job.runners) as backlog, suppress(KeyboardInterrupt):
+        for number in (signal.SIGALRM, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, TaskSettings.from_environment().max_hours * 3600)
+        try:
+            for entry in filter(None, backlog.entries()):
+                log.info("[%d/%d] %s", len(backlog.ended), len(items), entry.line)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    log.info("%d of %d reports have ended", len(backlog.ended), len(items))
+    (results / "sweep.html").write_text(sweep.page(backlog.in_order()), encoding="utf-8")
+    with (results / "sweep.json").open("w", encoding="utf-8") as file:
+        write_json(backlog.in_order(), file)

@@ -1,72 +1,74 @@
-"""The `reprobot` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+"""The `reprobot` command. Only the module of the command that is asked for is imported, which keeps each quick."""
 
 import atexit
 import gc
+import pkgutil
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-
-from bot.cli import (
-    bisect,
-    cache,
-    check,
-    doctor,
-    init,
-    listing,
-    minimize,
-    records,
-    replay,
-    run,
-    schema,
-    serve,
-    sweep,
-    worker,
-)
-from bot.cli.options import BAD_INPUT
+from typer.core import TyperGroup
 
 GC_THRESHOLD = 100_000  # at Python's own, and in a last pass at exit, collecting takes a fifth of a short run
-
-app = typer.Typer(
-    help="Finds the release, nightly, commit or dependency at which a script's behaviour changed.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run.run,
-    "bisect": bisect.bisect,
-    "minimize": minimize.minimize,
-    "sweep": sweep.sweep,
-    "check": check.check,
-    "replay": replay.replay,
-    "list": listing.list_runs,
-    "show": records.show,
-    "logs": records.logs,
-    "cancel": records.cancel,
-    "export": records.export,
-    "cache": cache.cache,
-    "serve": serve.serve,
-    "worker": worker.worker,
-    "init": init.init,
-    "doctor": doctor.doctor,
-    "schema": schema.schema,
+PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+COMMANDS = {  # each one's function in this folder, and its summary
+    "run": ("run:run", "Give a version verdict and a table."),
+    "bisect": ("run:bisect", "Narrow a change down to a nightly, a commit or a dependency."),
+    "minimize": ("run:minimize", "Shrink a script to the least that shows its symptom, and make a test of it."),
+    "sweep": (
+        "sweep:sweep",
+        "Run a whole backlog: which reports are fixed, which are regressions, and which need a better script.",
+    ),
+    "check": ("check:check", "Run recipes on a change and on its merge base, as for a labelled pull request."),
+    "replay": ("replay:replay", "Rebuild a run's exact environments, run it again, and show then against now."),
+    "list": ("records:list_runs", "List stored runs."),
+    "show": ("records:show", "Show a run's whole finding."),
+    "logs": ("records:logs", "Print the output of a run's probes."),
+    "cancel": ("records:cancel", "Stop a run, here or in the service."),
+    "export": ("records:export", "Write a run as a bundle that replays on another machine."),
+    "cache": ("cache:cache", "Show the size of the cache of builds, or prune it."),
+    "serve": (
+        "serve:serve",
+        "Serve the webhook and the pages, and coordinate. With no Redis configured, start one, and a runner.",
+    ),
+    "worker": (
+        "worker:worker",
+        "Run probes from REPROBOT_REDIS_URL, on the devices given or on all that this machine has.",
+    ),
+    "init": ("init:init", "Write the settings, and print the link that registers the GitHub App; or write a workflow."),
+    "doctor": (
+        "doctor:doctor",
+        "Check the store, the sandbox, Redis, credentials, disk and devices, and give the mend for each.",
+    ),
+    "schema": ("schema:schema", "Print the JSON Schema of recipes, or of .github/repro.yml."),
 }
-for name, command in COMMANDS.items():
-    app.command(name)(command)
+
+
+class LazyGroup(TyperGroup):
+    """Lists stand-ins that have only a summary, and loads the real command in place of the one that is named."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        function, summary = COMMANDS[str(name)]
+        alone = typer.Typer(**PLAIN)
+        alone.command(name, help=summary)(pkgutil.resolve_name(f"{__name__}.{function}"))
+        return name, typer.main.get_command(alone), rest
+
+
+app = typer.Typer(cls=LazyGroup, no_args_is_help=True, **PLAIN)
+for name, (_, summary) in COMMANDS.items():
+    app.command(name, help=summary)(lambda: None)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import version  # slow to import, and `--help` needs none of it
 
         print(f"reprobot {version('reprobot')}")
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(help="Finds the release, nightly, commit or dependency at which a script's behaviour changed.")
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -80,29 +82,6 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from bot.present.document import printable
+        from bot.cli.refusals import refuse  # it loads pydantic, which `--help` has no use for
 
-        if not (message := _explain(error)):
-            raise
-        print(f"error: {printable(message)}", file=sys.stderr)
-        if example := getattr(error, "example", None):
-            print("\nFor example:\n", *printable(example).split("\n"), sep="\n    ", file=sys.stderr)
-        sys.exit(BAD_INPUT)
-
-
-def _explain(error: Exception) -> str | None:
-    """None for a bug of ours, whose traceback is wanted."""
-    import errno
-    import sqlite3
-
-    from bot.recipe.errors import BadInput
-    from bot.store.database import explain
-    from runners.settings import SettingError
-
-    if isinstance(error, sqlite3.DatabaseError):
-        return explain(error)
-    of_the_disk = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.ENOTDIR, errno.EEXIST)
-    if isinstance(error, OSError) and error.errno in of_the_disk:
-        place = f" (`{error.filename}`)" if error.filename else ""
-        return f"{error.strerror}{place}. REPROBOT_HOME must be a writable folder, on a disk that has room."
-    return str(error) if isinstance(error, BadInput | SettingError) else None
+        refuse(error)

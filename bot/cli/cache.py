@@ -2,15 +2,14 @@ from typing import Annotated
 
 from typer import Option
 
+from runners.cache.entries import Cache
+from runners.settings import GB, RunnerSettings
+
 
 def cache(
     prune: Annotated[bool, Option("--prune", help="Remove all that is not in use, down to --keep-gb.")] = False,
     keep_gb: Annotated[float, Option(min=0, help="With --prune: how much to keep, most recently used.")] = 0,
 ) -> None:
-    """Show the size of the cache of builds, or prune it."""
-    from runners.cache.entries import Cache
-    from runners.settings import GB, RunnerSettings
-
     settings = RunnerSettings.from_environment()
     builds = Cache(settings.home, settings.cache_budget)
     if prune:

@@ -1,7 +1,56 @@
+"""Checks each thing that reprobot needs, and gives the mend for what is wrong."""
+
+import os.path
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from jwt import PyJWTError
+from redis import RedisError
 from typer import Exit, Option
+
+from bot.cli import local
+from bot.config import Config
+from bot.engine.fleet.sandboxed import try_writing
+from bot.engine.tasks import make_task
+from bot.github.client import Client, GitHubError
+from bot.present.document import printable
+from bot.present.sentences import say
+from bot.reading.reader import Draft, assemble
+from bot.store.database import DAMAGED, Database, explain
+from bot.store.watches import Watches
+from runners import channel
+from runners.activity import Activity
+from runners.contract import Environment, Probe
+from runners.errors import Unavailable
+from runners.runner import Runner
+from runners.sandbox.devices import Hardware
+from runners.sandbox.supervisor import check_sandbox
+from runners.settings import GB, RunnerSettings, SettingError
+
+MIN_FREE_GB = 10  # one torch 2.x build, with room to unpack
+SELF_TEST = """\
+import os, torch
+device = os.environ["REPRO_DEVICE"]
+if device == "xla":
+    import torch_xla
+values = torch.arange(16.0).reshape(4, 4)
+assert torch.equal((values.to(device) @ values.to(device)).cpu(), values @ values), "a matrix product came out wrong"
+"""
+SANDBOX_MEND = (
+    "Allow unprivileged user namespaces. On Ubuntu 24.04 and later: `sudo apt install bubblewrap apparmor-profiles` "
+    "and enable its bwrap-userns-restrict profile. In a container: docs/deployment.md. On macOS: --no-sandbox."
+)
+
+
+@dataclass(frozen=True)
+class Checkup:
+    name: str
+    found: str
+    mend: str | None = None
 
 
 def doctor(
@@ -13,14 +62,124 @@ def doctor(
         list[str] | None, Option("--repo", help="With a token: check its rights on this owner/name. Repeatable.")
     ] = None,
 ) -> None:
-    """Check the store, the sandbox, Redis, credentials, disk and devices, and give the mend for each."""
-    from bot.cli import checkups
-    from bot.present.document import printable
-
     healthy = True
-    for checkup in checkups.run_all(devices or [], interpreter, repositories or []):
+    for checkup in _checkups(devices or [], interpreter, repositories or []):
         print(printable(f"{'FAIL' if checkup.mend else 'ok  '}  {checkup.name}: {checkup.found}"), flush=True)
         if checkup.mend:
             healthy = False
             print(f"      mend: {checkup.mend}")
     raise Exit(0 if healthy else 1)
+
+
+def _checkups(devices: Sequence[str], interpreter: Path | None, repositories: Sequence[str]) -> Iterator[Checkup]:
+    try:
+        settings = RunnerSettings.from_environment()
+        try_writing(settings.home)
+    except OSError as error:  # all else would fail for this one reason
+        yield Checkup("home", str(error), "Make REPROBOT_HOME a writable folder, on a disk that has room.")
+        return
+    yield (store := _store(settings.home))
+    yield _sandbox(settings)
+    git = shutil.which("git")
+    yield Checkup("git", git or "not found", None if git else "Install git; bisects and checks need it.")
+    free = shutil.disk_usage(settings.home).free / GB
+    mend = (
+        f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME." if free < MIN_FREE_GB else None
+    )
+    yield Checkup("disk", f"{free:.0f} GB free, and a cache budget of {settings.cache_budget / GB:g} GB", mend)
+    try:
+        config = Config.from_environment()
+        yield _redis(config)
+        yield (credentials := _credentials(config))
+        if config.github_token and not config.github_app_id and not credentials.mend:
+            known = [] if store.mend else Watches(Database(config.home)).repositories()
+            yield from _token_rights(Client(config), repositories or [each.name for each in known])
+    except SettingError as error:
+        yield Checkup("credentials", "cannot be read", str(error))
+    offers = Hardware.detect().offers()
+    yield Checkup(
+        "devices", ", ".join(f"{device} ({what})" for device, what in offers.items()) + "; test one with --device"
+    )
+    for device in devices:
+        yield _device(settings, device, interpreter)
+
+
+def _store(home: Path) -> Checkup:
+    try:
+        database = Database(home)
+        if (damage := database.value("PRAGMA quick_check(1)")) != "ok":
+            return Checkup("store", " ".join(damage.split()), DAMAGED)
+        database.try_writing()
+    except sqlite3.DatabaseError as error:
+        return Checkup("store", str(error), explain(error))
+    except SettingError as error:
+        return Checkup("store", "cannot be opened", str(error))
+    return Checkup("store", f"{database.path} is whole, and can be written")
+
+
+def _sandbox(settings: RunnerSettings) -> Checkup:
+    try:
+        check_sandbox(settings)
+    except (Unavailable, OSError) as error:
+        return Checkup("sandbox", str(error), SANDBOX_MEND)
+    limits = settings.limits
+    caps = f"{limits.memory / GB:.0f} GB of memory, {limits.disk / GB:.0f} GB of disk, {limits.processes} processes"
+    return Checkup("sandbox", f"bubblewrap works; {caps}, held by watching the process tree, not by cgroups")
+
+
+def _redis(config: Config) -> Checkup:
+    if not config.redis_url:
+        return Checkup("redis", "none configured, so `serve` starts its own")
+    try:
+        redis = channel.connect(config.redis_url)
+        return Checkup("redis", f"answers; {redis.hlen(channel.HEARTBEATS)} runners have registered")
+    except (RedisError, ValueError) as error:
+        return Checkup(
+            "redis", f"cannot be reached ({type(error).__name__})", "Start it, or correct REPROBOT_REDIS_URL."
+        )
+
+
+def _credentials(config: Config) -> Checkup:
+    if not config.github_app_id and not config.github_token:
+        return Checkup("credentials", "none, which is enough for the command line; `reprobot init` sets up the bot")
+    if not config.webhook_secret:
+        return Checkup("credentials", "no webhook secret", "Set REPROBOT_WEBHOOK_SECRET to the webhook's secret.")
+    try:
+        return Checkup("credentials", f"GitHub knows us as {Client(config).whoami()}")
+    except (GitHubError, PyJWTError) as error:
+        return Checkup(
+            "credentials", str(error), "Check the App's id and key, or the token, and REPROBOT_GITHUB_API_URL."
+        )
+
+
+def _token_rights(client: Client, names: Sequence[str]) -> Iterator[Checkup]:
+    """GitHub tells who has rights on a repository only to those who can push to it."""
+    mend = "Give the token's user the role `write`, or use an App. Without that no command can be checked."
+    for name in names or [""]:
+        where = name or "any repository"
+        try:
+            can = client.can_push(name)
+        except GitHubError as error:
+            yield Checkup("rights", f"{where}: {error}", mend)
+        else:
+            found = f"the token can push to {name or 'some repositories; check yours with --repo'}"
+            yield Checkup("rights", found) if can else Checkup("rights", f"the token cannot push to {where}", mend)
+
+
+def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Checkup:
+    package = "torch-xla" if name.lower() in ("tpu", "xla", "xla-cpu") else "torch"
+    recipe = assemble(Draft({"script": SELF_TEST, "package": package, "versions": "latest", "devices": name}))
+    device = recipe.devices[0]
+    if interpreter:
+        environment = Environment(interpreter=os.path.abspath(interpreter))
+        probe = Probe(id="doctor", run_id="doctor", environment=environment, device=device, script=SELF_TEST)
+        result = Runner(settings).run(probe, Activity())
+        works = result.exit_code == 0 and result.status == "exited"
+        seen, why = result.device_seen, result.reason or result.stderr[-300:]
+    else:
+        finding = local.carry_out([make_task(recipe, name="doctor")])[0]
+        works, why = finding.verdict.kind == "not_reproduced", say(finding.verdict.reason or finding.symptom)
+        seen = next((row.device_seen for row in finding.rows), None)
+    if works:
+        return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")
+    return Checkup(device, why, "Check the driver, and this user's access to the device's files; see docs/devices.md.")

@@ -1,7 +1,14 @@
+import secrets
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote, urlencode
 
 from typer import Option
+
+from bot.cli.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, workflow
+from bot.recipe.errors import BadInput, validate
+from bot.recipe.model import Fields
+from bot.recipe.settings import SETTINGS_PATH
 
 PERMISSIONS = {"issues": "write", "pull_requests": "write", "checks": "write", "contents": "read", "metadata": "read"}
 EVENTS = ("issue_comment", "issues", "pull_request", "check_run", "check_suite")
@@ -40,15 +47,6 @@ def init(
     ] = None,
     sweep: Annotated[bool, Option("--sweep", help="With --actions: sweep the open issues each week.")] = False,
 ) -> None:
-    """Write the settings, and print the link that registers the GitHub App; or write a workflow."""
-    import secrets
-    from urllib.parse import quote, urlencode
-
-    from bot.cli.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, workflow
-    from bot.recipe.errors import BadInput, validate
-    from bot.recipe.model import Fields
-    from bot.recipe.settings import SETTINGS_PATH
-
     validate(Fields, {"package": package})
     settings = SETTINGS.format(package=f"package: {package}" if package else "# package: my-library")
     if actions:

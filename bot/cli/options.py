@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-ANSWERED, DISAGREES, BAD_INPUT, INCONCLUSIVE = 0, 1, 2, 3
+ANSWERED, DISAGREES, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 0, 1, 2, 3, 130
 
 Source = Annotated[
     str, Argument(help="An issue's address, or a recipe, script, notebook or report (.yaml .py .ipynb .md).")

@@ -7,33 +7,27 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.live import Live
 
-from bot.engine.coordinator import Coordinator
+from bot.api import Session
 from bot.model.finding import Finding
 from bot.present import compose, terminal
 from bot.present.document import Bullets, Cell, Paragraph
 from bot.present.metrics import figure
 from bot.present.outcomes import Marks
-from bot.present.progress import InHand, Now, stage_of, status
+from bot.present.progress import Now, stage_of, status
 from bot.present.wording import name_of
-from bot.store.runs import Runs
-from bot.verdict.builder import no_verdict
 
 QUIET_SECONDS = 30  # the longest that a log goes without a line
 REDRAW_SECONDS = 0.2
 
 
-def follow(coordinator: Coordinator, runs: Runs, owner: str) -> None:
+def follow(session: Session) -> None:
     """A terminal gets a table that is redrawn; a file or a pipe gets a line for each thing that happens."""
     console, journal, next_redraw = Console(stderr=True), Journal(), 0.0
     with Live(console=console, transient=True, auto_refresh=False) as live:
-        while run_ids := runs.open_ids(owner):
-            coordinator.step()
-            run = runs.get(run_ids[0])
-            assert run
-            finding = coordinator.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
-            running = coordinator.running(run.id)
-            in_hand = [InHand(record.target, record.purpose, doing, metrics) for record, doing, metrics in running]
-            now = Now(time.time() - run.created, in_hand)
+        while run_ids := session.open_runs():
+            session.step()
+            first = session.status(run_ids[0])
+            finding, now = first.finding, first.now
             if not console.is_terminal:
                 for line in journal.news(finding, now):
                     print(terminal.line(line).plain, file=sys.stderr)

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 from bot.config import Config
 from bot.engine.lookups.answers import GitCredentials, no_credentials
 from bot.engine.tasks import make_task
+from bot.model.target import Record
 from bot.model.task import Task
 from bot.present.document import printable
 from bot.reading.reader import assemble, read_file
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.store.database import Database
+from runners.contract import Model
 
 if TYPE_CHECKING:
     from bot.github.issues import Issues
@@ -26,12 +28,13 @@ if TYPE_CHECKING:
 class Loaded:
     task: Task
     credentials: GitCredentials = no_credentials
-    earlier: str | None = None  # a stored run whose results it starts with
+    records: Mapping[str, Record] | None = None  # of a stored run that it goes on from
+    answers: Mapping[str, Model] | None = None
 
 
 def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:
     if Path(source).exists() or not re.search(r"://|github\.com/|#\d+$", source):
-        return Loaded(make_task(load_recipe(Path(source), arguments), mode, name=Path(source).name))
+        return Loaded(file_task(Path(source), arguments, mode))
     from bot.github.issues import ISSUE, explaining  # PyGithub is slow to import, and a file needs none of it
 
     if not (address := ISSUE.fullmatch(source.strip())):
@@ -42,6 +45,10 @@ def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> L
     if account:
         print(printable(account), file=sys.stderr)
     return Loaded(task, issues.credentials)
+
+
+def file_task(file: Path, arguments: Mapping[str, Any], mode: str = "run") -> Task:
+    return make_task(load_recipe(file, arguments), mode, name=file.name)
 
 
 def issues_at(address: re.Match[str], what: str) -> "Issues":

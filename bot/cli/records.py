@@ -1,34 +1,54 @@
 """The commands that look at stored runs."""
 
+import json
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
-from bot.cli import options
-
-if TYPE_CHECKING:
-    from bot.store.runs import Run, Runs
-
-
-def open_runs() -> "Runs":
-    from bot.store.database import Database
-    from bot.store.runs import Runs
-    from runners.settings import home
-
-    runs = Runs(Database(home()))
-    runs.cancel_abandoned()
-    return runs
+from bot import api
+from bot.bundle import Bundle
+from bot.cli import local, options
+from bot.present.compose import compose, with_state
+from bot.present.document import Table, printable
+from bot.present.logs import probe_logs
+from bot.present.sentences import published
+from bot.present.wording import title
+from bot.recipe.errors import BadInput
+from bot.web.page import standalone
+from runners.cache.blobs import Blobs
+from runners.settings import home
 
 
-def find_run(runs: "Runs", prefix: str) -> "Run":
-    from bot.recipe.errors import BadInput
-
-    found = runs.starting_with(prefix.strip().lower())
-    if len(found) != 1:
-        problem = "More than one run starts" if found else "No run in this store starts"
-        raise BadInput(f"{problem} with `{prefix}`. `reprobot list` shows the runs.")
-    return found[0]
+def list_runs(
+    count: Annotated[int, Option(min=1, help="How many, the newest first.")] = 20,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
+) -> None:
+    runs = api.stored().runs
+    entries, rows = [], []
+    for run in runs.recent(count):
+        finding, issue = runs.finding(run.id), runs.issue(run.id)
+        summary = title(finding) if finding and run.state == "done" else None
+        started, name = datetime.fromtimestamp(run.created).astimezone(), finding and finding.name
+        entries.append(
+            {
+                "run_id": run.id,
+                "started": started.isoformat(timespec="seconds"),
+                "state": run.state,
+                "name": name,
+                "repository": issue.repository if issue else run.scope or None,
+                "issue": issue and issue.number,
+                "verdict": run.kind if summary else None,
+                "summary": summary,
+            }
+        )
+        source = f"{issue.repository}#{issue.number}" if issue else run.scope or name or ""
+        rows.append([[run.id], [f"{started:%Y-%m-%d %H:%M}"], [source], [summary or run.state]])
+    if as_json:
+        print(json.dumps(entries, indent=2))
+    else:
+        local.show([Table(["run", "started", "from", "finding"], rows)])
 
 
 def show(
@@ -36,20 +56,14 @@ def show(
     as_json: options.Json = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Save the run's page as one file.")] = None,
 ) -> None:
-    """Show a run's whole finding."""
-    from bot.bundle import Bundle
-    from bot.cli import local
-    from bot.present.compose import compose, with_state
-    from bot.present.sentences import published
-
-    runs = open_runs()
-    stored = find_run(runs, run)
+    session = api.stored()
+    stored = session.find(run)
     if html:
-        _save_page(runs, stored.id, html)
+        _write(html, standalone(session.runs, stored.id, Blobs(home() / "blobs")).encode())
         if not as_json:
             print(html)
             return
-    finding = Bundle.of(runs, stored.id).finding
+    finding = Bundle.of(session.runs, stored.id).finding
     if as_json:
         print(published(finding))
     else:
@@ -57,51 +71,30 @@ def show(
 
 
 def logs(run: options.RunId, build: Annotated[str | None, Option(help="Only this build's.")] = None) -> None:
-    """Print the output of a run's probes."""
-    from bot.present.document import printable
-    from bot.present.logs import probe_logs
-    from runners.cache.blobs import Blobs
-    from runners.settings import home
-
-    runs = open_runs()
-    records = [r for r in runs.records(find_run(runs, run).id).values() if r.target.build.startswith(build or "")]
-    for heading, text in probe_logs(records, Blobs(home() / "blobs")):
+    session = api.stored()
+    records = session.runs.records(session.find(run).id).values()
+    chosen = [record for record in records if record.target.build.startswith(build or "")]
+    for heading, text in probe_logs(chosen, Blobs(home() / "blobs")):
         print(printable(f"==> {heading}\n{text}"))
 
 
 def cancel(run: options.RunId) -> None:
-    """Stop a run, here or in the service."""
-    runs = open_runs()
-    stored = find_run(runs, run)
-    print("Cancelled." if runs.close(stored.id, "cancelled") else f"The run is {stored.state} already.")
+    session = api.stored()
+    stored = session.find(run)
+    print("Cancelled." if session.cancel(stored.id) else f"The run is {stored.state} already.")
 
 
 def export(
     run: options.RunId, output: Annotated[Path | None, Option("--output", "-o", help="Default: RUN.zip.")] = None
 ) -> None:
-    """Write a run as a bundle that replays on another machine."""
-    from bot.bundle import Bundle
-    from runners.cache.blobs import Blobs
-    from runners.settings import home
-
-    runs = open_runs()
-    run_id = find_run(runs, run).id
+    session = api.stored()
+    run_id = session.find(run).id
     output = output or Path(f"{run_id}.zip")
-    _write(output, Bundle.of(runs, run_id).pack(Blobs(home() / "blobs")))
+    _write(output, Bundle.of(session.runs, run_id).pack(Blobs(home() / "blobs")))
     print(output)
 
 
-def _save_page(runs: "Runs", run_id: str, file: Path) -> None:
-    from bot.web.page import standalone
-    from runners.cache.blobs import Blobs
-    from runners.settings import home
-
-    _write(file, standalone(runs, run_id, Blobs(home() / "blobs")).encode())
-
-
 def _write(file: Path, content: bytes) -> None:
-    from bot.recipe.errors import BadInput
-
     try:
         file.write_bytes(content)
     except OSError as error:

@@ -1,9 +1,59 @@
-from bot.cli import options
+"""The commands that investigate one source: `run`, `bisect` and `minimize`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bot import api
+from bot.cli import local, options
+from bot.cli.recipes import Loaded, load_task, overrides_in
+from bot.engine.tasks import TaskSettings
+from bot.recipe.errors import BadInput
 
 
 @options.with_shared
 def run(shared: options.Shared, source: options.Source) -> None:
-    """Give a version verdict and a table."""
-    from bot.cli import local, recipes
+    _answer(load_task(source, vars(shared)), shared)
 
-    local.answer(recipes.load_task(source, vars(shared)), shared)
+
+@options.with_shared
+def bisect(
+    shared: options.Shared,
+    source: options.Source,
+    good: Annotated[str | None, Option(help="A version, nightly or git ref without the symptom.")] = None,
+    bad: Annotated[str | None, Option(help="One with it. If it is the older, the fix is looked for.")] = None,
+) -> None:
+    _answer(load_task(source, vars(shared) | {"good": good, "bad": bad}, "bisect"), shared)
+
+
+@options.with_shared
+def minimize(
+    shared: options.Shared, source: Annotated[str, Argument(help="What `run` takes, or a stored run's id.")]
+) -> None:
+    names_a_run = re.fullmatch(r"[0-9a-fA-F]{4,24}", source.strip()) and not Path(source).exists()
+    loaded = _stored(source, shared) if names_a_run else load_task(source, vars(shared))
+    _answer(replace(loaded, task=loaded.task.model_copy(update={"minimize": "asked"})), shared)
+
+
+def _stored(prefix: str, shared: options.Shared) -> Loaded:
+    if overrides_in(vars(shared)):
+        raise BadInput("A stored run keeps its own recipe. To change that, give the file.")
+    session, budget = api.stored(), TaskSettings.from_environment().minimize_seconds
+    runs, run_id = session.runs, session.find(prefix).id
+    task = runs.task(run_id).model_copy(update={"minimize_seconds": budget, "swept": False})
+    return Loaded(task, records=runs.records(run_id), answers=runs.answers(run_id))
+
+
+def _answer(loaded: Loaded, shared: options.Shared) -> None:
+    (finding,) = local.carry_out(
+        [loaded.task],
+        shared.no_sandbox,
+        shared.runners,
+        credentials=loaded.credentials,
+        records=loaded.records,
+        answers=loaded.answers,
+    )
+    local.conclude(finding, shared.as_json, owes_script=loaded.task.minimize == "asked")

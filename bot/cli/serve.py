@@ -2,18 +2,18 @@ from typing import Annotated
 
 from typer import Option
 
+from bot.config import Config
+from bot.engine.fleet.sandboxed import runner_settings
+from bot.logs import configure_logging
+from bot.service import serve as service
+from runners.settings import RunnerSettings, SettingError
+
 
 def serve(
     port: Annotated[int, Option(min=1, max=65535)] = 8000,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     runners: Annotated[int, Option(min=1, help="Local runners, where no Redis is configured.")] = 1,
 ) -> None:
-    """Serve the webhook and the pages, and coordinate. With no Redis configured, start one, and a runner."""
-    from bot.cli.sandboxed import runner_settings
-    from bot.config import Config
-    from bot.logs import configure_logging
-    from runners.settings import RunnerSettings, SettingError
-
     config = Config.from_environment()
     if not config.webhook_secret:
         raise SettingError(
@@ -24,6 +24,4 @@ def serve(
     # With a Redis of the operator's, scripts run only on workers, and each checks its own sandbox.
     settings = RunnerSettings.from_environment() if config.redis_url else runner_settings(None)
     configure_logging()
-    from bot.service.serve import serve
-
-    serve(config, settings, host, port, runners)
+    service.serve(config, settings, host, port, runners)

@@ -11,14 +11,13 @@ from typing import Any
 
 from bot.engine.dispatcher import Dispatcher
 from bot.engine.errands import Errand, Errands
-from bot.engine.lookups.answers import Lookups, unanswered
+from bot.engine.lookups.answers import Lookups
 from bot.engine.plan import PlannedProbe, plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.lookups import Lookup, Runners, Traced
 from bot.model.target import Record
 from bot.model.task import Task
-from bot.present.sentences import say
 from bot.reasons import Reason, reason
 from bot.store.runs import Run, Runs
 from bot.verdict.builder import no_verdict
@@ -131,15 +130,10 @@ class Coordinator:
             loaded.answers.setdefault(key, answer)
 
     def _conclude(self, errand: Errand) -> None:
-        """A failure is an answer where the search can take it as one, and so keeps what it has found."""
-        run_id, key, outcome = errand.run.id, errand.lookup.key, errand.outcome
-        if not isinstance(outcome, Reason):
-            assert outcome
-            self._answered(run_id, key, outcome)
-        elif answer := unanswered(errand.lookup, say(outcome)):
-            self._answered(run_id, key, answer)
-        else:  # the search for a layer starts only once the verdict stands
-            self._end(run_id, outcome, verdict_stands=isinstance(errand.lookup, Traced))
+        if answer := errand.answer:
+            self._answered(errand.run_id, errand.lookup.key, answer)
+        elif isinstance(errand.outcome, Reason):  # the search for a layer starts only once the verdict stands
+            self._end(errand.run_id, errand.outcome, verdict_stands=isinstance(errand.lookup, Traced))
 
     def _touch(self, run_id: str) -> _Loaded | None:
         self._stale[run_id] = None

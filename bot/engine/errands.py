@@ -1,6 +1,7 @@
 """Look-ups in progress. Each has a deadline, and each repository has threads of its own."""
 
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -9,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.engine.lookups.answers import Lookups
+from bot.engine.lookups.answers import Lookups, unanswered
 from bot.model.lookups import Builds, Commits, Lookup
+from bot.present.sentences import say
 from bot.reasons import Reason, reason
 from bot.store.runs import Run
 from runners.activity import Activity
@@ -27,23 +29,60 @@ CLOSING_SECONDS = 0.5  # for a cancelled look-up to end the programs that it sta
 
 @dataclass
 class Errand:
-    run: Run
+    """Its thread is never waited for beyond the deadline: one that is stuck is told to stop, and left behind."""
+
+    lookups: Lookups
     lookup: Lookup[Any]
+    scope: str
+    run_id: str = ""
     activity: Activity = field(default_factory=Activity)
     thread: threading.Thread | None = None
-    started: float = 0
+    deadline: float = math.inf
     outcome: Model | Reason | None = None  # the answer, or why there is none
 
+    @property
+    def seconds(self) -> float:
+        if isinstance(self.lookup, Builds):
+            return LISTING_SECONDS
+        return (self.lookup.seconds if isinstance(self.lookup, Commits) else None) or OTHER_SECONDS
 
-def seconds_for(lookup: Lookup[Any]) -> float:
-    if isinstance(lookup, Builds):
-        return LISTING_SECONDS
-    return (lookup.seconds if isinstance(lookup, Commits) else None) or OTHER_SECONDS
+    @property
+    def answer(self) -> Model | None:
+        """A failure is an answer where the search can take it as one, and so keeps what it has found."""
+        return unanswered(self.lookup, say(self.outcome)) if isinstance(self.outcome, Reason) else self.outcome
+
+    def start(self, wake: Callable[[], None]) -> None:
+        self.deadline = time.monotonic() + self.seconds
+        self.thread = threading.Thread(target=self._carry_out, args=(wake,), daemon=True)
+        self.thread.start()
+
+    def has_ended(self) -> bool:
+        if self.outcome is None and time.monotonic() > self.deadline:
+            self.outcome = reason("lookup_timeout", seconds=self.seconds)
+            self.activity.cancelled.set()
+        return self.outcome is not None
+
+    def wait_for_answer(self) -> Model:
+        """For a look-up that belongs to no run, and whose failure is an answer too."""
+        woken = threading.Event()
+        self.start(woken.set)
+        while not self.has_ended():
+            self.activity.check()
+            woken.wait(0.2)
+        assert self.answer
+        return self.answer
+
+    def _carry_out(self, wake: Callable[[], None]) -> None:
+        try:
+            with suppress(Cancelled):
+                self.outcome = self.lookups.answer(self.lookup, self.scope, self.activity)
+        except Exception:
+            log.exception("a look-up failed", extra={"run_id": self.run_id})
+            self.outcome = reason("lookup_error")
+        wake()
 
 
 class Errands:
-    """Nothing ever waits for a thread: one that is stuck in a request is told to stop, and left behind."""
-
     def __init__(self, lookups: Lookups, wake: Callable[[], None]) -> None:
         self.lookups = lookups
         self.wake = wake
@@ -51,27 +90,17 @@ class Errands:
         self._stopped: list[threading.Thread] = []
 
     def add(self, run: Run, lookup: Lookup[Any]) -> None:
-        self._open.setdefault((run.id, lookup.key), Errand(run, lookup))
+        self._open.setdefault((run.id, lookup.key), Errand(self.lookups, lookup, run.scope, run.id))
 
     def take_ended(self) -> list[Errand]:
-        ended = []
-        for key, errand in list(self._open.items()):
-            limit = seconds_for(errand.lookup)
-            if errand.thread and errand.outcome is None and time.monotonic() > errand.started + limit:
-                errand.outcome = reason("lookup_timeout", seconds=limit)
-            if errand.outcome is not None:
-                self._stop(key)
-                ended.append(errand)
-        return ended
+        return [self._stop(key) for key, errand in list(self._open.items()) if errand.has_ended()]
 
     def start_waiting(self) -> None:
-        busy = Counter(errand.run.scope for errand in self._open.values() if errand.thread)
+        busy = Counter(errand.scope for errand in self._open.values() if errand.thread)
         for errand in self._open.values():
-            if not errand.thread and busy[errand.run.scope] < THREADS_PER_SCOPE:
-                busy[errand.run.scope] += 1
-                errand.started = time.monotonic()
-                errand.thread = threading.Thread(target=self._carry_out, args=(errand,), daemon=True)
-                errand.thread.start()
+            if not errand.thread and busy[errand.scope] < THREADS_PER_SCOPE:
+                busy[errand.scope] += 1
+                errand.start(self.wake)
 
     def cancel(self, run_id: str) -> None:
         for key in [key for key in self._open if key[0] == run_id]:
@@ -84,16 +113,8 @@ class Errands:
         for thread in self._stopped:
             thread.join(max(0, deadline - time.monotonic()))
 
-    def _stop(self, key: tuple[str, str]) -> None:
+    def _stop(self, key: tuple[str, str]) -> Errand:
         errand = self._open.pop(key)
         errand.activity.cancelled.set()
         self._stopped = [thread for thread in (*self._stopped, errand.thread) if thread and thread.is_alive()]
-
-    def _carry_out(self, errand: Errand) -> None:
-        try:
-            with suppress(Cancelled):
-                errand.outcome = self.lookups.answer(errand.lookup, errand.run.scope, errand.activity)
-        except Exception:
-            log.exception("a look-up failed", extra={"run_id": errand.run.id})
-            errand.outcome = reason("lookup_error")
-        self.wake()
+        return errand

@@ -3,12 +3,14 @@
 import random
 from functools import partial
 
+from bot.api import Session
 from bot.builds.model import Catalog
 from bot.campaigns.sweep.admission import Admission
 from bot.campaigns.sweep.backlog import Backlog
 from bot.campaigns.sweep.sources import Item
 from bot.engine.coordinator import Coordinator
 from bot.engine.dispatcher import Dispatcher
+from bot.engine.renewal import Renewal
 from bot.engine.tasks import make_task
 from bot.reading.reader import assemble, read_markdown
 from bot.store.database import Database
@@ -66,10 +68,10 @@ def sweep(home, items, fleet):
     """Each entry, as it comes."""
     home.mkdir(exist_ok=True)
     runs = Runs(Database(home))
-    coordinator = Coordinator(runs, Dispatcher(fleet), fleet, "sweep", gather_seconds=0)
-    backlog = Backlog(items, Admission(runs, fleet, "sweep", "", "backlog", ""))
+    session = Session(runs, Coordinator(runs, Dispatcher(fleet), fleet, "sweep", gather_seconds=0))
+    backlog = Backlog(items, Admission(session, Renewal(fleet, ""), "backlog", ""))
     try:
-        yield from filter(None, backlog.entries(partial(coordinator.step, 0.01)))
+        yield from filter(None, backlog.entries(0.01))
     finally:
         backlog.close()
-        coordinator.close()
+        session.close()

@@ -4,14 +4,13 @@ import logging
 import queue
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.campaigns.sweep.admission import Admission, Admitted
 from bot.campaigns.sweep.sources import Item
 from bot.present.backlog import Entry, entry_of, unread
 from bot.reasons import Reason, reason
 from bot.recipe.errors import BadInput, Unreachable
-from bot.store.runs import Runs
 
 log = logging.getLogger(__name__)
 
@@ -24,36 +23,38 @@ class Backlog:
     def __init__(self, items: Sequence[Item], admission: Admission) -> None:
         self.items = items
         self.admission = admission
-        self.runs: Runs = admission.runs
+        self.session = admission.session
+        self.ended: list[Entry] = []
         self.open: dict[str, Item] = {}
         self._arrivals: queue.Queue[tuple[Item, Admitted | Exception]] = queue.Queue()
         self._stopping = threading.Event()
         self._reader = threading.Thread(target=self._read, daemon=True)  # GitHub may keep it waiting for an hour
-        self._ended = 0
 
-    def entries(self, step: Callable[[], None]) -> Iterator[Entry | None]:
-        """One for each item, and None after each moment of work that `step` does."""
+    def entries(self, wait: float = POLL_SECONDS) -> Iterator[Entry | None]:
+        """One for each item, and None after each moment of work."""
         self._reader.start()
-        while self._ended < len(self.items):
-            step()
-            ended = [*self._arrived(), *self._finished()]
-            self._ended += len(ended)
-            yield from ended
+        while len(self.ended) < len(self.items):
+            self.session.step(wait)
+            for entry in [*self._arrived(), *self._finished()]:
+                self.ended.append(entry)
+                yield entry
             yield None
 
+    def in_order(self) -> list[Entry]:
+        """Those that have ended, in the order of the items."""
+        positions = {item.source: position for position, item in enumerate(self.items)}
+        return sorted(self.ended, key=lambda entry: positions[entry.source])
+
     def close(self) -> None:
-        """What has not ended is cancelled. Its results serve the next sweep."""
         self._stopping.set()
-        self.admission.activity.cancelled.set()
-        self._reader.join(1)
-        admitted = [each.run_id for _, each in list(self._arrivals.queue) if isinstance(each, Admitted)]
-        for run_id in (*self.open, *admitted):
-            self.runs.close(run_id, "cancelled")
+        self.admission.renewal.stop()
+        if self._reader.is_alive():
+            self._reader.join(1)
 
     def _read(self) -> None:
         in_batch = 0
         for number, item in enumerate(self.items):
-            while in_batch >= BATCH and number - self._ended > FEW and not self._stopping.wait(POLL_SECONDS):
+            while in_batch >= BATCH and number - len(self.ended) > FEW and not self._stopping.wait(POLL_SECONDS):
                 pass
             if self._stopping.is_set():
                 return
@@ -78,12 +79,12 @@ class Backlog:
                 self.open[admitted.run_id] = item
 
     def _finished(self) -> Iterator[Entry]:
-        for run_id in self.open.keys() - self.runs.open_ids(self.admission.owner):
+        for run_id in self.open.keys() - self.session.open_runs():
             yield self._entry(self.open.pop(run_id), run_id)
 
     def _entry(self, item: Item, run_id: str, *, unchanged: bool = False) -> Entry:
-        run, finding = self.runs.get(run_id), self.runs.finding(run_id)
-        finding = finding if finding and run and run.state == "done" else unread(reason("unfinished"))
+        status = self.session.status(run_id)
+        finding = status.finding if status.state == "done" and status.finding.done else unread(reason("unfinished"))
         return entry_of(item.source, item.title, item.url, finding, unchanged=unchanged)
 
 

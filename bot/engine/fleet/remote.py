@@ -16,11 +16,13 @@ from bot.engine.fleet import Deliver
 from runners import channel
 from runners.cache.blobs import Blobs
 from runners.contract import Heartbeat, Probe, Result
+from runners.settings import SettingError
 
 log = logging.getLogger(__name__)
 
 SILENT_SECONDS = 4 * channel.HEARTBEAT_SECONDS  # such a runner gets no new work
 FORGOTTEN_SECONDS = 600
+RIVAL = "Another reprobot takes the results from REPROBOT_REDIS_URL. Run the sweep with that service's REPROBOT_HOME."
 
 
 class RemoteFleet:
@@ -118,3 +120,18 @@ class RemoteFleet:
             self.blobs.path(name).touch()
             self.redis.expire(channel.blob_key(name), FORGOTTEN_SECONDS)
         deliver(result)
+
+
+class BorrowedFleet(RemoteFleet):
+    """For a command, which gives up where the service would wait."""
+
+    def __init__(self, redis_url: str, blobs: Blobs, patience_seconds: float) -> None:
+        super().__init__(redis_url, blobs)
+        self.staffed_by = time.monotonic() + patience_seconds
+
+    def heartbeats(self) -> list[Heartbeat]:
+        if self.contested:
+            raise SettingError(RIVAL)
+        if not self.was_staffed and time.monotonic() > self.staffed_by:
+            raise SettingError("No runner answers at REPROBOT_REDIS_URL. Start `reprobot worker`, or unset it.")
+        return super().heartbeats()

@@ -23,7 +23,7 @@ main()
 def test_the_short_fault_run(tmp_path):
     report = faults.run(tmp_path, 10, seed=0, rounds=1, seconds_between_faults=2, lease_seconds=4)
     assert report["wrong, missing or doubled"] == {}
-    assert set(faults.FAULTS) <= set(report["faults"])
+    assert report["faults that never struck"] == []
     assert report["requests that the index left hanging"] and report["cached files damaged"]
 
 

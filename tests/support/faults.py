@@ -4,11 +4,13 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -49,6 +51,7 @@ class World:
     def __init__(self, folder, stack, lease_seconds):
         self.github, self.index, self.redis = GitHub(), Index(), Redis(folder)
         self.disk, self.damaged = folder / "disk", 0
+        self.seen = Counter()  # the faults that were seen to strike as they were inflicted
         self.index.hanging.add("hangs")
         env = {
             "REPROBOT_HOME": str(self.disk / "server"),
@@ -67,12 +70,16 @@ class World:
 
     def inflict(self, fault, chance):
         if fault == "kill the web process":
+            eventually(self.service.health)  # a service that has just been started has none yet
             with suppress(psutil.Error):
                 for process in self.service.family()[1:]:
                     process.kill()
+                    self.seen[fault] += bool(eventually(partial(_has_ended, process)))
         elif fault == "wipe Redis":
             with suppress(redis.RedisError):
+                self.redis.client.set("before the wipe", 1)
                 self.redis.client.flushall()
+                self.seen[fault] += not self.redis.client.exists("before the wipe")
         elif fault == "fail the index":
             self.index.failures = 2
         elif fault == "fill the disk":
@@ -88,16 +95,32 @@ class World:
             process = {"kill the coordinator": self.service, "kill Redis": self.redis}.get(fault)
             process = process or chance.choice(self.workers)
             process.kill()
+            self.seen[fault] += process.popen.returncode == -signal.SIGKILL  # and not by itself, earlier
             time.sleep(chance.uniform(0, 1))
             process.start()
 
+    def harmless(self):
+        """The faults of which nothing shows that they struck."""
+        # The service may have been down for these, and has then asked for them again.
+        taken = [each["payload"] for each in self.github.deliveries if each["status_code"] in range(200, 300)]
+        effects = {
+            **self.seen,
+            "fail the index": self.index.failed,
+            "damage the cache": self.damaged,
+            "hang an index": self.index.hung,
+            "post hostile comments": set(HOSTILE) <= {event["comment"]["body"] for event in taken},
+        }
+        return [fault for fault in FAULTS if not effects.get(fault)]
+
     def fill_the_disk(self):
         """To the last byte, and again whenever something is deleted."""
-        until = time.monotonic() + FULL_SECONDS
         with (self.disk / "ballast").open("ab", buffering=0) as ballast:
-            while time.monotonic() < until:
+            for _ in range(FULL_SECONDS * 20):
+                # In pieces, since a request for all that is free fails whole if anyone writes meanwhile.
                 with suppress(OSError):
-                    os.posix_fallocate(ballast.fileno(), ballast.seek(0, 2), max(1, shutil.disk_usage(self.disk).free))
+                    while free := shutil.disk_usage(self.disk).free:
+                        os.posix_fallocate(ballast.fileno(), ballast.seek(0, 2), min(free, DISK_BYTES // 100))
+                self.seen["fill the disk"] += not shutil.disk_usage(self.disk).free
                 time.sleep(0.05)
         (self.disk / "ballast").unlink()
 
@@ -125,6 +148,12 @@ class World:
         return {int(a["name"].split("-")[-2]): a["progress"]["probe_id"] for a in heartbeats if a["progress"]}
 
 
+def _has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 def storm(world, count, seed, rounds, seconds_between_faults):
     chance, github = random.Random(seed), world.github
     githubs_chance = random.Random(seed + 1)  # drawn from on other threads
@@ -135,15 +164,17 @@ def storm(world, count, seed, rounds, seconds_between_faults):
         inflicted[f"GitHub {fault}"] += bool(fault)
         return fault
 
+    def request(package, pattern):
+        issue = github.open_issue(f"```python\nimport {package}\nassert {package}.double(2) == 4\n```")
+        expected[issue] = ANSWERS[pattern].format(package)
+        return github.comment_event(issue, f"/repro package={package} versions=>=1"), f"delivery-{issue}"
+
     expected, deliveries = {}, []
     for number, pattern in enumerate(ANSWERS):
         world.index.add_releases(f"lib{number}", pattern)
     for _ in range(count):
         number = chance.randrange(len(ANSWERS))
-        issue = github.open_issue(f"```python\nimport lib{number}\nassert lib{number}.double(2) == 4\n```")
-        expected[issue] = list(ANSWERS.values())[number].format(f"lib{number}")
-        event = github.comment_event(issue, f"/repro package=lib{number} versions=>=1")
-        deliveries += [(event, f"delivery-{issue}")] * chance.choice([1, 1, 2])
+        deliveries += [request(f"lib{number}", list(ANSWERS)[number])] * chance.choice([1, 1, 2])
     chance.shuffle(deliveries)
     inflicted["duplicate deliveries"] = len(deliveries) - count
     github.fault = github_fault
@@ -166,12 +197,18 @@ def storm(world, count, seed, rounds, seconds_between_faults):
             inflicted[fault] += 1
             world.inflict(fault, chance)
     inflicted["requests unfinished after the last kill"] = unfinished()
+    if not world.index.failed:  # all wheels were cached by then
+        world.index.add_releases("late", ".x")
+        deliveries.append(request("late", ".x"))
     for delivery in deliveries:
         github.deliver("issue_comment", *delivery)
-    world.inflict("kill the coordinator", chance)  # at its start it asks for the deliveries that it missed
+    world.service.kill()
+    world.service.start()  # it then asks for the deliveries that it missed
     while unfinished():
         time.sleep(0.2)
     github.fault = lambda *_: None
+    with suppress(AssertionError):  # what found no listener may still be on its way
+        eventually(lambda: not world.harmless(), 60)
     wrong = {
         issue: github.bodies(issue)
         for issue, answer in expected.items()
@@ -183,12 +220,13 @@ def storm(world, count, seed, rounds, seconds_between_faults):
         if path.startswith("/repos/acme/lib/issues/")
     )
     return {
-        "requests": count,
+        "requests": len(expected),
         "wrong, missing or doubled": wrong,
         "seconds": round(time.monotonic() - started),
         "most writes for one run, retries included": max(writes.values()),
         "requests that the index left hanging": len(world.index.hung),
         "cached files damaged": world.damaged,
+        "faults that never struck": world.harmless(),
         "faults": {fault: times for fault, times in sorted(inflicted.items()) if times},
     }
 

@@ -50,6 +50,7 @@ class Index(Loopback):
         self.asked = []  # the name of each page and file
         self.cache_control = "no-cache"
         self.failures = 0  # the next requests for files that get a 503
+        self.failed = 0  # those that have
         self.hanging, self.hung = set(), []  # the projects whose pages never come, and the requests for them
         self.closed = threading.Event()
 
@@ -104,6 +105,7 @@ class Index(Loopback):
             return None
         if kind == "files" and self.failures:
             self.failures -= 1
+            self.failed += 1
             return 503, {}, b""
         if kind == "files" and name in self.files:
             return 200, {"Cache-Control": self.cache_control}, self.files[name]

@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import contextmanager
 
-from tests.support.history import Repository
+from tests.support.history import CODE, PROJECT, Repository
 from tests.support.index import DOUBLES, Index
 
 PADDING = "".join(f"unused_{number} = {number}\n" for number in range(13))
@@ -26,12 +26,15 @@ def served():
 def reports(folder):
     """One report, long enough to be worth shrinking. It asserts nothing, or the rival would not be asked."""
     folder.mkdir()
-    (folder / "lookup.py").write_text(f"import lib\n{PADDING}{{4: 'even'}}[lib.double(2)]\n")
+    script = f"import lib\n{PADDING}{{4: 'even'}}[lib.double(2)]\n"
+    (folder / "lookup.md").write_text(f"```python\n{script}```\nIt ends with:\n```\nKeyError: 6\n```\n")
     return folder
 
 
 def regression(folder):
-    commits = Repository(folder / "clone").commits("..xx")
+    history = Repository(folder / "clone")
+    # Of different lengths, or within one second Python would take one commit's bytecode for another's.
+    commits = [history.commit("Edit", {**PROJECT, "lib.py": CODE[mark] + "\n" * at}) for at, mark in enumerate("..xx")]
     case = {"package": "lib", "good": commits[0], "bad": commits[-1], "requires": []}
     (folder / "case.json").write_text(json.dumps(case))
     (folder / "script.py").write_text(DOUBLES)

@@ -27,6 +27,8 @@ from tests.support.history import Repository
 from tests.support.index import DOUBLES
 from tests.support.processes import ROOT, answer
 
+REPEATS = 30
+
 
 @dataclass(frozen=True)
 class Bug:
@@ -128,14 +130,13 @@ def torch(folder, small):
         race(f"Verdict over {bug.package} {versions[0]} to {versions[-1]}, cold; serial uv script", bug.script)
         good = race("A new script on those builds, warm; the uv script, warm", f"{bug.script}unused = 1\n")
 
-        repeats = 3 if small else 30
         script.write_text(bug.script)
-        baseline, _ = timed(lambda: [run(good, True) for _ in range(repeats)])
-        recipe = {"package": bug.package, "versions": good, "python": bug.python, "repeats": repeats}
+        baseline, _ = timed(lambda: [run(good, True) for _ in range(REPEATS)])
+        recipe = {"package": bug.package, "versions": good, "python": bug.python, "repeats": REPEATS}
         (folder / "repeats.yaml").write_text(json.dumps({**recipe, "script": bug.script}))
         seconds, finding = ours(folder / "torch", "run", folder / "repeats.yaml")
-    assert finding["rows"][0]["runs"] == repeats
-    report(f"{repeats} repeats on {bug.package} {good}; a loop in a fresh uv environment", baseline, seconds, "s")
+    assert finding["rows"][0]["runs"] == REPEATS
+    report(f"{REPEATS} repeats on {bug.package} {good}; a loop in a fresh uv environment", baseline, seconds, "s")
 
 
 def runners(folder, small):

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -24,6 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     put_programs_on_path()
+    gc.set_threshold(100_000)  # as the command does; at Python's own, it keeps walking all that the tests import
 
 
 def pytest_collection_modifyitems(config, items):

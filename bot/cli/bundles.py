@@ -14,7 +14,7 @@ from bot.github.marker import read_marker
 from bot.libraries.profile import load_profile
 from bot.present.document import printable
 from bot.recipe.errors import BadInput
-from runners.fetch.web import Failed, Fetch
+from runners.fetch.web import Failed, fetch
 
 COMMENT_ADDRESS = re.compile(r"https?://[^/]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/\d+#issuecomment-(\d+)")
 
@@ -52,7 +52,7 @@ def obtain(name: str, *, trusted: bool) -> Bundle:
 
 def _download(address: str, headers: dict[str, str]) -> bytes:
     try:
-        response, content = Fetch(address, MAX_MANIFEST_BYTES, headers=headers).read()
+        response, content = fetch(address, MAX_MANIFEST_BYTES, headers=headers)
         response.raise_for_status()
         return content
     except Failed as error:

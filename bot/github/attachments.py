@@ -13,23 +13,20 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 import requests
 
-from runners.fetch.web import Failed, Fetch, LedAway, TooLarge
+from runners.fetch.web import Failed, TooLarge, fetch
 
 TEXT_SUFFIXES = (".py", ".ipynb", ".md", ".txt")
 MAX_LINKS = 5
 MAX_FILES = 8
 MAX_TEXT_BYTES = 250_000
 MAX_BYTES = 4 * 1000**2  # of a notebook, a zip, and all files together
+MAX_REDIRECTS = 3
 SECONDS = 30  # for all links together
-CAUSES: dict[type[Exception], str] = {
-    LedAway: "it leads away from GitHub",
-    TooLarge: "it is too large",
-    requests.Timeout: "it took too long",
-}
+CAUSES: dict[type[Exception], str] = {TooLarge: "it is too large", requests.Timeout: "it took too long"}
 
 NAME = r"""[^\s/?#()<>\[\]"'`]{1,200}"""
 COLAB = r"https://colab\.research\.google\.com"
@@ -145,13 +142,18 @@ class _Fetcher:
         return json.loads(self._get(f"{self.api}{path}", "application/vnd.github+json"))
 
     def _get(self, address: str, accept: str = "*/*") -> bytes:
-        fetch = Fetch(
-            address, MAX_BYTES, headers={"Accept": accept}, deadline=self.deadline, confined_to=self._is_githubs
-        )
-        response, content = fetch.read()
-        if not response.ok:
-            raise _LeftOut(f"GitHub answered {response.status_code}")
-        return content
+        # With no `auth` of its own, requests would look in ~/.netrc.
+        options: dict[str, Any] = {"headers": {"Accept": accept}, "auth": lambda same: same, "allow_redirects": False}
+        for _ in range(MAX_REDIRECTS + 1):
+            if not self._is_githubs(address):
+                raise _LeftOut("it leads away from GitHub")
+            response, content = fetch(address, MAX_BYTES, deadline=self.deadline, **options)
+            if not response.ok:
+                raise _LeftOut(f"GitHub answered {response.status_code}")
+            if not response.is_redirect:
+                return content
+            address = urljoin(address, response.headers["Location"])
+        raise _LeftOut("it could not be fetched")
 
     def _is_githubs(self, address: str) -> bool:
         parts = urlsplit(address)

@@ -19,7 +19,8 @@ def download(url: str, sha256: str | None, target: Path, what: str, limit: int, 
             activity.report(f"fetching {what}, {file.tell() // 1000**2} MB")
 
         try:
-            web.Fetch(url, limit, activity=activity).stream(write).raise_for_status()
+            response, _ = web.fetch(url, limit, write=write, activity=activity)
+            response.raise_for_status()
         except web.TooLarge:
             raise Unavailable(f"{what} is larger than the cache's budget") from None
         except web.Failed as error:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from typing import Any
 
 import requests
 from packaging.utils import canonicalize_name
@@ -9,7 +10,7 @@ from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersi
 
 from runners.activity import Activity
 from runners.errors import Unavailable
-from runners.fetch.web import Failed, Fetch
+from runners.fetch.web import Failed, fetch
 
 DEADLINE_SECONDS = 90.0  # for one page, with all its attempts
 SILENCE_SECONDS = 30
@@ -35,13 +36,16 @@ def project_page(index: str, package: str, activity: Activity) -> ProjectPage | 
 
 def get(url: str, activity: Activity, shown: str, method: str = "GET") -> tuple[requests.Response, bytes]:
     deadline = time.monotonic() + DEADLINE_SECONDS
-    headers = {"Accept": ACCEPT_JSON_PREFERRED}
-    fetch = Fetch(url, MAX_PAGE_BYTES, method, headers, SILENCE_SECONDS, deadline, activity=activity)
+    options: dict[str, Any] = {
+        "method": method,
+        "headers": {"Accept": ACCEPT_JSON_PREFERRED},
+        "timeout": SILENCE_SECONDS,
+    }
     unconnected, cause = 0, "no answer in time"
     for attempt in range(ATTEMPTS):
         pause = 0.3 * (2**attempt - 1)
         try:
-            response, body = fetch.read()
+            response, body = fetch(url, MAX_PAGE_BYTES, deadline=deadline, activity=activity, **options)
         except Failed as error:
             cause = type(error).__name__
             unconnected += 1

@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
@@ -13,8 +13,8 @@ from bot.engine.dispatcher import Dispatcher
 from bot.engine.fleet.local import LocalFleet
 from bot.engine.fleet.sandboxed import runner_settings
 from bot.engine.lookups.answers import GitCredentials, Lookups, no_credentials
+from bot.engine.renewal import NOTHING, Learned
 from bot.model.finding import Finding
-from bot.model.target import Record
 from bot.model.task import Task
 from bot.present.progress import InHand, Now
 from bot.recipe.errors import BadInput
@@ -22,7 +22,6 @@ from bot.store.database import Database
 from bot.store.runs import SERVICE, Run, Runs, State
 from bot.verdict.builder import no_verdict
 from runners.cache.locks import lock, try_lock
-from runners.contract import Model
 from runners.runner import Runner
 from runners.settings import RunnerSettings, home
 
@@ -46,18 +45,11 @@ class Session:
         self._coordinator = coordinator
         self._submitted: list[str] = []
 
-    def submit(
-        self,
-        task: Task,
-        *,
-        scope: str = "",
-        records: Mapping[str, Record] | None = None,
-        answers: Mapping[str, Model] | None = None,
-    ) -> str:
-        """Returns the run's id at once. `records` and `answers` are an earlier run's, which it starts with."""
+    def submit(self, task: Task, learned: Learned = NOTHING, *, scope: str = "") -> str:
+        """Returns the run's id at once. Runs take turns by `scope`, which is their repository."""
         with self.runs.database.transaction():
             run_id = self.runs.create(task, self.owner, scope=scope)
-            self.runs.hand_down(run_id, records or {}, answers or {})
+            self.runs.hand_down(run_id, learned.records, learned.answers)
         self._submitted.append(run_id)
         return run_id
 
@@ -90,6 +82,9 @@ class Session:
     def finding(self, run_id: str) -> Finding | None:
         """None before the run has started. Until it is `done`, it holds what is known so far."""
         return (self._coordinator or self.runs).finding(run_id)
+
+    def learned_by(self, run_id: str) -> Learned:
+        return Learned(self.runs.records(run_id), self.runs.answers(run_id))
 
     def cancel(self, run_id: str) -> bool:
         """Whether the run was still open."""

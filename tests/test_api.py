@@ -32,7 +32,7 @@ def test_a_task_gets_its_finding_with_no_output_and_no_signal_handler(index, cap
             run_id = session.submit(task())
             assert (session.status(run_id).state, session.finding(run_id)) == ("open", None)
             finish(session)
-            again = session.submit(task(), records=session.runs.records(run_id), answers=session.runs.answers(run_id))
+            again = session.submit(task(), session.learned_by(run_id))
             index.close()
             finish(session)
             return session.finding(run_id), session.finding(again)

@@ -40,6 +40,7 @@ if device == "xla":
 values = torch.arange(16.0).reshape(4, 4)
 assert torch.equal((values.to(device) @ values.to(device)).cpu(), values @ values), "a matrix product came out wrong"
 """
+DISK_MEND = f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME."
 SANDBOX_MEND = (
     "Allow unprivileged user namespaces. On Ubuntu 24.04 and later: `sudo apt install bubblewrap apparmor-profiles` "
     "and enable its bwrap-userns-restrict profile. In a container: docs/deployment.md. On macOS: --no-sandbox."
@@ -83,10 +84,8 @@ def _checkups(devices: Sequence[str], interpreter: Path | None, repositories: Se
     git = shutil.which("git")
     yield Checkup("git", git or "not found", None if git else "Install git; bisects and checks need it.")
     free = shutil.disk_usage(settings.home).free / GB
-    mend = (
-        f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME." if free < MIN_FREE_GB else None
-    )
-    yield Checkup("disk", f"{free:.0f} GB free, and a cache budget of {settings.cache_budget / GB:g} GB", mend)
+    room = f"{free:.0f} GB free, and a cache budget of {settings.cache_budget / GB:g} GB"
+    yield Checkup("disk", room, DISK_MEND if free < MIN_FREE_GB else None)
     try:
         config = Config.from_environment()
         yield _redis(config)
@@ -96,10 +95,8 @@ def _checkups(devices: Sequence[str], interpreter: Path | None, repositories: Se
             yield from _token_rights(Client(config), repositories or [each.name for each in known])
     except SettingError as error:
         yield Checkup("credentials", "cannot be read", str(error))
-    offers = Hardware.detect().offers()
-    yield Checkup(
-        "devices", ", ".join(f"{device} ({what})" for device, what in offers.items()) + "; test one with --device"
-    )
+    offers = ", ".join(f"{device} ({what})" for device, what in Hardware.detect().offers().items())
+    yield Checkup("devices", f"{offers}; test one with --device")
     for device in devices:
         yield _device(settings, device, interpreter)
 
@@ -134,9 +131,8 @@ def _redis(config: Config) -> Checkup:
         redis = channel.connect(config.redis_url)
         return Checkup("redis", f"answers; {redis.hlen(channel.HEARTBEATS)} runners have registered")
     except (RedisError, ValueError) as error:
-        return Checkup(
-            "redis", f"cannot be reached ({type(error).__name__})", "Start it, or correct REPROBOT_REDIS_URL."
-        )
+        found = f"cannot be reached ({type(error).__name__})"
+        return Checkup("redis", found, "Start it, or correct REPROBOT_REDIS_URL.")
 
 
 def _credentials(config: Config) -> Checkup:
@@ -147,9 +143,8 @@ def _credentials(config: Config) -> Checkup:
     try:
         return Checkup("credentials", f"GitHub knows us as {Client(config).whoami()}")
     except (GitHubError, PyJWTError) as error:
-        return Checkup(
-            "credentials", str(error), "Check the App's id and key, or the token, and REPROBOT_GITHUB_API_URL."
-        )
+        mend = "Check the App's id and key, or the token, and REPROBOT_GITHUB_API_URL."
+        return Checkup("credentials", str(error), mend)
 
 
 def _token_rights(client: Client, names: Sequence[str]) -> Iterator[Checkup]:

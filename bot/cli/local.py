@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import typer
@@ -12,27 +12,24 @@ from bot import api
 from bot.cli import progress
 from bot.cli.options import ANSWERED, INCONCLUSIVE, INTERRUPTED
 from bot.engine.lookups.answers import GitCredentials, no_credentials
+from bot.engine.renewal import NOTHING, Learned
 from bot.model.finding import Finding
-from bot.model.target import Record
 from bot.model.task import Task
 from bot.present import compose, terminal
 from bot.present.document import Block, Paragraph
 from bot.present.sentences import published
-from runners.contract import Model
 
 
 def carry_out(
     tasks: Sequence[Task],
     no_sandbox: bool = False,
     runners: int | None = None,
-    *,
+    learned: Learned = NOTHING,
     credentials: GitCredentials = no_credentials,
-    records: Mapping[str, Record] | None = None,
-    answers: Mapping[str, Model] | None = None,
 ) -> list[Finding]:
     with api.on_this_machine(no_sandbox=no_sandbox, runners=runners, credentials=credentials) as session:
         stop_on_termination()
-        run_ids = [session.submit(task, records=records, answers=answers) for task in tasks]
+        run_ids = [session.submit(task, learned) for task in tasks]
         with suppress(KeyboardInterrupt):
             progress.follow(session)
     findings = [session.status(run_id).finding for run_id in run_ids]

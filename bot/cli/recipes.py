@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from bot.config import Config
 from bot.engine.lookups.answers import GitCredentials, no_credentials
+from bot.engine.renewal import NOTHING, Learned
 from bot.engine.tasks import make_task
-from bot.model.target import Record
 from bot.model.task import Task
 from bot.present.document import printable
 from bot.reading.reader import assemble, read_file
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.store.database import Database
-from runners.contract import Model
 
 if TYPE_CHECKING:
     from bot.github.issues import Issues
@@ -28,8 +27,7 @@ if TYPE_CHECKING:
 class Loaded:
     task: Task
     credentials: GitCredentials = no_credentials
-    records: Mapping[str, Record] | None = None  # of a stored run that it goes on from
-    answers: Mapping[str, Model] | None = None
+    learned: Learned = NOTHING
 
 
 def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:

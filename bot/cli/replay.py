@@ -14,6 +14,7 @@ from bot.bundle import Bundle
 from bot.cli import bundles, local, options
 from bot.engine.fleet.sandboxed import runner_settings
 from bot.engine.plan import PlannedProbe
+from bot.engine.renewal import Learned
 from bot.engine.tasks import make_task
 from bot.model.finding import Finding
 from bot.model.lookups import Builds, Commits, Suspects
@@ -61,10 +62,9 @@ def _repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None
     replays = [(target, record.environment) for target, record in exact.items()]
     guided = any(key.startswith(Suspects.kind) for key in bundle.answers)
     task = bundle.task.model_copy(update={"replays": replays, "private": False, "guided": guided})
-    answers = {
-        key: answer for key, answer in bundle.typed_answers().items() if key.startswith((Builds.kind, Commits.kind))
-    }
-    now = local.carry_out([task], no_sandbox, runners, answers=answers)[0]
+    listings = (Builds.kind, Commits.kind)
+    answers = {key: answer for key, answer in bundle.typed_answers().items() if key.startswith(listings)}
+    (now,) = local.carry_out([task], no_sandbox, runners, Learned(answers=answers))
     blocks, status = _then_against_now(bundle.finding, now)
     if as_json:
         print(json.dumps({**json.loads(published(now)), "agrees": status == options.ANSWERED}, indent=2))
@@ -94,9 +94,8 @@ def _from_repository(record: Record) -> Record:
 
 
 def _record_for(bundle: Bundle, build: str | None) -> Record:
-    rows = sorted(
-        bundle.finding.rows, key=lambda row: (row.outcome != "fail", row.build != bundle.finding.verdict.first_bad)
-    )
+    first_bad = bundle.finding.verdict.first_bad
+    rows = sorted(bundle.finding.rows, key=lambda row: (row.outcome != "fail", row.build != first_bad))
     for row in (row for row in rows if row.build.startswith(build or "")):
         for record in bundle.records:
             if record.target.row == row.target and record.result and record.result.python:
@@ -128,10 +127,8 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
             flaky = 0 < row.failures < row.runs or any(each.levels for each in (then if then.done else now).boundaries)
             flipped |= again.outcome not in (row.outcome, "unavailable") and not flaky
             if again.outcome == "unavailable":
-                gone = f"The {row.kind} {short(row.build)} has vanished or changed since"
-                lost.append(
-                    f"{gone if re.search('404|[Hh]ash mismatch', say(again.detail)) else name}: {say(again.detail)}"
-                )
+                gone, why = f"The {row.kind} {short(row.build)} has vanished or changed since", say(again.detail)
+                lost.append(f"{gone if re.search('404|[Hh]ash mismatch', why) else name}: {why}")
 
     def answer(finding: Finding) -> object:
         culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence", "lines"})

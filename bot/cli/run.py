@@ -42,18 +42,11 @@ def _stored(prefix: str, shared: options.Shared) -> Loaded:
     if overrides_in(vars(shared)):
         raise BadInput("A stored run keeps its own recipe. To change that, give the file.")
     session, budget = api.stored(), TaskSettings.from_environment().minimize_seconds
-    runs, run_id = session.runs, session.find(prefix).id
-    task = runs.task(run_id).model_copy(update={"minimize_seconds": budget, "swept": False})
-    return Loaded(task, records=runs.records(run_id), answers=runs.answers(run_id))
+    run_id = session.find(prefix).id
+    task = session.runs.task(run_id).model_copy(update={"minimize_seconds": budget, "swept": False})
+    return Loaded(task, learned=session.learned_by(run_id))
 
 
 def _answer(loaded: Loaded, shared: options.Shared) -> None:
-    (finding,) = local.carry_out(
-        [loaded.task],
-        shared.no_sandbox,
-        shared.runners,
-        credentials=loaded.credentials,
-        records=loaded.records,
-        answers=loaded.answers,
-    )
+    (finding,) = local.carry_out([loaded.task], shared.no_sandbox, shared.runners, loaded.learned, loaded.credentials)
     local.conclude(finding, shared.as_json, owes_script=loaded.task.minimize == "asked")

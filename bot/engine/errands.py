@@ -51,10 +51,11 @@ class Errand:
         """A failure is an answer where the search can take it as one, and so keeps what it has found."""
         return unanswered(self.lookup, say(self.outcome)) if isinstance(self.outcome, Reason) else self.outcome
 
-    def start(self, wake: Callable[[], None]) -> None:
+    def start(self, wake: Callable[[], None]) -> threading.Thread:
         self.deadline = time.monotonic() + self.seconds
         self.thread = threading.Thread(target=self._carry_out, args=(wake,), daemon=True)
         self.thread.start()
+        return self.thread
 
     def has_ended(self) -> bool:
         if self.outcome is None and time.monotonic() > self.deadline:
@@ -64,13 +65,10 @@ class Errand:
 
     def wait_for_answer(self) -> Model:
         """For a look-up that belongs to no run, and whose failure is an answer too."""
-        woken = threading.Event()
-        self.start(woken.set)
-        while not self.has_ended():
-            self.activity.check()
-            woken.wait(0.2)
-        assert self.answer
-        return self.answer
+        self.start(lambda: None).join(self.seconds)
+        if self.has_ended() and (answer := self.answer):
+            return answer
+        raise Cancelled
 
     def _carry_out(self, wake: Callable[[], None]) -> None:
         try:

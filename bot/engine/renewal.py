@@ -1,7 +1,7 @@
 """Brings what a run has learned up to date, without starting a run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bot.builds.model import MAIN, Catalog, History
@@ -19,10 +19,14 @@ PERISHABLE = (Builds.kind, Commits.kind, Runners.kind)
 
 
 @dataclass(frozen=True)
-class Renewed:
-    records: Mapping[str, Record]  # the results that still hold
-    answers: Mapping[str, Model]  # with today's builds
-    finding: Finding  # what the search makes of them
+class Learned:
+    """What a run can start with."""
+
+    records: Mapping[str, Record] = field(default_factory=dict)  # by probe id
+    answers: Mapping[str, Model] = field(default_factory=dict)
+
+
+NOTHING = Learned()
 
 
 class Renewal:
@@ -33,15 +37,16 @@ class Renewal:
         self._listed: dict[str, Model] = {}
         self._errand: Errand | None = None
 
-    def renew(self, task: Task, records: Mapping[str, Record], answers: Mapping[str, Model]) -> Renewed:
-        answers = {key: answer for key, answer in answers.items() if not key.startswith(PERISHABLE)}
+    def renew(self, task: Task, earlier: Learned = NOTHING) -> tuple[Learned, Finding]:
+        """The results that still hold, with today's builds; and what the search makes of them."""
+        answers = {key: answer for key, answer in earlier.answers.items() if not key.startswith(PERISHABLE)}
         while True:
             heads = {answer.new for answer in answers.values() if isinstance(answer, History)}
-            valid = {probe_id: record for probe_id, record in records.items() if _holds(record, heads)}
+            valid = {probe_id: record for probe_id, record in earlier.records.items() if _holds(record, heads)}
             planned = plan(Evidence(task, list(valid.values()), answers), "")
             listings = [lookup for lookup in planned.lookups if isinstance(lookup, Builds | Commits)]
             if not listings:
-                return Renewed(valid, answers, planned.finding)
+                return Learned(valid, answers), planned.finding
             answers |= {lookup.key: self._listed.get(lookup.key) or self._list(lookup) for lookup in listings}
 
     def stop(self) -> None:

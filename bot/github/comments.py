@@ -156,10 +156,8 @@ class _Order:
             case _:
                 settings = self.context.settings(self.repository)
                 mode = "bisect" if command == "bisect" else "run"
-                options = {
-                    "auto_bisect": settings.auto_bisect,
-                    "minimize": "automatic" if settings.auto_minimize else None,
-                }
+                minimize = "automatic" if settings.auto_minimize else None
+                options = {"auto_bisect": settings.auto_bisect, "minimize": minimize}
                 task = self.context.task(self.repository, self._recipe(settings), mode, **options)
                 self._start([task], settings)
 
@@ -208,15 +206,14 @@ class _Order:
             self.post = self.post.model_copy(update={"own_script": True, "message": KEEPS_SCRIPT})
         # A range is kept only to bisect what was found in it.
         finding = self.context.runs.finding(approved.run.id)
-        keeps_range = self.post.command in ("bisect", "minimize") and (
-            not finding or not finding.done or finding.boundaries
-        )
+        may_hold_a_change = not finding or not finding.done or finding.boundaries
+        keeps_range = self.post.command in ("bisect", "minimize") and may_hold_a_change
         recipe = approved.recipe if keeps_range else approved.recipe.model_copy(update={"versions": ()})
         return self.context.renewed(self.repository, settings, recipe, changes)
 
     def _check_pull_request(self, command: str) -> None:
-        settings = self.context.settings(self.repository)
-        pull = self.context.pull(self.repository, self.number)
+        context, repository = self.context, self.repository
+        settings, pull = context.settings(repository), context.pull(repository, self.number)
         fork = pull["head"].get("repo") or {}
         if fork.get("full_name") != self.repository.name and (fork.get("pushed_at") or "") > self.post.stamp:
             raise BadInput(
@@ -224,16 +221,10 @@ class _Order:
             )
         own = bounded(texts.own_draft, self.text)
         if command == "bisect":
-            tasks = [self.context.task(self.repository, self._recipe(settings), "bisect")]
+            tasks = [context.task(repository, self._recipe(settings), "bisect")]
         else:
-            recipes = (
-                {}
-                if own.runs_something
-                else pulls.recipes_for(self.context, self.repository, settings, pull, "default")
-            )
-            tasks = pulls.check_tasks(
-                self.context, self.repository, pull, recipes or {"comment": self._recipe(settings)}
-            )
+            recipes = {} if own.runs_something else pulls.recipes_for(context, repository, settings, pull, "default")
+            tasks = pulls.check_tasks(context, repository, pull, recipes or {"comment": self._recipe(settings)})
         self._start(tasks, settings)
 
     def _rerun(self) -> None:

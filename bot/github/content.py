@@ -65,9 +65,7 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     blocks += [Code(post.example)] if post.example else []
     states = {run.state for run in runs}
     if not runs:
-        return Content(
-            f"{marker(post.nonce)}\n{markdown.render(blocks)}", "Could not run", "action_required", None, None
-        )
+        return _could_not_run(post, markdown.render(blocks))
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     going = [run for run in runs if run.state == "open"]
@@ -106,8 +104,11 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
 def unshowable(post: Post, runs: list[Run]) -> Content:
     """In place of a report that we fail to lay out."""
     ids = ", ".join(f"`{run.id}`" for run in runs)
-    body = f"{marker(post.nonce)}\nThe report on {ids} cannot be shown, because of an error in reprobot."
-    return Content(body, "Could not run", "action_required", None, None)
+    return _could_not_run(post, f"The report on {ids} cannot be shown, because of an error in reprobot.")
+
+
+def _could_not_run(post: Post, text: str) -> Content:
+    return Content(f"{marker(post.nonce)}\n{text}", "Could not run", "action_required", None, None)
 
 
 def _standing(context: GitHubContext, post: Post) -> list[Run]:

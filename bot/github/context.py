@@ -160,14 +160,11 @@ class GitHubContext:
         for path in paths:
             content = self.file(repository, path)
             if isinstance(content, list):
-                paths += [
-                    entry for entry in content if entry.endswith(RECIPE_SUFFIXES) and "readme" not in entry.lower()
-                ]
+                paths += [each for each in content if each.endswith(RECIPE_SUFFIXES) and "readme" not in each.lower()]
             elif content is not None:
+                key = path if posixpath.basename(path) in recipes else posixpath.basename(path)
                 try:
-                    recipes[posixpath.basename(path) if posixpath.basename(path) not in recipes else path] = (
-                        self.recipe(repository, settings, bounded(read_text, path, content))
-                    )
+                    recipes[key] = self.recipe(repository, settings, bounded(read_text, path, content))
                 except BadInput as error:
                     raise BadInput(f"In `{path}`, {error}", error.example) from None
             elif "suites" in settings.model_fields_set:
@@ -226,25 +223,16 @@ class GitHubContext:
     def _smallest(self, run: Run) -> Recipe:
         """Only where a good build was seen. Elsewhere its check would claim to know what is right."""
         recipe, finding = self.runs.task(run.id).recipe, self.runs.finding(run.id)
-        if (
-            finding
-            and finding.minimal
-            and finding.minimal.confirmed
-            and finding.verdict.kind in ("regression", "fixed")
-        ):
-            return recipe.shrunk_to(finding.minimal.script)
-        return recipe
+        smallest = finding.minimal if finding and finding.verdict.kind in ("regression", "fixed") else None
+        return recipe.shrunk_to(smallest.script) if smallest and smallest.confirmed else recipe
 
     def _confined(self, recipe: Recipe) -> Recipe:
         """A repository's settings may not reach into the operator's files."""
         if any(spec.interpreter for spec in recipe.environments.values()):
             raise BadInput("`interpreter` works only from the command line.")
         local = Path((recipe.repo or "").removeprefix("file://"))
-        if (
-            recipe.repo
-            and ":" not in str(local)
-            and (not local.is_absolute() or local.resolve().is_relative_to(self.config.home))
-        ):
+        is_path = recipe.repo and ":" not in str(local)
+        if is_path and (not local.is_absolute() or local.resolve().is_relative_to(self.config.home)):
             raise BadInput("`repo` must be an address, or an absolute path outside the bot's own folder.")
         data = dict(recipe.data)
         for name, dataset in data.items():

@@ -13,11 +13,8 @@ def is_ours(body: str | None) -> bool:
 
 
 def marker(nonce: str, run_id: str | None = None, page: str | None = None) -> str:
-    return (
-        prefix(nonce)
-        + "".join(f"{name}={value} " for name, value in (("run", run_id), ("page", page)) if value)
-        + "-->"
-    )
+    fields = "".join(f"{name}={value} " for name, value in (("run", run_id), ("page", page)) if value)
+    return f"{prefix(nonce)}{fields}-->"
 
 
 def read_marker(body: str) -> tuple[str | None, str | None]:

@@ -34,9 +34,8 @@ class Publisher:
         self.context = context
         self.client = context.client
         self.posts = context.posts
-        self._writes: dict[int | None, deque[float]] = defaultdict(
-            lambda: deque(maxlen=max(WRITES_FOR_PROGRESS.values()))
-        )
+        remembered = max(WRITES_FOR_PROGRESS.values())
+        self._writes: dict[int | None, deque[float]] = defaultdict(lambda: deque(maxlen=remembered))
 
     def work(self) -> bool:
         """Whether there was anything to do."""
@@ -145,12 +144,9 @@ class Publisher:
             "name": post.title,
             "external_id": external_id,
             "output": {"title": content.title, "summary": content.body},
-            **(
-                {"status": "completed", "conclusion": content.conclusion}
-                if content.conclusion
-                else {"status": "in_progress"}
-            ),
-            **({"details_url": content.page} if content.page else {}),
+            "status": "completed" if content.conclusion else "in_progress",
+            "conclusion": content.conclusion or NotSet,
+            "details_url": content.page or NotSet,
         }
         with self.client.repo(post.repository) as repo:
             listed = repo.get_commit(sha).get_check_runs(filter="all")
@@ -162,9 +158,8 @@ class Publisher:
     def _status(self, post: Post, content: Content) -> None:
         """A token cannot make check runs, and a status has no room for the table, which goes into a comment."""
         state = STATES.get(content.conclusion, "error")
-        latest = [
-            other for other in self.posts.checks_of(post.repository.name, str(post.sha)) if other.title == post.title
-        ][-1]
+        checks = self.posts.checks_of(post.repository.name, str(post.sha))
+        latest = [other for other in checks if other.title == post.title][-1]
         if latest.key == post.key and (content.conclusion or not self.posts.published(post.key).writes):
             with self.client.repo(post.repository) as repo:
                 commit = repo.get_commit(str(post.sha))

@@ -79,13 +79,8 @@ def recipes_for(
 def check_tasks(
     context: GitHubContext, repository: Repository, pull: Payload, recipes: Mapping[str, Recipe]
 ) -> list[Task]:
-    pull_request = PullRequest(
-        base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head"
-    )
-    return [
-        context.task(repository, recipe, "check", name=name, pull_request=pull_request)
-        for name, recipe in recipes.items()
-    ]
+    change = PullRequest(base=pull["base"]["sha"], head=pull["head"]["sha"], ref=f"refs/pull/{pull['number']}/head")
+    return [context.task(repository, each, "check", name=name, pull_request=change) for name, each in recipes.items()]
 
 
 def _gets_an_answer(context: GitHubContext, repository: Repository, sender: Payload) -> bool:
@@ -151,13 +146,8 @@ def _start(
                 "or write `Fixes #N` for an issue that `/repro` has run on."
             )
         tasks = check_tasks(context, repository, pull, recipes)
-        context.cancel(
-            [
-                other
-                for other in context.posts.on_issue(repository.name, pull["number"])
-                if other.title == post.title and other.sha == post.sha
-            ]
-        )
+        others = context.posts.on_issue(repository.name, pull["number"])
+        context.cancel([other for other in others if (other.title, other.sha) == (post.title, post.sha)])
         context.start(post, tasks, sender)
     except BadInput as error:
         context.refuse(post, error)

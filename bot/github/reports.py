@@ -9,7 +9,7 @@ from bot.github import texts
 from bot.github.attachments import Linked, fetch_linked
 from bot.github.bounded import bounded
 from bot.github.context import GitHubContext
-from bot.github.marker import prefix
+from bot.github.marker import is_ours
 from bot.reading.reader import Draft, read_markdown
 from bot.recipe.errors import BadInput
 from bot.store.posts import Post
@@ -47,7 +47,7 @@ def _later_comments(context: GitHubContext, command: Post, issue: Mapping[str, A
             if comment.user
             and comment.user.login == reporter
             and comment.created_at.strftime("%Y-%m-%dT%H:%M:%SZ") < command.stamp
-            and not comment.body.startswith(prefix("").rstrip())
+            and not is_ours(comment.body)
             and not _is_command(context, command, f"comment:{repository.name}:{comment.id}")
         ][-MAX_LATER_COMMENTS:]
     unchanged = [body for body, updated in theirs if updated < command.stamp]

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bot.builds.model import MAIN
@@ -24,7 +23,7 @@ from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Fields
 from bot.recipe.settings import OPENED, Settings
 from bot.store.posts import Post, Repository
-from runners.known import DISTRIBUTIONS
+from runners.known import DISTRIBUTIONS, requirement_name
 
 log = logging.getLogger(__name__)
 
@@ -134,9 +133,13 @@ def _start_unapproved(context: GitHubContext, payload: Payload, post: Post, sett
     own = validate(Fields, {name: value for name, value in draft.fields.items() if name in STRANGERS_FIELDS})
     fields = own.model_dump(mode="json", exclude_unset=True)
     recipe = context.recipe(repository, settings, replace(draft, fields=fields), opened=issue.get("created_at"))
-    known = {*DISTRIBUTIONS.values(), canonicalize_name(recipe.package or ""), *map(_name_in, settings.requires)}
+    known = {
+        *DISTRIBUTIONS.values(),
+        canonicalize_name(recipe.package or ""),
+        *map(requirement_name, settings.requires),
+    }
     named = [*own.requires, *(line for variant in own.variants.values() for line in variant.requires)]
-    if unknown := set(map(_name_in, named)) - known:
+    if unknown := set(map(requirement_name, named)) - known:
         raise BadInput(f"It requires {', '.join(sorted(unknown))}, which someone with rights must approve.")
     builds_main = budget.main or post.verifies
     packages = tuple(name for name in recipe.hints.packages if canonicalize_name(name) in known)
@@ -156,10 +159,6 @@ def _start_unapproved(context: GitHubContext, payload: Payload, post: Post, sett
     message = " ".join(filter(None, [UNASKED, account]))
     post = post.model_copy(update={"unapproved": True, "message": message, "labels": settings.verdict_labels})
     context.start(post, [task.model_copy(update=smaller)], payload["sender"]["login"])
-
-
-def _name_in(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
 
 
 def _verification(

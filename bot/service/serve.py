@@ -39,6 +39,8 @@ METRICS_SECONDS = 2
 STORE_RETRY_SECONDS = 2
 INBOX_THREADS = 4  # each takes one repository at a time
 HOUR = 3600
+SECRET_VARIABLES = ("REPROBOT_GITHUB", "REPROBOT_WEBHOOK")  # which no runner gets
+WEB_APP = "bot.web.app:create_app()"
 GUNICORN_OPTIONS = ("--threads", "8", "--log-level", "warning", "--graceful-timeout", "3", "--no-control-socket")
 
 
@@ -90,12 +92,7 @@ def _start_children(
     config: Config, host: str, port: int, local_runners: int, stack: ExitStack
 ) -> tuple[str, list[Child]]:
     children = []
-    # Runners hold no GitHub secret.
-    plain = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith(("REPROBOT_GITHUB", "REPROBOT_WEBHOOK"))
-    }
+    plain = {name: value for name, value in os.environ.items() if not name.upper().startswith(SECRET_VARIABLES)}
 
     def start(name: str, argv: list[str], env: dict[str, str]) -> None:
         children.append(Child(name, argv, env))
@@ -110,15 +107,7 @@ def _start_children(
         start("Redis", [conda.program("redis-server", config.home), *options], plain)
         for _ in range(local_runners):
             start("a runner", [sys.executable, "-m", "bot", "worker"], {**plain, "REPROBOT_REDIS_URL": redis_url})
-    gunicorn = [
-        sys.executable,
-        "-m",
-        "gunicorn",
-        "--bind",
-        f"{host}:{port}",
-        *GUNICORN_OPTIONS,
-        "bot.web.app:create_app()",
-    ]
+    gunicorn = [sys.executable, "-m", "gunicorn", "--bind", f"{host}:{port}", *GUNICORN_OPTIONS, WEB_APP]
     start("the web process", gunicorn, {**plain, "REPROBOT_WEBHOOK_SECRET": config.webhook_secret})
     return redis_url, children
 

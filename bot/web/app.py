@@ -109,10 +109,8 @@ def create_app(config: Config | None = None) -> Flask:
         if not record or not record.result:
             abort(404)
         headers = {**HEADERS, "Vary": "Accept"}
-        if (
-            "raw" not in request.args
-            and request.accept_mimetypes.best_match(["text/plain", "text/html"]) == "text/html"
-        ):
+        wants_a_page = request.accept_mimetypes.best_match(["text/plain", "text/html"]) == "text/html"
+        if wants_a_page and "raw" not in request.args:
             return pages.log(runs, run, records, probe_id, blobs), headers
         text = "\n\n".join(next(probe_logs([record], blobs)))
         return Response(printable(text), mimetype="text/plain", headers=headers)

@@ -17,6 +17,7 @@ SILENCE_SECONDS = 30
 MAX_PAUSE_SECONDS = 10.0  # whatever Retry-After says
 ATTEMPTS = 5
 MAX_PAGE_BYTES = 100 * 1000**2
+HEADERS = {"Accept": ACCEPT_JSON_PREFERRED}
 PASSING = (429, 500, 502, 503, 504)
 
 
@@ -36,11 +37,7 @@ def project_page(index: str, package: str, activity: Activity) -> ProjectPage | 
 
 def get(url: str, activity: Activity, shown: str, method: str = "GET") -> tuple[requests.Response, bytes]:
     deadline = time.monotonic() + DEADLINE_SECONDS
-    options: dict[str, Any] = {
-        "method": method,
-        "headers": {"Accept": ACCEPT_JSON_PREFERRED},
-        "timeout": SILENCE_SECONDS,
-    }
+    options: dict[str, Any] = {"method": method, "headers": HEADERS, "timeout": SILENCE_SECONDS}
     unconnected, cause = 0, "no answer in time"
     for attempt in range(ATTEMPTS):
         pause = 0.3 * (2**attempt - 1)

@@ -43,14 +43,14 @@ class Admission:
         task = known if known and mark.stamp == stamp else self._read(item, key, stamp)
         if earlier and known and (known.recipe, known.default_index) == (task.recipe, task.default_index):
             task = task.model_copy(update={"seed": known.seed})
-            now = self.renewal.renew(task, runs.records(earlier.id), runs.answers(earlier.id))
-            if earlier.state == "done" and _says_the_same(runs.finding(earlier.id), now.finding):
+            learned, now = self.renewal.renew(task, self.session.learned_by(earlier.id))
+            if earlier.state == "done" and _says_the_same(runs.finding(earlier.id), now):
                 self._note(key, _Mark(stamp=stamp, run_id=earlier.id))
                 return Admitted(earlier.id, unchanged=True)
         else:
-            now = self.renewal.renew(task, {}, {})
+            learned, _ = self.renewal.renew(task)
         with runs.database.transaction():
-            run_id = self.session.submit(task, scope=self.renewal.scope, records=now.records, answers=now.answers)
+            run_id = self.session.submit(task, learned, scope=self.renewal.scope)
             self._note(key, _Mark(stamp=stamp, run_id=run_id))
         return Admitted(run_id)
 

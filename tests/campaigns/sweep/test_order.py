@@ -46,6 +46,22 @@ def test_an_interrupted_sweep_keeps_its_results(home):
     assert fleet.probes - before < whole.probes - before / 2
 
 
+def test_each_sweep_lists_releases_once_and_an_unchanged_report_keeps_its_run(home):
+    fleet, asked = SimulatedFleet(RELEASES, RELEASES), []
+    fleet.answer = lambda lookup, *_: asked.append(lookup.key) or fleet.catalog
+    first, second = (list(sweep(home, simulated_items(4, RELEASES), fleet)) for _ in range(2))
+    assert {entry.run_id for entry in first} == {entry.run_id for entry in second if entry.unchanged}
+    assert [asked.count(key) for key in set(asked)] == [2]
+
+
+def test_a_listing_that_hangs_ends_at_the_engines_deadline(home, monkeypatch):
+    monkeypatch.setattr("bot.engine.errands.LISTING_SECONDS", 0.1)
+    fleet = SimulatedFleet(RELEASES, RELEASES)
+    fleet.answer = lambda lookup, scope, activity: activity.cancelled.wait() and activity.check()
+    (entry,) = sweep(home, simulated_items(1, RELEASES), fleet)
+    assert entry.group == "inconclusive" and "no answer in" in entry.detail
+
+
 def test_an_error_of_ours_in_one_report_leaves_the_others(home):
     items = [Item("odd.md", "", lambda: 1 / 0), *simulated_items(1, RELEASES)]
     groups = {entry.source: entry.group for entry in sweep(home, items, SimulatedFleet(RELEASES, 3))}

@@ -10,10 +10,11 @@ from tests.support import faults
 from tests.support.index import DOUBLES
 from tests.support.processes import ROOT
 
-IMPATIENT = """
+# The command, with other pauses before a probe is tried again. Its own add up to 50 s.
+WITH_DELAYS = """
 from bot.cli import main
 from bot.engine import dispatcher
-dispatcher.RETRY_DELAYS = [delay / 100 for delay in dispatcher.RETRY_DELAYS]
+dispatcher.RETRY_DELAYS = {}
 main()
 """
 
@@ -33,11 +34,16 @@ def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):
     (home / "cache").mkdir(parents=True)
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", home / "cache"]
     arguments = ["run", write("bug.py", DOUBLES), "--package", "lib", "--versions", "1.0,1.1", "--json", "--no-sandbox"]
-    done = subprocess.run([*small_disk, sys.executable, "-c", IMPATIENT, *arguments], capture_output=True, text=True)
-    finding = json.loads(done.stdout)
-    assert finding["verdict"]["kind"] == "inconclusive"
-    assert {row["outcome"] for row in finding["rows"]} == {"unavailable"}
-    assert index.asked.count("lib-1.1-py3-none-any.whl") > len(RETRY_DELAYS)
+
+    def downloads(delays):
+        index.asked.clear()
+        command = [sys.executable, "-c", WITH_DELAYS.format(delays), *arguments]
+        finding = json.loads(subprocess.run([*small_disk, *command], capture_output=True, text=True).stdout)
+        assert finding["verdict"]["kind"] == "inconclusive"
+        assert {row["outcome"] for row in finding["rows"]} == {"unavailable"}
+        return index.asked.count("lib-1.1-py3-none-any.whl")
+
+    assert downloads([delay / 100 for delay in RETRY_DELAYS]) > downloads([])
 
 
 def test_a_signal_at_the_end_of_the_coordinators_wait_does_not_hang_it():

@@ -2,8 +2,8 @@
 
 import atexit
 import gc
-import pkgutil
 import sys
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 GC_THRESHOLD = 100_000  # at Python's own, and in a last pass at exit, collecting takes a fifth of a short run
 PLAIN: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
-COMMANDS = {  # each one's function in this folder, and its summary
+COMMANDS = {  # each one's module in this folder and its function, and its summary
     "run": ("run:run", "Give a version verdict and a table."),
     "bisect": ("run:bisect", "Narrow a change down to a nightly, a commit or a dependency."),
     "minimize": ("run:minimize", "Shrink a script to the least that shows its symptom, and make a test of it."),
@@ -49,9 +49,10 @@ class LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
-        function, summary = COMMANDS[str(name)]
+        place, summary = COMMANDS[str(name)]
+        module, function = place.split(":")
         alone = typer.Typer(**PLAIN)
-        alone.command(name, help=summary)(pkgutil.resolve_name(f"{__name__}.{function}"))
+        alone.command(name, help=summary)(getattr(import_module(f"{__name__}.{module}"), function))
         return name, typer.main.get_command(alone), rest
 
 

@@ -16,7 +16,6 @@ from bot.present.logs import probe_logs
 from bot.present.sentences import published
 from bot.present.wording import title
 from bot.recipe.errors import BadInput
-from bot.web.page import standalone
 from runners.cache.blobs import Blobs
 from runners.settings import home
 
@@ -59,6 +58,8 @@ def show(
     session = api.stored()
     stored = session.find(run)
     if html:
+        from bot.web.page import standalone  # Jinja is slow to import, and only this option needs it
+
         _write(html, standalone(session.runs, stored.id, Blobs(home() / "blobs")).encode())
         if not as_json:
             print(html)

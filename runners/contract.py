@@ -15,7 +15,8 @@ HUB_FILE = r"^\w[\w.+ -]*(/\w[\w.+ -]*)*$"
 COMMIT = r"^[0-9a-f]{40,64}$"
 WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tflite|npz)$")
 
-TORCH_NAMES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
+# What a script calls each device.
+SCRIPT_DEVICES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
 SKIP_EXIT_CODE = 125  # as for `git bisect run`
 
 

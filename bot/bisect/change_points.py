@@ -3,7 +3,7 @@
 import itertools
 
 from bot.bisect.location import MOST_CONFIDENT
-from bot.bisect.noise import ENDS_DIFFER, Level, NoiseModel, Rate
+from bot.bisect.noise import ENDS_DIFFER, Rate
 from bot.bisect.policy import Policy
 from bot.bisect.rates import CONFIDENT, OneStep, RateSearch
 from bot.bisect.samples import ChangePoint, Estimate, Request, Samples, confirmations, cut_points, spare_points
@@ -11,19 +11,19 @@ from bot.bisect.samples import ChangePoint, Estimate, Request, Samples, confirma
 FEWEST_TO_CONFIRM = 2
 
 
-def find_change_points(samples: Samples, model: NoiseModel, policy: Policy) -> Estimate:
+def find_change_points(samples: Samples, policy: Policy) -> Estimate:
     """Between the first and last builds that have evidence. Keeps no state: any samples will do."""
     positions = sorted(samples.values)
     repeats = samples.values.values()
     estimate = Estimate(noisy=any(max(values) - min(values) > policy.tolerance / 10 for values in repeats))
-    if model is Level and (estimate.noisy or not _lies_on_plateaus(samples, positions, policy)):
+    if samples.metric and (estimate.noisy or not _lies_on_plateaus(samples, positions, policy)):
         from bot.bisect.levels import LevelSearch  # NumPy takes 0.1 s to load, and most runs have no metric
 
         LevelSearch(samples, policy, estimate).search(positions)
     elif estimate.noisy:
-        RateSearch(samples, model(samples.values), policy, estimate).search(positions)
+        RateSearch(samples, Rate(samples.values), policy, estimate).search(positions)
     else:
-        _search_exactly(samples, positions, policy, estimate, may_stop_early=model is Rate)
+        _search_exactly(samples, positions, policy, estimate)
     return estimate
 
 
@@ -41,9 +41,7 @@ def _lies_on_plateaus(samples: Samples, positions: list[int], policy: Policy) ->
     return 2 * ties >= len(jumps) or high - low <= policy.tolerance or plainly_two
 
 
-def _search_exactly(
-    samples: Samples, positions: list[int], policy: Policy, estimate: Estimate, *, may_stop_early: bool
-) -> None:
+def _search_exactly(samples: Samples, positions: list[int], policy: Policy, estimate: Estimate) -> None:
     """While all repeats agree. Confirming a boundary is also what uncovers noise."""
     segments: list[list[int]] = []
     for position in positions:
@@ -55,16 +53,16 @@ def _search_exactly(
         before, after = left[-1], right[0]
         if (cuts := samples.cuts) is None:
             cuts = cut_points(samples, before, after, policy)
-            if may_stop_early:
+            if not samples.metric:
                 cuts += spare_points(samples, before, after, cuts, policy)
         requests = [Request(position, 1, "splits", after - before) for position in cuts]
         # The last candidate is on the boundary whatever it shows, and one of the last two more often than not.
-        near = after - before == 2 if samples.cuts else may_stop_early and policy.quick and after - before <= 3
+        near = after - before == 2 if samples.cuts else not samples.metric and policy.quick and after - before <= 3
         if cuts and near and policy.spare:
             requests.append(Request(cuts[0], FEWEST_TO_CONFIRM, "confirms"))
         if not requests:
             full = dict.fromkeys((before, after), policy.confirm)
-            wanted = _runs_to_confirm(samples, left, right, policy) if may_stop_early else full
+            wanted = _runs_to_confirm(samples, left, right, policy) if not samples.metric else full
             requests = confirmations(samples, wanted)
         elif samples.cuts and policy.spare:
             requests += confirmations(samples, dict.fromkeys((after, before), FEWEST_TO_CONFIRM))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.bisect.location import Location
-from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE, WORTH_A_LOOK, Noise, Tally, either_way, log_mean_exp, pooled
+from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE, WORTH_A_LOOK, Rate, Tally, log_mean_exp, pooled
 from bot.bisect.policy import Policy
 from bot.bisect.samples import ChangePoint, Estimate, Purpose, Request, Samples, confirmations, cut_points, level_up
 
@@ -22,7 +22,7 @@ class OneStep(Location):
     """Where the step lies, given that there is one in this direction, and the evidence that there is."""
 
     def __init__(
-        self, noise: Noise, positions: list[int], *, rising: bool, prior: Sequence[float] | None = None
+        self, noise: Rate, positions: list[int], *, rising: bool, prior: Sequence[float] | None = None
     ) -> None:
         tallies = [noise.tallies[position] for position in positions]
         whole = pooled(tallies)
@@ -43,7 +43,7 @@ class OneStep(Location):
 @dataclass
 class RateSearch:
     samples: Samples
-    noise: Noise
+    noise: Rate
     policy: Policy
     estimate: Estimate
 
@@ -60,7 +60,7 @@ class RateSearch:
             return
         rising = tallies[last].mean > tallies[first].mean
         step = OneStep(self.noise, positions, rising=rising)
-        ends = either_way(self.noise, tallies[first], tallies[last])
+        ends = self.noise.either_way(tallies[first], tallies[last])
         differ = max(ends, step.evidence) >= ENDS_DIFFER and self._large(*step.sides[step.best])
         suspect = oddness.get(odd, 0) >= WORTH_A_LOOK
         if suspect and (requests := level_up(self.samples, [first, odd, last], "own_level", self.policy)):
@@ -100,7 +100,7 @@ class RateSearch:
         ends = tallies[positions[0]], tallies[positions[-1]]
         if not all(self._large(own, end) for end in ends):
             return -math.inf
-        return min(either_way(self.noise, own, end) for end in ends)
+        return min(self.noise.either_way(own, end) for end in ends)
 
     def _locate(self, step: OneStep, rising: bool) -> None:
         gap = step.gaps[step.best]

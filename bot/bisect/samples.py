@@ -28,6 +28,7 @@ class Samples:
     pending: Set[int] = frozenset()  # being tried for the first time
     cached: Set[int] = frozenset()  # installed already, by an earlier run
     reported: int | None = None  # said to fail
+    metric: bool = False  # the values are levels, and not passes (0) and failures (1)
     trust_identical: bool = False  # repeats of a metric that agree exactly are no lucky draw of a fixed seed
     far_apart: bool = False  # by more than builds usually vary, whatever the noise of a run
     paired: bool = False  # the question is about the two ends, so it does not matter if any two builds would differ

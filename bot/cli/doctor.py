@@ -43,7 +43,7 @@ assert torch.equal((values.to(device) @ values.to(device)).cpu(), values @ value
 DISK_MEND = f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME."
 SANDBOX_MEND = (
     "Allow unprivileged user namespaces. On Ubuntu 24.04 and later: `sudo apt install bubblewrap apparmor-profiles` "
-    "and enable its bwrap-userns-restrict profile. In a container: docs/deployment.md. On macOS: --no-sandbox."
+    "and enable its bwrap-userns-restrict profile. In a container: docs/operating/service.md. On macOS: --no-sandbox."
 )
 
 
@@ -177,4 +177,4 @@ def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Ch
         seen = next((row.device_seen for row in finding.rows), None)
     if works:
         return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")
-    return Checkup(device, why, "Check the driver, and this user's access to the device's files; see docs/devices.md.")
+    return Checkup(device, why, "Check the driver, and this user's access to the device's files; see docs/operating/devices.md.")

@@ -9,7 +9,7 @@ from bot.engine.dispatcher import Dispatcher
 from bot.github.context import GitHubContext
 from bot.store.deliveries import Deliveries
 from bot.web.app import HEALTH_FILE, METRICS_FILE
-from runners.contract import TORCH_NAMES
+from runners.contract import SCRIPT_DEVICES
 
 SECONDS = (0.1, 1, 10, 60, 300, 1800, 7200)
 
@@ -32,7 +32,7 @@ class Metrics:
         )
 
     def write(self, dispatcher: Dispatcher, redis_reachable: bool, stuck: list[str]) -> None:
-        for device in TORCH_NAMES:
+        for device in SCRIPT_DEVICES:
             self.queued.labels(device).set(len(dispatcher.turns[device]))
             self.runners.labels(device).set(len(dispatcher.serving(device)))
         for outcome, count in {"open": 0, **self.context.runs.count_by_kind()}.items():

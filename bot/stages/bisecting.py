@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.bisect.change_points import find_change_points
-from bot.bisect.noise import Level, Rate
 from bot.bisect.policy import MAX_BROKEN_COSTLY, Costs, are_far_apart, may_be_one_draw, policy_for
 from bot.bisect.samples import Samples
 from bot.model.evidence import Evidence
@@ -58,7 +57,7 @@ def read(
         return bisection
     if any(map(any, samples.values.values())):  # the symptom is there; that others lack it needs less proof
         policy = replace(policy, min_runs=policy.confirm)
-    return replace(bisection, estimate=find_change_points(samples, Level if oracle.scale == "level" else Rate, policy))
+    return replace(bisection, estimate=find_change_points(samples, policy))
 
 
 def require(bisection: Bisection, positions: Iterable[int], purpose: Reason, runs: int = 1) -> Need[None] | None:
@@ -116,7 +115,8 @@ def _samples(
         cached = {at for at, build in enumerate(candidates.builds) if build.label in evidence.cached}
     if reported in broken and values:
         reported = max(values)
-    return Samples(values, broken, pending, cached, reported if oracle.scale == "failure" else None)
+    reported = reported if oracle.scale == "failure" else None
+    return Samples(values, broken, pending, cached, reported, metric=oracle.scale == "level")
 
 
 def _is_pair(evidence: Evidence, candidates: Sequence[Candidate], said_to_differ: bool) -> bool:

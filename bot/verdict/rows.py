@@ -3,7 +3,8 @@
 import math
 import statistics
 
-from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE, Level, either_way
+from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE
+from bot.bisect.outliers import tame
 from bot.bisect.policy import may_be_one_draw, metric_tolerance
 from bot.builds.model import short
 from bot.model.finding import Bound, Outcome, Row, Summary
@@ -134,6 +135,7 @@ def _beyond_noise(base: list[float], values: list[float], *, trust_identical: bo
     if len(set(base)) == len(set(values)) == 1:
         differ = abs(base[0] - values[0]) > metric_tolerance(samples)
         return None if differ and not trust_identical and may_be_one_draw(samples) else differ
-    noise = Level(samples)
-    evidence = either_way(noise, noise.tallies[0], noise.tallies[1])
+    from bot.bisect.fit import Fit  # NumPy takes 0.1 s to load, and most runs have no metric
+
+    evidence = Fit([0, 1], list(tame(samples)[0].values()), exact=False).evidence  # as the search weighs it
     return True if evidence >= ENDS_DIFFER else False if evidence <= NO_DIFFERENCE + 1 else None

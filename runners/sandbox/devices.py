@@ -11,7 +11,7 @@ from pathlib import Path
 
 from runners.activity import Activity
 from runners.cache.locks import try_lock
-from runners.contract import TORCH_NAMES, Device, Environment
+from runners.contract import SCRIPT_DEVICES, Device, Environment
 from runners.cuda import has_kernels
 from runners.errors import Unavailable
 from runners.sandbox.bubblewrap import Sandbox
@@ -70,7 +70,7 @@ class Hardware:
     @contextmanager
     def attach(self, device: Device, sandbox: Sandbox, activity: Activity) -> Iterator[None]:
         """Waits for an accelerator that no other probe holds."""
-        sandbox.env |= {"REPRO_DEVICE": TORCH_NAMES[device], "CUDA_VISIBLE_DEVICES": "", "TPU_SKIP_MDS_QUERY": "1"}
+        sandbox.env |= {"REPRO_DEVICE": SCRIPT_DEVICES[device], "CUDA_VISIBLE_DEVICES": "", "TPU_SKIP_MDS_QUERY": "1"}
         if device in ("cpu", "xla-cpu"):
             sandbox.env["PJRT_DEVICE"] = "CPU"
             yield

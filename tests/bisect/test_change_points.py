@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.bisect.change_points import find_change_points
-from bot.bisect.noise import Level, Rate
 from bot.bisect.policy import Policy
 from bot.bisect.samples import Samples
 
@@ -12,7 +11,7 @@ from bot.bisect.samples import Samples
 def search(count, culprit, broken, width):
     samples, seen_broken = {0: [0.0], count - 1: [1.0]}, set()
     while (
-        estimate := find_change_points(Samples(samples, seen_broken), Rate, Policy(width=width, max_broken=999))
+        estimate := find_change_points(Samples(samples, seen_broken), Policy(width=width, max_broken=999))
     ).requests:
         for ask in estimate.requests:
             if ask.position in broken:
@@ -43,7 +42,7 @@ def test_broken_builds_give_the_tightest_range_that_holds_the_culprit(culprit, b
     st.integers(1, 5),
 )
 def test_any_samples_give_sound_asks_and_steps(samples, width):
-    estimate = find_change_points(Samples(samples), Level, Policy(width=width))
+    estimate = find_change_points(Samples(samples, metric=True), Policy(width=width))
     assert all(min(samples) <= ask.position <= max(samples) for ask in estimate.requests)
     assert all(ask.runs > len(samples.get(ask.position, ())) for ask in estimate.requests)
     assert all(step.before < step.after and 0 <= step.confidence <= 1 for step in estimate.change_points)
@@ -53,12 +52,12 @@ def test_a_second_step_shows_in_many_builds_that_ran_once():
     timings = [[1.6, 2.5], [1.7, 1.8], [134, 172], [177], [147], [170], [154], [174], [155], [161]]
     timings += [[78], [84], [85], [102], [104], [90, 112]]
     samples = {position: [math.log(value) for value in values] for position, values in enumerate(timings)}
-    steps = find_change_points(Samples(samples), Level, Policy(tolerance=0.47)).change_points
+    steps = find_change_points(Samples(samples, metric=True), Policy(tolerance=0.47)).change_points
     assert [(step.after, step.rising) for step in steps] == [(2, True), (10, False)]
 
 
 def asked(policy, **facts):
-    estimate = find_change_points(Samples({0: [0.0], 16: [1.0]}, **facts), Rate, policy)
+    estimate = find_change_points(Samples({0: [0.0], 16: [1.0]}, **facts), policy)
     return [request.position for request in estimate.requests]
 
 
@@ -69,7 +68,7 @@ def test_a_spare_runner_tries_the_cached_build_that_splits_best():
 
 def test_a_spare_runner_repeats_a_candidate_that_is_likely_to_be_on_the_boundary():
     for end, spare, runs in ((2, True, 2), (3, True, 2), (4, True, 1), (2, False, 1)):
-        estimate = find_change_points(Samples({0: [0.0], end: [1.0]}), Rate, Policy(spare=spare, quick=True))
+        estimate = find_change_points(Samples({0: [0.0], end: [1.0]}), Policy(spare=spare, quick=True))
         assert max((request.position, request.runs) for request in estimate.requests) == (end // 2, runs)
 
 

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.bisect.change_points import find_change_points
-from bot.bisect.noise import Level
 from bot.bisect.policy import Policy, metric_tolerance
 from bot.bisect.samples import Samples
 from tests.support.histories import NO_CLEAN_STEP, Scenario, trial
@@ -22,7 +21,7 @@ def trials(scenario, count=8):
 def estimate_of(levels, noise=0.0, runs=30, **facts):
     chance = random.Random(0)
     values = {at: [level + chance.gauss(0, noise) for _ in range(runs)] for at, level in enumerate(levels)}
-    return find_change_points(Samples(values, **facts), Level, Policy(tolerance=metric_tolerance(values)))
+    return find_change_points(Samples(values, metric=True, **facts), Policy(tolerance=metric_tolerance(values)))
 
 
 def steps(estimate):
@@ -92,17 +91,17 @@ def test_a_line_of_many_builds_keeps_its_steps():
 
 def test_a_hint_of_a_second_step_beside_a_huge_one_is_followed():
     values = {0: [0.9, 0.6], 1: [0.9, 0.5, 0.6], 2: [5.2, 5.2, 4.9], 3: [5.1], 7: [5.3], 15: [4.6, 4.6]}
-    assert find_change_points(Samples(values), Level, Policy(tolerance=0.46)).requests
+    assert find_change_points(Samples(values, metric=True), Policy(tolerance=0.46)).requests
     values[15] = [5.0, 5.2]
-    assert not find_change_points(Samples(values), Level, Policy(tolerance=0.46)).requests
+    assert not find_change_points(Samples(values, metric=True), Policy(tolerance=0.46)).requests
 
 
 def test_one_diverged_run_is_repeated_and_then_hides_nothing():
     values = {0: [0.1, -0.2, 0.0, 0.2], 1: [0.0, 900.0], 2: [5.1, 4.9, 5.0, 5.2], 3: [4.8, 5.1]}
-    asks = find_change_points(Samples(values), Level, Policy()).requests
+    asks = find_change_points(Samples(values, metric=True), Policy()).requests
     assert (1, 3, "outlier") in [(ask.position, ask.runs, ask.purpose) for ask in asks]
     values[1].append(-0.1)
-    assert steps(find_change_points(Samples(values), Level, Policy())) == [(1, 2, True)]
+    assert steps(find_change_points(Samples(values, metric=True), Policy())) == [(1, 2, True)]
 
 
 def test_a_small_difference_between_two_builds_is_a_change_only_where_the_two_are_the_question():
@@ -135,6 +134,6 @@ def test_builds_that_give_the_very_same_value_show_that_they_draw_none_of_their_
 def test_change_points_never_overlap(values, paired, exact):
     values = {at: runs[:1] * len(runs) if exact else runs for at, runs in values.items()}
     policy = Policy(tolerance=metric_tolerance(values))
-    found = steps(find_change_points(Samples(values, paired=paired), Level, policy))
+    found = steps(find_change_points(Samples(values, paired=paired, metric=True), policy))
     edges = [edge for before, after, _ in found for edge in (before, after)]
     assert edges == sorted(edges) and set(edges) <= set(values)

@@ -3,10 +3,9 @@
 import math
 import random
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.bisect.change_points import find_change_points
-from bot.bisect.noise import Level, Rate
 from bot.bisect.policy import Costs, metric_tolerance, policy_for
 from bot.bisect.samples import ChangePoint, Estimate, Samples
 
@@ -111,7 +110,7 @@ def search(history: History) -> tuple[Estimate, int, int]:
         tolerance = 0 if binary else metric_tolerance(values)
         policy = policy_for(costs, said_to_differ=scenario.said_to_differ, tolerance=tolerance)
         samples = Samples(values, broken, reported=last if binary else None)
-        estimate = find_change_points(samples, Rate if binary else Level, policy)
+        estimate = find_change_points(replace(samples, metric=not binary), policy)
         runs = sum(map(len, values.values()))
         if not estimate.requests or runs >= MAX_RUNS:
             return estimate, len(values) + len(broken), runs

@@ -16,7 +16,7 @@ from bot.shrink.edits import size_of, smaller_scripts
 from bot.stages.explain.screening import Sides, Symptom
 from bot.verdict.builder import contrast, kind_of
 from bot.verdict.facts import DeviceResult
-from runners.contract import TORCH_NAMES, Attempt
+from runners.contract import SCRIPT_DEVICES, Attempt
 
 # Choosing edits is quadratic in these, in the loop that serves all runs.
 MAX_STATEMENTS, MAX_NODES = 400, 8000
@@ -45,7 +45,7 @@ def _minimize(evidence: Evidence, result: DeviceResult) -> Step[Outcome]:
     seed, checks = evidence.results(bad.target)[0].seed, []
     with suppress(SyntaxError, RecursionError):  # a statement cannot stand where a check puts it, or is too deep
         for check in oracle.checks(script, good, bad)[:MAX_CHECKS]:
-            plain = standalone.without_reprobot(check.script, seed, TORCH_NAMES[bad.target.device])
+            plain = standalone.without_reprobot(check.script, seed, SCRIPT_DEVICES[bad.target.device])
             checks += [replace(check, script=plain)] if plain else []
     return _Shrinking(Sides(evidence, good, bad), script, noisy=found.estimate.noisy).search(checks)
 

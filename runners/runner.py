@@ -125,10 +125,11 @@ class Runner:
         environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
         with self._machine(activity):
             if wanted.source:
-                installed = SourceBuild(environments, self.blobs, wanted, wanted.source).install(probe.script)
+                installed = SourceBuild(environments, self.blobs, wanted, wanted.source).install(
+                    for_script=bool(probe.script)
+                )
             else:
                 installed = environments.install(wanted)
-                bytecode.foresee(installed, probe.script or "")
             bytecode.compile_remembered(installed, self.cache, activity)
         if entry := installed.checkout.parent if installed.checkout else installed.entry:
             self.holdings.add(probe.environment.build, entry.name)

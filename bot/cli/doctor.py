@@ -177,4 +177,6 @@ def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Ch
         seen = next((row.device_seen for row in finding.rows), None)
     if works:
         return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")
-    return Checkup(device, why, "Check the driver, and this user's access to the device's files; see docs/operating/devices.md.")
+    return Checkup(
+        device, why, "Check the driver, and this user's access to the device's files; see docs/operating/devices.md."
+    )

@@ -5,34 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from runners.activity import Activity
-from runners.cache.entries import Cache, digest
+from runners.cache.entries import Cache
 from runners.cache.locks import lock
-from runners.install.imports import imported_by
 from runners.install.installed import Installed
 from runners.tools import run_tool
 
 WANTED = "uncompiled.txt"
 MAX_FILES = 20_000
 FILES_PER_PROCESS = 8
-WORTH_FORESEEING = 30  # files
-COMPILE = Path(__file__).parents[1] / "harness" / "compile_files.py"
-
-
-def foresee(installed: Installed, script: str) -> None:
-    """On an environment's first use. Else the first run compiles it all for itself, and we do so again for the next."""
-    if not installed.entry or not installed.compiler:
-        return
-    site, overlay = installed.site, installed.overlay
-    with suppress(OSError):  # it has been done, or a package is odd
-        (overlay.imported.with_name("foreseen") if overlay else installed.entry / "foreseen").touch(exist_ok=False)
-        roots = {top.stem: top.parent for top in overlay.tree.iterdir()} if overlay else {}
-        paths = imported_by(script, lambda top: roots.get(top, site))
-        if overlay or len(paths) >= WORTH_FORESEEING:
-            remember(installed, [f"{site}/{path}" for path in paths])
+WORTH_WAITING_FOR = 30  # files
 
 
 def remember(installed: Installed, files: Iterable[object]) -> None:
@@ -54,7 +38,7 @@ def remember(installed: Installed, files: Iterable[object]) -> None:
 
 
 def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -> None:
-    """What was not foreseen waits for a build's second use, since most builds of a search are used once."""
+    """It waits for a build's second use, since most builds of a search are used once."""
     if not installed.entry or not installed.compiler:
         return
     with lock(installed.entry / "compiling", activity):  # a probe that went ahead would only compile it all again
@@ -63,15 +47,15 @@ def compile_remembered(installed: Installed, cache: Cache, activity: Activity) -
             files = set(listed.read_text().splitlines())
             # Two new environments mostly share their dependencies, so one waits for the other's work.
             with (
-                lock(cache.root / "locks" / "compiling", activity) if len(files) >= WORTH_FORESEEING else nullcontext()
+                lock(cache.root / "locks" / "compiling", activity) if len(files) >= WORTH_WAITING_FOR else nullcontext()
             ):
-                compiled = compile_files(files, installed, cache, activity)
+                compiled = compile_files(files, installed, activity)
                 _share(compiled, _wheels_by_top_folder(installed, cache), cache)
             cache.extend(installed.entry, compiled)
             listed.unlink()
 
 
-def compile_files(files: Iterable[str], installed: Installed, cache: Cache, activity: Activity) -> list[Path]:
+def compile_files(files: Iterable[str], installed: Installed, activity: Activity) -> list[Path]:
     """Those that have no bytecode yet, on all cores. It executes nothing, and `-I -S` keeps `.pth` files out of it."""
     targets = {file: target for file in files if not os.path.exists(target := cached(file, installed))}
     if not targets:
@@ -79,12 +63,9 @@ def compile_files(files: Iterable[str], installed: Installed, cache: Cache, acti
     activity.report("compiling bytecode")
     count = min(os.cpu_count() or 1, len(targets) // FILES_PER_PROCESS + 1)
     by_size = sorted(filter(os.path.isfile, targets), key=os.path.getsize)  # so that all cores get as much
-    # One for each day, or a store that is always in use would never be evicted, and only grow.
-    name = f"bytecode-{digest(str(installed.compiler), installed.python, str(datetime.now(UTC).date()))}"
-    with cache.use(name, lambda _: None, activity, changes=True) as store, ThreadPoolExecutor(count) as threads:
-        argv = [str(installed.compiler), "-I", "-S", str(COMPILE), str(store)]
+    argv = [str(installed.compiler), "-I", "-S", "-m", "compileall", "-qq", "-i", "-"]
+    with ThreadPoolExecutor(count) as threads:
         list(threads.map(lambda at: run_tool(argv, activity, stdin="\n".join(by_size[at::count])), range(count)))
-        cache.measure(store)
     return [Path(target) for target in targets.values() if os.path.exists(target)]
 
 

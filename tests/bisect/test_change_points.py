@@ -10,9 +10,7 @@ from bot.bisect.samples import Samples
 
 def search(count, culprit, broken, width):
     samples, seen_broken = {0: [0.0], count - 1: [1.0]}, set()
-    while (
-        estimate := find_change_points(Samples(samples, seen_broken), Policy(width=width, max_broken=999))
-    ).requests:
+    while (estimate := find_change_points(Samples(samples, seen_broken), Policy(width=width, max_broken=999))).requests:
         for ask in estimate.requests:
             if ask.position in broken:
                 seen_broken.add(ask.position)

@@ -45,18 +45,9 @@ def _start(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
     if whole and not (bisection.costs.costly and (need or narrow(bisection))):
         return gather(need, require(bisection, usable, reason("small_range"), runs))
     if need and builds.ends_only and last > RUN_WHOLE_UP_TO:
-        spare = bisection.policy.width - len(ends)
+        spare = bisection.policy.width - len(ends)  # machines, each of which can make a build meanwhile
         cuts = [last * cut // (spare + 1) for cut in range(1, spare + 1)]
         return gather(need, require(bisection, cuts, reason("idle_runner")))
-    if not need or builds.open_ended or not bisection.seen:
-        return need
-    if not bisection.costs.costly and bisection.policy.width > 1:
-        middle = require(bisection, [usable[len(usable) // 2]], reason("idle_runner"))
-        return gather(need, middle or narrow(bisection))  # the other end is slow to install
-    cached = [at for at in usable[1:-1] if at in bisection.samples.cached]
-    if cached and bisection.policy.spare and bisection.costs.quick:
-        nearest = min(cached, key=lambda at: abs(2 * at - last))
-        return gather(need, require(bisection, [nearest], reason("idle_runner")))
     return need
 
 

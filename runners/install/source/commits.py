@@ -41,13 +41,13 @@ class SourceBuild:
         self.source = source
         self.trusted = False
 
-    def install(self, script: str | None = None) -> Installed:
+    def install(self, *, for_script: bool = False) -> Installed:
         if self.source.build:
             return self._run_build_line(self.source.build)
         template = self.source.template if self.environments.settings.sandboxed else None  # an overlay is mounted
-        return (template and script and self._overlay(template, script)) or self._install_wheel()
+        return (template and for_script and self._overlay(template)) or self._install_wheel()
 
-    def _overlay(self, template: Template, script: str) -> Installed | None:
+    def _overlay(self, template: Template) -> Installed | None:
         source = Source(repo=self.source.repo, commit=template.commit)
         wanted = self.wanted.model_copy(update={"source": None, "as_of": template.as_of})
         whole = SourceBuild(self.environments, self.blobs, wanted, source)
@@ -64,7 +64,7 @@ class SourceBuild:
                     return None
                 name = next(package.name for package in installed.packages if not package.url)
                 pool = Pool(self.environments, repository, installed, name, template.commit)
-                return pool.overlay(self.source.commit, script)
+                return pool.overlay(self.source.commit)
 
             if template.wheel and (released := over(partial(whole._with_wheel, template.wheel))):
                 return released

@@ -40,7 +40,7 @@ class Pool:
 
         self.folder = environments.keep(f"pool-{digest(str(template.entry), commit)}", create)
 
-    def overlay(self, commit: str, script: str) -> Installed | None:
+    def overlay(self, commit: str) -> Installed | None:
         try:
             entry = self.environments.keep(
                 f"tree-{digest(self.folder.name, commit)}", lambda into: self._fill(commit, into)
@@ -48,7 +48,7 @@ class Pool:
         except Unlike:
             return None
         installed = dataclasses.replace(self.template, overlay=Overlay(entry / "tree", self.folder / "imported.txt"))
-        self._compile(installed, entry, script)
+        self._compile(installed, entry)
         return installed
 
     def _fill(self, commit: str, entry: Path) -> None:
@@ -78,12 +78,10 @@ class Pool:
                 os.rename(f"{folder}/{name}", self.folder / name)
             self._count([self.folder / name for name in new])
 
-    def _compile(self, installed: Installed, entry: Path, script: str) -> None:
-        """What earlier commits imported, and at first what the script is likely to."""
+    def _compile(self, installed: Installed, entry: Path) -> None:
+        """What earlier commits imported."""
         assert installed.overlay
         imported, tree = installed.overlay.imported, installed.overlay.tree
-        with lock(self.folder / "foreseeing", self.activity):
-            bytecode.foresee(installed, script)
         origins: dict[str, str] = json.loads((entry / "origins.json").read_text())
         listed = origins.keys() & (imported.read_text().splitlines() if imported.exists() else ())
         pairs = ((origins[path], bytecode.cached(f"{tree}/{path}", installed)) for path in listed)
@@ -93,7 +91,7 @@ class Pool:
         bytecode.compile_remembered(self.template, self.cache, self.activity)
         with lock(self.folder / "compiling", self.activity):
             pooled = [origin for origin, _ in lacking if origin.startswith(str(self.folder))]
-            self._count(bytecode.compile_files(pooled, installed, self.cache, self.activity))
+            self._count(bytecode.compile_files(pooled, installed, self.activity))
             self.cache.seals.add(
                 entry, bytecode.link((bytecode.cached(origin, installed), to) for origin, to in lacking)
             )

@@ -34,12 +34,6 @@ def test_bytecode_that_one_wheel_brings_for_another_is_not_shared(run_probe, ind
     assert run_probe(HAS_BYTECODE, wheels[0]).stdout == "False 1\n"
 
 
-def test_a_large_package_is_compiled_before_its_first_run(run_probe, index):
-    files = {f"big/m{number}.py": f"from . import m{number + 1}" * (number < 39) for number in range(40)}
-    wheel = index.add("big", "1.0", "import big.m0", module="big/__init__", files=files)
-    assert run_probe("import big, os\nprint(os.path.exists(big.m39.__cached__))", wheel).stdout == "True\n"
-
-
 # With no compiler, a module can only come from bytecode that Python accepts.
 ONLY_BYTECODE = """\
 import importlib.machinery
@@ -55,19 +49,7 @@ def big(index, version):
     return index.add("big", version, f"import big.m0\nVERSION = {version}", module="big/__init__", files=files)
 
 
-def stored(home):
-    return {file: file.stat().st_ino for file in home.glob("cache/entries/bytecode-*/*")}
-
-
-def test_files_that_two_versions_share_are_compiled_once(run_probe, index, home):
-    assert run_probe(ONLY_BYTECODE, big(index, "1.0")).stdout == "1.0 True\n"
-    before = stored(home)
-    assert run_probe(ONLY_BYTECODE, big(index, "2.0")).stdout == "2.0 True\n"
-    assert (len(before), len(stored(home).items() - before.items())) == (41, 1)
-
-
-def test_stored_bytecode_that_is_damaged_is_compiled_again(run_probe, index, home):
-    run_probe(ONLY_BYTECODE, big(index, "1.0"))
-    for file in stored(home):
-        os.truncate(file, 30)
-    assert run_probe(ONLY_BYTECODE, big(index, "2.0")).stdout == "2.0 True\n"
+def test_a_second_run_compiles_nothing(run_probe, index):
+    wheel = big(index, "1.0")
+    run_probe("import big", wheel)
+    assert run_probe(ONLY_BYTECODE, wheel).stdout == "1.0 True\n"

@@ -246,6 +246,7 @@ class Result(Model):
     stdout: str = ""
     stderr: str = ""
     metrics: dict[str, Curve] = Field(default_factory=dict)
+    thinned_from: dict[str, str] = Field(default_factory=dict)  # for each thinned curve, the whole one's fingerprint
     statements: tuple[Statement, ...] = ()
     pictures: tuple[Picture, ...] = ()
     screened: tuple[Screened, ...] = ()

@@ -64,6 +64,7 @@ class Summary(Model):
     beyond_noise: bool | None = None  # None: too few runs to say
     curve: Curve = Field(default_factory=list)  # of one run that has the row's outcome
     values: tuple[float, ...] = ()  # of each run that went to its end
+    thinned_from: str | None = None  # where `curve` is thinned, the whole one's fingerprint
 
 
 class Row(Model):

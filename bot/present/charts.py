@@ -1,10 +1,11 @@
 """Which curves a report shows, and what each is called."""
 
+import math
 from collections.abc import Sequence
 
-from bot.model.finding import Finding, Row
+from bot.model.finding import Finding, Row, Summary
 from bot.present import metrics
-from bot.present.document import Chart, Series
+from bot.present.document import LARGEST_PLOTTED, Chart, Series, Tone
 from bot.present.outcomes import Mark, Marks
 from bot.present.wording import name_of
 
@@ -36,27 +37,53 @@ def side_in_check(finding: Finding, row: Row) -> str:
 
 def _chart(finding: Finding, metric: str) -> Chart:
     """Equal curves would hide each other, so they become one that has all their names."""
-    marks, digits = Marks(finding), metrics.digits_for(finding, metric)
     rows = [row for row in finding.rows if metric in row.metrics and row.metrics[metric].curve]
     sharing: dict[str, list[Row]] = {}
     for row in sorted(rows, key=lambda row: _rank(finding, row)):
-        sharing.setdefault(str(row.metrics[metric].curve), []).append(row)  # as text, NaN equals NaN
+        summary = row.metrics[metric]
+        sharing.setdefault(summary.thinned_from or str(summary.curve), []).append(row)  # as text, NaN equals NaN
+    summaries = [alike[0].metrics[metric] for alike in sharing.values()]
+    endings = _endings(summaries, metrics.digits_for(finding, metric))
     series: list[Series] = []
-    for alike in sharing.values():
-        curve = alike[0].metrics[metric].curve
-        names: dict[Mark, list[str]] = {}
-        for row in alike:
-            names.setdefault(marks.of_row(row), []).append(row_name(finding, row))
-        tones = {mark.tone for mark in names}
-        groups = [(listed(builds, MAX_NAMED), mark.word) for mark, builds in names.items()]
-        shared = " and ".join(f"{builds} ({word})" for builds, word in groups)
-        name = f"the same on {shared}" if groups[1:] else ": ".join(groups[0])
-        stopped = f"stopped early at {metrics.figure(curve[-1][1], digits)}" * (not alike[0].metrics[metric].runs)
-        ending = metrics.first_lost(curve) or stopped or f"ends at {metrics.figure(curve[-1][1], digits)}"
+    for alike, summary, ending in zip(sharing.values(), summaries, endings, strict=True):
+        name, tone = _name_and_tone(finding, alike)
         aside = len(sharing) > FEW_CURVES and _rank(finding, alike[0])[0] and len(series) > 1
-        series.append(Series(name, tones.pop() if len(tones) == 1 else "plain", tuple(curve), ending, aside))
+        series.append(Series(name, tone, tuple(summary.curve), ending, aside, bool(summary.thinned_from)))
     bounds = tuple(metrics.bounds_on(finding, metric).items())
     return Chart(metric, tuple(series), bounds, metric in metrics.deciding(finding))
+
+
+def _name_and_tone(finding: Finding, alike: Sequence[Row]) -> tuple[str, Tone]:
+    marks = Marks(finding)
+    names: dict[Mark, list[str]] = {}
+    for row in alike:
+        names.setdefault(marks.of_row(row), []).append(row_name(finding, row))
+    tones = {mark.tone for mark in names}
+    groups = [(listed(builds, MAX_NAMED), mark.word) for mark, builds in names.items()]
+    shared = " and ".join(f"{builds} ({word})" for builds, word in groups)
+    name = f"the same on {shared}" if groups[1:] else ": ".join(groups[0])
+    return name, tones.pop() if len(tones) == 1 else "plain"
+
+
+def _endings(summaries: Sequence[Summary], fewest_digits: int) -> list[str]:
+    """Values that differ never read the same. Curves that end alike, or that are too large to draw, add their range."""
+    last_values = [summary.curve[-1][1] for summary in summaries]
+    digits = metrics.digits_apart(last_values, fewest_digits)
+    endings = []
+    for summary, last in zip(summaries, last_values, strict=True):
+        verb = "ends" if summary.runs else "stopped early"
+        endings.append(metrics.first_lost(summary.curve) or f"{verb} at {metrics.figure(last, digits)}")
+    finite = [[value for _, value in summary.curve if math.isfinite(value)] for summary in summaries]
+    ranges = [(min(values), max(values)) if values else () for values in finite]
+    digits = metrics.digits_apart([end for ends in ranges for end in ends], fewest_digits)
+    told = []
+    for ending, ends in zip(endings, ranges, strict=True):
+        too_large = any(abs(end) >= LARGEST_PLOTTED for end in ends)
+        if ends and (too_large or endings.count(ending) > 1):
+            low, high = (metrics.figure(end, digits) for end in ends)
+            ending += f", ranges from {low} to {high}{' (too large to draw)' if too_large else ''}"
+        told.append(ending)
+    return told
 
 
 def _rank(finding: Finding, row: Row) -> tuple[bool, bool]:

@@ -10,6 +10,7 @@ Tone = Literal["pass", "fail", "plain"]
 Points = tuple[tuple[float, float], ...]  # (step, value)
 
 LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf
+THINNED = "thinned: each stretch keeps its highest and lowest point"
 # Escape sequences, other control characters, and the marks that reorder text.
 UNPRINTABLE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
@@ -77,6 +78,7 @@ class Series:
     curve: Points
     ending: str
     aside: bool = False  # one of many, and not at the boundary
+    thinned: bool = False
 
     @property
     def points(self) -> Points:
@@ -94,6 +96,10 @@ class Chart:
     @property
     def points(self) -> Points:
         return tuple(point for each in self.series for point in each.points)
+
+    @property
+    def thinned(self) -> bool:
+        return any(each.thinned for each in self.series)
 
     def leading(self, most: int) -> dict[Series, int]:
         """Up to `most` curves of each tone, with each one's place among those of its tone."""

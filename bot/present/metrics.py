@@ -7,7 +7,7 @@ from bot.model.finding import Finding
 from bot.present.wording import number
 from bot.reasons import Reason
 
-FEWEST_DIGITS, MOST_DIGITS = 3, 12
+FEWEST_DIGITS, ALL_DIGITS = 3, 17
 
 
 def deciding(finding: Finding) -> list[str]:
@@ -50,12 +50,19 @@ def bounds_on(finding: Finding, metric: str) -> dict[str, float]:
 def digits_for(finding: Finding, metric: str) -> int:
     """So that no two values read the same where their difference matters."""
     pairs = [(one, other) for one, other in _contrasts(finding, metric) if math.isfinite(one - other) and one != other]
-    enough = (n for n in range(FEWEST_DIGITS, MOST_DIGITS) if all(number(a, n) != number(b, n) for a, b in pairs))
-    return next(enough, MOST_DIGITS)
+    enough = (n for n in range(FEWEST_DIGITS, ALL_DIGITS) if all(number(a, n) != number(b, n) for a, b in pairs))
+    return next(enough, ALL_DIGITS)
+
+
+def digits_apart(values: Iterable[float], fewest: int = FEWEST_DIGITS) -> int:
+    """With which no two of these read the same, unless they are."""
+    distinct = set(filter(math.isfinite, values))
+    enough = (n for n in range(fewest, ALL_DIGITS) if len({number(each, n) for each in distinct}) == len(distinct))
+    return next(enough, ALL_DIGITS)
 
 
 def figure(value: float, digits: int = FEWEST_DIGITS) -> str:
-    return "NaN" if math.isnan(value) else number(value, digits)
+    return "NaN" if math.isnan(value) else repr(value) if digits == ALL_DIGITS else number(value, digits)
 
 
 def first_lost(curve: Iterable[tuple[float, float]]) -> str:

@@ -1,5 +1,6 @@
 """Renders a report with Rich. Text is never read as markup, and loses its escape codes."""
 
+import bisect
 from collections.abc import Iterator, Sequence
 
 import rich.box
@@ -8,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from bot.present.document import (
+    THINNED,
     Block,
     Bullets,
     Cell,
@@ -18,6 +20,7 @@ from bot.present.document import (
     Paragraph,
     Pictures,
     Ref,
+    Series,
     Strong,
     Table,
     bound_text,
@@ -25,7 +28,8 @@ from bot.present.document import (
     pieces,
     printable,
 )
-from bot.present.wording import number
+from bot.present.grid import on_grid
+from bot.present.metrics import digits_apart, figure
 
 BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"✅": "green", "❌": "red", "❓": "yellow", "➖": "dim"}
@@ -81,25 +85,33 @@ def _block(block: Block, unfold: bool) -> Iterator[RenderableType]:
             yield Group(line([Strong(title)]), *inner)
 
 
-def _chart(chart: Chart) -> rich.table.Table:
+def _chart(chart: Chart) -> RenderableType:
     """All on one scale, and a curve that ends early is shorter."""
     low, high = extent([value for _, value in chart.points])
     first, last = extent([step for step, _ in chart.points])
     count = min(BAR_COUNT, max(len(each.curve) for each in chart.series))
     steps = [first + (last - first) * at / max(1, count - 1) for at in range(count)]
-    digits = next((n for n in range(3, 13) if number(low, n) != number(high, n)), 3)
-    scale = Text(f"from {number(low, digits)} to {number(high, digits)}", "dim")
+    digits = digits_apart([low, high])
+    scale = Text(f"from {figure(low, digits)} to {figure(high, digits)}", "dim")
     table = rich.table.Table.grid(padding=(0, 2))
     table.add_row(
         line([Strong(chart.metric)]), scale, Text(", ".join(bound_text(*each) for each in chart.bounds), "dim")
     )
     shown = chart.leading(CURVES_OF_A_TONE)
     for each in shown:
-        drawn = dict(each.points)
-        reached = [step for step in steps if step <= each.curve[-1][0] + (last - first) / count / 2]
-        values = [drawn.get(min(each.curve, key=lambda point: abs(point[0] - step))[0]) for step in reached]
-        bars = ["×" if v is None else BARS[round((v - low) / (high - low) * (len(BARS) - 1))] for v in values]
-        table.add_row(line([each.name]), Text("".join(bars), TONES[each.tone], no_wrap=True), line([each.ending]))
+        reached = steps[: bisect.bisect_left(steps, each.curve[-1][0]) + 1]
+        table.add_row(line([each.name]), _bars(each, reached, low, high), line([each.ending]))
     if others := len(chart.series) - len(shown):
         table.add_row(Text(f"and {others} more, on the run's page", "dim"))
-    return table
+    thinned = chart.thinned or any(len(each.curve) > count for each in shown)
+    return Group(table, Text(THINNED, "dim")) if thinned else table
+
+
+def _bars(series: Series, steps: Sequence[float], low: float, high: float) -> Text:
+    points = series.points
+    bars = ""
+    for step, value in zip(steps, on_grid(points, steps) if points else [low] * len(steps), strict=True):
+        nearest = min(series.curve, key=lambda point: abs(point[0] - step))
+        share = min(1, max(0, (value - low) / (high - low)))
+        bars += BARS[round(share * (len(BARS) - 1))] if nearest in points else "×"
+    return Text(bars, TONES[series.tone], no_wrap=True)

@@ -1,6 +1,5 @@
 """The rows of a finding: one for each build, device and variant that was run or could not be."""
 
-import math
 import statistics
 
 from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE
@@ -17,10 +16,11 @@ from bot.targets.requirements import why_unbuildable
 from bot.verdict.builder import conclusion, contrast, deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
-from runners.contract import Curve
+from runners.contract import Curve, Result
+from runners.instruments.thinning import fingerprint, thin
 
 OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "differs", "pass", "other_failure", "unavailable")
-MAX_CURVE_POINTS = 60
+MAX_CURVE_POINTS = 122  # in 30 stretches: in Actions a whole finding must fit into a comment
 MAX_UNTRIED_SHOWN = 12
 
 
@@ -96,15 +96,16 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
     summaries = {}
     for name in dict.fromkeys(name for result in results for name in result.metrics):
         metric = MetricOracle(oracle, name)
-        curves = [(oracle.outcome(each) == "fail", each.metrics[name]) for each in results if name in each.metrics]
-        _, curve = max(curves, key=lambda each: (each[0], len(each[1])))  # where only some runs fail, one that does
+        measured = [each for each in results if name in each.metrics]
+        failed = [each for each in measured if oracle.outcome(each) == "fail"]
+        drawn = max(failed or measured, key=lambda each: _reach(each.metrics[name]))
         values = metric.measures(target)
         fields: dict[str, object] = {
-            "mean": statistics.fmean(values) if values else curve[-1][1],
+            "mean": statistics.fmean(values) if values else drawn.metrics[name][-1][1],
             "spread": statistics.stdev(values) if len(values) > 1 else None,
             "runs": len(values),
-            "curve": _thinned(curve) if len(curve) > 1 else [],
             "values": values,
+            **_curve_fields(drawn, name),
         }
         if reference and reference != target and values and (base := metric.measures(reference)):
             device = reference.device if len(oracle.recipe.devices) > 1 else None
@@ -117,15 +118,16 @@ def _summaries(oracle: Oracle, target: Target, reference: Target | None, failing
     return summaries
 
 
-def _thinned(curve: Curve) -> Curve:
-    """The ends stay, and so do the extremes and both sides of the step at which it stops being finite."""
-    kept = {0, *range(len(curve) - 1, -1, -math.ceil(len(curve) / MAX_CURVE_POINTS))}
-    finite = {at: value for at, (_, value) in enumerate(curve) if math.isfinite(value)}
-    if finite:
-        kept |= {min(finite, key=finite.__getitem__), max(finite, key=finite.__getitem__)}
-    if lost := next((at for at in range(len(curve)) if at not in finite), None):
-        kept |= {lost - 1, lost}
-    return [curve[at] for at in sorted(kept)]
+def _reach(curve: Curve) -> tuple[float, int]:
+    """Once curves are thinned, the one with most points need not be the one that went furthest."""
+    return curve[-1][0], len(curve)
+
+
+def _curve_fields(result: Result, name: str) -> dict[str, object]:
+    curve = result.metrics[name]
+    kept = thin(curve, MAX_CURVE_POINTS)
+    whole = result.thinned_from.get(name) or (fingerprint(curve) if len(kept) < len(curve) else None)
+    return {"curve": kept if len(kept) > 1 else [], "thinned_from": whole}
 
 
 def _beyond_noise(base: list[float], values: list[float], *, trust_identical: bool) -> bool | None:

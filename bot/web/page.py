@@ -22,6 +22,7 @@ from bot.present.sentences import say
 from bot.present.wording import number, title
 from bot.store.runs import Run, Runs
 from bot.web import about, probes, searches
+from bot.web.curves import in_detail
 from bot.web.searches import Spread
 from runners.cache.blobs import Blobs
 
@@ -46,7 +47,7 @@ def _draw(chart: Chart | Spread) -> str:
 
 TEMPLATES = Environment(loader=PackageLoader("bot.web"), autoescape=True)
 TEMPLATES.globals.update(pieces=document.pieces, printable=document.printable, number=number, say=say)
-TEMPLATES.globals.update(draw=_draw, bound_text=document.bound_text, script=SCRIPT)
+TEMPLATES.globals.update(draw=_draw, bound_text=document.bound_text, script=SCRIPT, THINNED=document.THINNED)
 TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 TEMPLATES.tests["address"] = lambda url: bool(re.match(r"https?://", url or ""))  # a bundle can name any
 _OWN = TEMPLATES.overlay(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -99,6 +100,7 @@ def _finding(runs: Runs, run: Run) -> Finding:
 
 def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
     finding, task, records = _finding(runs, run), runs.task(run.id), runs.records(run.id)
+    finding = in_detail(finding, records.values())
     now = Now.of(run.created, records.values()) if run.state == "open" else None
     blocks = with_state(run.state, finding, compose(finding, whole=True, now=now))
     builds = probes.by_build(finding, records, going=bool(now))

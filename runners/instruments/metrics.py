@@ -1,17 +1,16 @@
 """Reads metrics from a probe's output and events."""
 
-import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import regex
 
 from runners.contract import Curve, EarlyStopBounds
 from runners.errors import Unavailable
-from runners.instruments.events import Event
+from runners.instruments.events import Event, add_point, number_in
+from runners.instruments.thinning import fingerprint, thin
 
 PATTERN_SECONDS = 2
-MAX_METRICS = 20
-MAX_CURVE_POINTS = 500
 STEPS_OUTSIDE_BAND = 3  # in a row; one or two can be a loss spike
 COLOURS = regex.compile(r"\x1b\[[0-9;]*m")
 
@@ -31,24 +30,20 @@ def read_curves(patterns: Mapping[str, str], texts: Sequence[str], events: Seque
     curves: dict[str, Curve] = {}
     for name, pattern in patterns.items():
         for text in texts:
-            values = [value for found in find_all(pattern, text) if (value := _number(found)) is not None]
+            values = [value for found in find_all(pattern, text) if (value := number_in(found)) is not None]
             if values:
                 curves[name] = [(float(step), value) for step, value in enumerate(values)]
                 break
     for event in events:
-        if event.get("event") == "metric" and (value := _number(event.get("value"))) is not None:
-            name = str(event.get("name"))[:60]
-            if name in curves or len(curves) < MAX_METRICS:
-                curve = curves.setdefault(name, [])
-                step = _number(event.get("step"))
-                curve.append((step if step is not None and math.isfinite(step) else len(curve), value))
+        add_point(curves, event)
     return curves
 
 
-def thin(curve: Curve) -> Curve:
-    """Bounded in length; the last point, which is the metric's value, always stays."""
-    stride = math.ceil(len(curve) / MAX_CURVE_POINTS)
-    return curve[::-1][::stride][::-1]
+def thinned(curves: Mapping[str, Curve]) -> dict[str, Any]:
+    """The fields of `Result` that hold them."""
+    kept = {name: thin(curve) for name, curve in curves.items()}
+    shortened = {name: fingerprint(curve) for name, curve in curves.items() if len(kept[name]) < len(curve)}
+    return {"metrics": kept, "thinned_from": shortened}
 
 
 def left_band(curve: Curve, band: EarlyStopBounds) -> float | None:
@@ -62,10 +57,3 @@ def left_band(curve: Curve, band: EarlyStopBounds) -> float | None:
             if outside == STEPS_OUTSIDE_BAND:
                 return step
     return None
-
-
-def _number(text: object) -> float | None:
-    try:
-        return float(str(text).strip().rstrip(".%"))  # `[0-9.]+` also takes the full stop that ends a sentence
-    except ValueError:
-        return None

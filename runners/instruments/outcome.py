@@ -38,7 +38,7 @@ def describe(probe: Probe, installed: Installed, execution: Execution, events: S
         "reason": execution.reason,
         "stdout": excerpt(stdout),
         "stderr": excerpt(stderr),
-        "metrics": {name: metrics.thin(curve) for name, curve in curves.items()},
+        **metrics.thinned(curves),
         "watches": bool(last_event(events, "watch")),
         "run_seconds": execution.seconds,
     }

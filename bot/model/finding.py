@@ -13,6 +13,7 @@ from runners.contract import Curve, Device, Model
 
 # `differs`: neither what a report complains of, nor what it expects.
 Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
+Unjudged = Literal["traced", "screened"]  # probes that only gather something
 MAX_COMPARISONS = 12
 PRECEDENCE: tuple[VerdictKind, ...] = (
     "regression",
@@ -142,7 +143,7 @@ class Decision(Model):
     variant: str | None
     twist: Override | None
     reason: Reason
-    outcome: Outcome | Literal["traced"] | None  # None while it runs
+    outcome: Outcome | Unjudged | None  # None while it runs
     seconds: float
     metrics: dict[str, float] = Field(default_factory=dict)  # the last value of each
 

@@ -7,7 +7,19 @@ from bot.model.finding import MAX_COMPARISONS, Finding, Shown
 from bot.present import metrics, tables, wording
 from bot.present.changes import changed_lines
 from bot.present.charts import charts, listed
-from bot.present.document import Block, Bullets, Cell, Code, Fold, Paragraph, Pictures, Strong, Table, as_last_seen
+from bot.present.document import (
+    Block,
+    Bullets,
+    Cell,
+    Code,
+    Fold,
+    Paragraph,
+    Pictures,
+    Strong,
+    Table,
+    Verbatim,
+    as_last_seen,
+)
 from bot.present.minimal import minimal_blocks
 from bot.present.progress import Now, stage_of, status
 from bot.present.sentences import say
@@ -17,6 +29,7 @@ OUTPUT_CHARS = 1500
 LISTED = 40  # changed packages, or reasons for having no evidence
 METRIC_COLUMNS = 3  # of one table
 CHARTS = 2
+SCRIPT_FOLD = "script"
 
 
 def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) -> list[Block]:
@@ -118,12 +131,10 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
     folds: list[Block] = []
     most = None if whole else LISTED
     if finding.failure or finding.symptom:
-        symptom: list[Block] = (
-            [Paragraph([f"`{say(finding.symptom).replace('`', chr(39))}`"])] if finding.symptom else []
-        )
-        folds.append(
-            Fold("Failure", [*symptom, *([Code(as_last_seen(finding.failure))] if finding.failure else [])], brief=True)
-        )
+        symptom = " ".join(as_last_seen(say(finding.symptom)).split("\n"))
+        failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom else []
+        failure += [Code(as_last_seen(finding.failure))] if finding.failure else []
+        folds.append(Fold("Failure", failure, brief=True))
     builds_by_detail: dict[str, dict[str, None]] = {}
     for row in finding.rows:
         if row.outcome in ("unavailable", "other_failure") and row.detail:
@@ -141,7 +152,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
     if finding.notes:
         folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
     if finding.script:
-        folds.append(Fold("The script that ran", [Code(finding.script, "python")]))
+        folds.append(Fold("The script that ran", [Code(finding.script, "python")], key=SCRIPT_FOLD))
     return folds
 
 

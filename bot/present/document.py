@@ -44,7 +44,19 @@ class Ref:
         return Strong(self.text) if self.strong else self.text
 
 
-Span = str | Strong | Link | Ref
+@dataclass(frozen=True)
+class Verbatim:
+    """A value, in which each space and backtick counts."""
+
+    text: str
+
+    @property
+    def visible(self) -> str:
+        """What cannot be seen, or would pass for a space, is written as Python escapes it."""
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in self.text)
+
+
+Span = str | Strong | Link | Ref | Verbatim
 Cell = Sequence[Span]
 
 

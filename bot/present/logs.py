@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.model.target import Record
 from bot.present.document import as_last_seen
-from bot.present.wording import name_of
+from bot.present.wording import count, name_of
 from runners.cache.blobs import Blobs
 from runners.contract import Result
 
@@ -33,6 +33,9 @@ def heading(record: Record) -> str:
 def run_heading(record: Record) -> str:
     if not (result := record.result):
         return f"run {record.repeat + 1}: no result"
+    if result.screened and (override := record.target.override):
+        failed = sum(each.exit_code != 0 for each in result.screened)
+        return f"batch {override.batch}: {failed} of {count(len(result.screened), 'script')} failed"
     ending = result.reason or result.signal or f"exit status {result.exit_code}"
     return f"run {record.repeat + 1}, seed {result.seed}: {ending}"
 

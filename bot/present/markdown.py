@@ -20,6 +20,7 @@ from bot.present.document import (
     Span,
     Strong,
     Table,
+    Verbatim,
     pieces,
     printable,
 )
@@ -61,15 +62,28 @@ def _span(span: Span, in_table: bool) -> str:
         return f"**{_span(span.text.strip(), in_table)}**"
     if isinstance(span, Link):
         return f"[{_span(span.text, in_table)}]({quote(span.url, safe=':/?=&%#')})"
+    if isinstance(span, Verbatim):
+        return _code_span(span.visible, in_table)
     rendered: list[str] = []
     for piece, is_code in pieces(span):
         if is_code:
-            code = _defuse(piece).replace("\\|", f"\\{ZERO_WIDTH}|").replace("|", "\\|") if in_table else _defuse(piece)
             # Two spans side by side would read as one with a longer fence.
-            rendered.append(f"{ZERO_WIDTH * bool(rendered and rendered[-1].endswith('`'))}`{code}`")
+            rendered.append(ZERO_WIDTH * bool(rendered and rendered[-1].endswith("`")) + _code_span(piece, in_table))
         else:
             rendered.append(re.sub(r"(#|GH-)(?=\d)", rf"\1{ZERO_WIDTH}", SPECIAL.sub(r"\\\g<0>", _defuse(piece))))
     return "".join(rendered)
+
+
+def _code_span(text: str, in_table: bool) -> str:
+    code = _defuse(text).replace("\\|", f"\\{ZERO_WIDTH}|").replace("|", "\\|") if in_table else _defuse(text)
+    fence = _fence(code, 1)
+    # Markdown takes one space off each side, unless there are only spaces.
+    padding = " " if code.strip() and code != code.strip(" `") else ""
+    return f"{fence}{padding}{code}{padding}{fence}"
+
+
+def _fence(code: str, shortest: int) -> str:
+    return "`" * max(shortest, 1 + max(map(len, re.findall(r"`+", code)), default=0))
 
 
 def _block(block: Block) -> str:
@@ -83,8 +97,8 @@ def _block(block: Block) -> str:
             lines.insert(1, ["---"] * len(header))
             return "\n".join(f"| {' | '.join(line)} |" for line in lines)
         case Code(text, language):
-            body = _defuse(printable(text)).rstrip()
-            fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", body)), default=0))
+            body = _defuse(printable(text)).rstrip("\n")
+            fence = _fence(body, 3)
             return f"{fence}{language}\n{body}\n{fence}"
         case Chart():
             source, legend = mermaid.draw(block)

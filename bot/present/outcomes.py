@@ -19,6 +19,7 @@ class Mark:
 
 MARKS = {
     "traced": Mark("🔬", "traced"),
+    "screened": Mark("✂️", "screened"),
     "pass": Mark("✅", "pass", "pass"),
     "fail": Mark("❌", "fail", "fail"),
     "differs": Mark("🔀", "something else"),

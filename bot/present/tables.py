@@ -11,7 +11,7 @@ from bot.model.finding import Comparison, Decision, Finding, Row, Shown, Summary
 from bot.model.target import Override
 from bot.present import metrics
 from bot.present.charts import side_in_check
-from bot.present.document import Cell, Ref, Span, Strong, Table
+from bot.present.document import Cell, Ref, Span, Strong, Table, Verbatim
 from bot.present.outcomes import MARKS, Marks
 from bot.present.sentences import say
 from bot.present.wording import count, name_of, number, percent
@@ -24,8 +24,8 @@ Build = tuple[str, Override | None]
 
 
 def anchor_of(build: str, twist: Override | None) -> str:
-    """Of a build's logs on the run's page."""
-    key = json.dumps([build, twist and twist.model_dump(exclude_defaults=True)])
+    """Of a build's logs on the run's page. Targets that are called the same share it."""
+    key = json.dumps([build, say(twist)])
     return f"logs-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
 
 
@@ -80,7 +80,7 @@ def shown_table(shown: Shown) -> Table | None:
     columns = shown_values(shown)
     if not columns or any("\n" in text or len(text) > MAX_CELL_CHARS for _, text in columns):
         return None
-    return Table([name for name, _ in columns], [[[f"`{text.replace('`', chr(39))}`"] for _, text in columns]])
+    return Table([name for name, _ in columns], [[[Verbatim(text)] for _, text in columns]])
 
 
 def shown_values(shown: Shown) -> list[tuple[str, str]]:
@@ -130,7 +130,8 @@ def trace_table(finding: Finding, most: int | None) -> Table:
     for decision in finding.trace:
         column = [decision.device, decision.variant] if several else []
         name = name_of(decision.build, decision.twist, *column)
-        grouped.setdefault((name, say(decision.reason)), []).append(decision)
+        why = "screens them in batches" if decision.reason.code == "screens" else say(decision.reason)
+        grouped.setdefault((name, why), []).append(decision)
     rows: list[Sequence[Cell]] = []
     for (name, reason), decisions in grouped.items():
         outcomes = [str(marks.of_run(decision)) for decision in decisions]

@@ -23,6 +23,7 @@ from bot.present.document import (
     Series,
     Strong,
     Table,
+    Verbatim,
     bound_text,
     extent,
     pieces,
@@ -47,6 +48,9 @@ def render(blocks: Sequence[Block], *, unfold: bool = False) -> Group:
 def line(spans: Cell) -> Text:
     text = Text()
     for span in (each.unlinked if isinstance(each, Ref) else each for each in spans):
+        if isinstance(span, Verbatim):
+            text.append(span.visible, "cyan")
+            continue
         plain = span if isinstance(span, str) else span.text
         style = "bold" if isinstance(span, Strong) else COLOURS.get(plain[:1], "")
         for piece, is_code in pieces(plain):

@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 from bot.model.evidence import Evidence
-from bot.model.finding import Decision, Finding, Outcome
+from bot.model.finding import Decision, Finding, Outcome, Unjudged
 from bot.model.target import Record
 from bot.oracles.ran import RanOracle
 from bot.reasons import Reason, quoted
 from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
+from bot.verdict.failure import failure_in
 from bot.verdict.notes import notes_on
 from bot.verdict.pattern import boundaries_of
 from bot.verdict.rows import bounds_of, rows_of
 from bot.verdict.searches import searches_of
 from bot.verdict.shown import shown_fields
-
-FAILURE_CHARS = 3000
 
 
 def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: bool, spent: Reason | None) -> Finding:
@@ -71,8 +69,7 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
         matching = [result for result in results if oracle.outcome(result) == wanted]
         if result := min(matching, key=lambda result: result.status == "stopped", default=None):
             symptom = oracle.observe(result).detail or quoted(oracle.recipe.fails_with)
-            output = (result.stdout[-FAILURE_CHARS // 3 :] + result.stderr)[-FAILURE_CHARS:]
-            return {"symptom": symptom if wanted == "fail" else None, "failure": output.strip() or None}
+            return {"symptom": symptom if wanted == "fail" else None, "failure": failure_in(result)}
     return {}
 
 
@@ -81,11 +78,13 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
     oracles = {(each.device, each.variant, script): each.oracle for each, script in zip(results, scripts, strict=True)}
     unknowing = RanOracle(evidence)
 
-    def outcome(record: Record) -> Outcome | Literal["traced"] | None:
+    def outcome(record: Record) -> Outcome | Unjudged | None:
         target, result = record.target, record.result
         if result and result.tensors and target.override and target.override.traced:
             return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
-        if result and result.python and target.override and target.override.smaller and not target.override.batch:
+        if result and result.python and target.override and target.override.batch:
+            return "screened"  # each of its scripts has an ending of its own, and its exit status says nothing
+        if result and result.python and target.override and target.override.smaller:
             return "pass" if result.exit_code == 0 else "fail"  # it checks itself, on other lines than the original
         return (
             (oracles.get((target.device, target.variant, target.script)) or unknowing).outcome(result)

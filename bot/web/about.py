@@ -40,16 +40,17 @@ def when(run: Run) -> str:
     return f"{datetime.fromtimestamp(run.created, UTC):%Y-%m-%d %H:%M} UTC{took}"
 
 
-def recipe_fold(task: Task) -> Fold:
+def recipe_fold(task: Task, as_run: str | None) -> Fold:
     """The script stands alone, to be copied. With the fields below it, it is the recipe that ran."""
     recipe, hints = task.recipe, task.recipe.hints
     fields = recipe.model_dump(mode="json", exclude_defaults=True, exclude={"script", "hints"})
-    blocks: list[Block] = [Code(recipe.script, "python")] if recipe.script else []
+    script = as_run or recipe.script
+    blocks: list[Block] = [Code(script, "python"), Paragraph(["The rest of its recipe:"])] if script else []
     blocks.append(Code(yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=200), "yaml"))
     stated = {recipe.package or "version": hints.version, "Python": hints.python, **hints.pins}
     if pins := [f"{name} {version}" for name, version in stated.items() if version]:
         blocks += [Paragraph(["The report names these, which are kept where a build allows:"]), Bullets(pins)]
-    return Fold("Recipe", blocks, key="recipe")
+    return Fold("The script and its recipe" if script else "Recipe", blocks, key="recipe")
 
 
 class _Dumper(yaml.SafeDumper):

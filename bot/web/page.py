@@ -14,8 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.model.finding import Finding
 from bot.model.target import Record
 from bot.present import document
-from bot.present.compose import compose, with_state
-from bot.present.document import Block, Bullets, Chart, Fold, Paragraph
+from bot.present.compose import SCRIPT_FOLD, compose, with_state
+from bot.present.document import Block, Bullets, Chart, Code, Fold, Paragraph
 from bot.present.logs import log_of
 from bot.present.progress import Now
 from bot.present.sentences import say
@@ -102,7 +102,8 @@ def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
     finding, task, records = _finding(runs, run), runs.task(run.id), runs.records(run.id)
     finding = in_detail(finding, records.values())
     now = Now.of(run.created, records.values()) if run.state == "open" else None
-    blocks = with_state(run.state, finding, compose(finding, whole=True, now=now))
+    composed = compose(finding, whole=True, now=now)
+    blocks = with_state(run.state, finding, [each for each in composed if not _is_script(each)])
     builds = probes.by_build(finding, records, going=bool(now))
     return _OWN.get_template("run.html").render(
         run=run,
@@ -114,7 +115,10 @@ def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
         origin=about.origin(runs, run, task),
         when=about.when(run),
         site=finding.web_url,
-        blocks=[*(blocks if run.state == "retracted" else _laid_out(finding, blocks, now)), about.recipe_fold(task)],
+        blocks=[
+            *(blocks if run.state == "retracted" else _laid_out(finding, blocks, now)),
+            about.recipe_fold(task, finding.script),
+        ],
         pictures=_pictures(finding, run, blobs, saved=saved),
         builds=builds,
         logs=probes.saved_logs(builds, blobs) if saved else {},
@@ -122,9 +126,14 @@ def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
     )
 
 
+def _is_script(block: Block) -> bool:
+    """A page has it with the recipe."""
+    return isinstance(block, Fold) and block.key == SCRIPT_FOLD
+
+
 def _laid_out(finding: Finding, blocks: Sequence[Block], now: Now | None) -> list[object]:
     """The answer, the search, the evidence with its charts, and the folds."""
-    answer = list(itertools.takewhile(lambda block: isinstance(block, Paragraph | Bullets), blocks))
+    answer = list(itertools.takewhile(lambda block: isinstance(block, Paragraph | Bullets | Code), blocks))
     rest = blocks[len(answer) :]
     evidence = [block for block in rest if not isinstance(block, Chart | Fold)]
     curves = [block for block in rest if isinstance(block, Chart)]

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from bot.model.finding import Observed, Shown
+from bot.reasons import quoted
 from bot.web.page import standalone
 from tests.support import scenes
 from tests.support.browser import DESKTOP, PHONE, Browser
@@ -219,3 +220,16 @@ def test_pictures_show_on_the_page_and_in_a_saved_one_which_needs_nothing_else(b
     eventually(browser.one(".build:target li summary").is_displayed)
     browser.one(".build:target li summary").click()
     assert browser.one(".build:target pre").text == "drawn"
+
+
+def test_on_a_phone_every_column_is_in_sight_spaces_are_kept_and_copy_covers_no_code(browser, runs, site):
+    options = MEASURING | {"script": "import lib, repro; " + "long_name = " * 9 + "train()"}
+    evidence, finding = moments(scenes.fourth_metric, 2, devices=["cpu", "cuda"], **options)[-1]
+    shown = Shown(reported="a    b", expected="a b", observed=[Observed(build="1.1", value=quoted("x" * 90))])
+    browser.visit(f"{site}/runs/{store(runs, (evidence, finding.model_copy(update={'shown': shown})))}", PHONE)
+    browser.unfold()
+    cells = browser.execute_script("return [...document.querySelectorAll('td')].map(td => td.getBoundingClientRect())")
+    assert len(cells) > 30 and max(cell["right"] for cell in cells) <= PHONE
+    assert [each.get_property("innerText") for each in browser.all("td code")[:2]] == ["a    b", "a b"]
+    button, code = browser.one("#recipe .copy").rect, browser.one("#recipe pre code").rect
+    assert button["y"] + button["height"] <= code["y"]

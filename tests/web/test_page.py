@@ -2,18 +2,25 @@ import html
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import yaml
 
+from bot.builds.model import ChangedLine
+from bot.engine.plan import plan
+from bot.model.evidence import Evidence
 from bot.model.finding import Observed, Shown
+from bot.model.target import Override
 from bot.reading.reader import assemble, read_text
+from bot.reasons import reason
 from bot.web import page, probes
 from bot.web.page import standalone
+from runners.contract import Attempt, Screened
 from tests.support import scenes
 from tests.support.processes import finding_of, reprobot
 from tests.support.scenes import BOUNDED, MEASURING, moments, store
-from tests.support.simulation import prints
+from tests.support.simulation import Repository, prints
 
 BROWSER = {"Accept": "text/html,*/*;q=0.8"}
 SCRIPT = """\
@@ -169,3 +176,49 @@ def test_the_plotting_library_is_loaded_only_for_a_chart(runs):
     )
     done = subprocess.run([sys.executable, "-c", script, plain, drawn], capture_output=True, text=True, timeout=300)
     assert done.stdout.split() == ["200", "False", "200", "True"]
+
+
+def test_values_keep_their_spaces_and_backticks(runs, web):
+    evidence, finding = moments(".x")[-1]
+    shown = Shown(reported="`a`  <b>", expected=" a")
+    markup = web.get(f"/runs/{store(runs, (evidence, finding.model_copy(update={'shown': shown})))}").text
+    assert "<code>`a`  &lt;b&gt;</code>" in markup and "<code> a</code>" in markup
+
+
+@pytest.mark.parametrize("from_a_report", [False, True])
+def test_the_script_appears_once_under_a_heading_that_says_so(runs, web, from_a_report):
+    evidence, finding = moments(".x", script="import lib\nassert lib.only_here()")[-1]
+    finding = finding.model_copy(update={"script": evidence.recipe.script if from_a_report else None})
+    shown = words(web.get(f"/runs/{store(runs, (evidence, finding))}").text)
+    assert shown.count("only_here") == 1 and re.search("The script and its recipe ?Copyimport lib", shown)
+
+
+def test_a_culprits_changed_lines_follow_their_sentence_and_the_strips_follow_them(runs, web):
+    repository = Repository("..xxx", tags={"1.0": 0, "1.1": 4})
+    evidence, finding = moments(".x", repository=repository, task={"mode": "bisect"})[-1]
+    lines = (ChangedLine(file="lib.py", number=3, text="return 3", added=True),)
+    finding = finding.model_copy(update={"culprit": finding.culprit.model_copy(update={"lines": lines})})
+    shown = words(web.get(f"/runs/{store(runs, (evidence, finding))}").text)
+    assert "lines that it changed. Copylib.py + 3 return 3 2 releases oldest first" in shown
+
+
+def test_batches_of_smaller_scripts_share_one_heading_and_are_not_said_to_pass(runs, web):
+    evidence, _ = moments(".x")[-1]
+    broken = next(record for record in evidence.records if record.target.build == "1.1")
+    screened = tuple(Screened(attempt=Attempt(script="pass"), exit_code=code) for code in (0, 1, 1))
+    batches = [
+        broken.model_copy(
+            update={
+                "target": replace(broken.target, override=Override(smaller=True, batch=number)),
+                "purpose": reason("screens", count=number),
+                "result": broken.result.model_copy(update={"exit_code": 0, "raised": None, "screened": screened}),
+            }
+        )
+        for number in (1, 2)
+    ]
+    evidence = Evidence(evidence.task, [*evidence.records, *batches], evidence.answers)
+    shown = words(web.get(f"/runs/{store(runs, (evidence, plan(evidence, 'r').finding))}").text)
+    trace, logs = shown.split("How this was decided")[1].split("Logs (")
+    assert trace.count("with smaller scripts") == logs.count("with smaller scripts") == 1
+    assert "screened ×2" in trace and "screened: batch 2: 2 of 3 scripts failed" in logs
+    assert "pass" not in logs.split("with smaller scripts")[1]

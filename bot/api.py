@@ -75,7 +75,7 @@ class Session:
     def status(self, run_id: str) -> Status:
         run = self.find(run_id)
         running = self._coordinator.running(run.id) if self._coordinator else []
-        in_hand = [InHand(record.target, record.purpose, doing, metrics) for record, doing, metrics in running]
+        in_hand = [InHand(record.target, record.purpose, progress) for record, progress in running]
         finding = self.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
         return Status(run.state, finding, Now(time.time() - run.created, in_hand))
 

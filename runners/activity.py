@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 from runners.contract import Progress
 from runners.errors import Cancelled
@@ -16,8 +17,9 @@ class Activity:
         # Long work calls this now and then. If a timed probe wants the machine, it waits inside the given block.
         self.step_aside: Callable[[AbstractContextManager[None]], None] = lambda _: None
 
-    def report(self, stage: str, metrics: dict[str, float] | None = None) -> None:
-        self.progress = Progress(probe_id=self.progress.probe_id, stage=stage, metrics=metrics or {})
+    def report(self, stage: str, **seen: Any) -> None:
+        """`seen` holds further fields of `Progress`."""
+        self.progress = Progress(probe_id=self.progress.probe_id, stage=stage, **seen)
 
     def check(self) -> None:
         if self.cancelled.is_set():

@@ -187,7 +187,10 @@ class Probe(Model):
 class Progress(Model):
     probe_id: str
     stage: str
-    metrics: dict[str, float] = Field(default_factory=dict)
+    metrics: dict[str, float] = Field(default_factory=dict)  # the latest value of each
+    output: str = ""  # its last lines
+    curves: dict[str, Curve] = Field(default_factory=dict)
+    thinned: tuple[str, ...] = ()  # those of `curves` that are
 
 
 class Raised(Model):

@@ -24,12 +24,13 @@ from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.source import dropped
 from runners.install.source.commits import CHECKOUT, SourceBuild
-from runners.instruments import coverage, metrics, outcome, screening, statements
+from runners.instruments import coverage, outcome, screening, statements
 from runners.instruments.events import last_event, read_events
+from runners.instruments.follower import Follower
 from runners.known import requirement_name
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.devices import Hardware
-from runners.sandbox.supervisor import Execution, supervise, sweep_scratch
+from runners.sandbox.supervisor import supervise, sweep_scratch
 from runners.settings import RunnerSettings
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,6 @@ HARNESS = Path(__file__).with_name("harness")
 DISK_FULL = re.compile("No space left on device|Disk quota exceeded")
 MAX_MENDS = 6
 COSTLY_INSTALL_SECONDS = 5
-LIVE_READ_SECONDS = 0.25
-LIVE_READ_BYTES = 1000**2
 
 
 class Runner:
@@ -192,7 +191,7 @@ class Runner:
             with self.cores.one(activity), self._machine(activity, alone=probe.timed):
                 activity.report("running")
                 argv = ["sh", "-c", probe.command] if probe.command else launch
-                follower = _Follower(probe, events_file, activity)
+                follower = Follower(probe, installed, events_file, activity)
                 execution = supervise(sandbox, argv, probe.timeout, activity, should_stop=follower.should_stop)
                 events = read_events(events_file)
             fields = outcome.describe(probe, installed, execution, events)
@@ -251,27 +250,3 @@ def _assumptions(wanted: Environment, installed: Installed) -> list[str]:
         *hub.notes_on(wanted.models),
         *(f"{name}={value} was set" for name, value in wanted.variables.items()),
     ]
-
-
-class _Follower:
-    """Reports metrics as they appear, and stops a run that has left the curve of good ones."""
-
-    def __init__(self, probe: Probe, events: Path, activity: Activity) -> None:
-        self.probe = probe
-        self.events = events
-        self.activity = activity
-        self.next_read = 0.0
-
-    def should_stop(self, execution: Execution) -> str | None:
-        size = len(execution.stdout) + len(execution.stderr) + self.events.stat().st_size
-        if time.monotonic() < self.next_read or size > LIVE_READ_BYTES:
-            return None
-        self.next_read = time.monotonic() + LIVE_READ_SECONDS
-        whole_lines = [text[: text.rfind("\n") + 1] for text in execution.texts]
-        curves = metrics.read_curves(self.probe.patterns, whole_lines, read_events(self.events))
-        self.activity.report("running", {name: curve[-1][1] for name, curve in curves.items()})
-        band = self.probe.band
-        step = metrics.left_band(curves.get(band.metric, []), band) if band else None
-        if band and step is not None:
-            return f"stopped early: {band.metric} had left the good curve by step {step:g} of {band.limits[-1][0]:g}"
-        return None

@@ -21,12 +21,13 @@ from bot.model.task import Task
 from bot.reasons import Reason, reason
 from bot.store.runs import Run, Runs
 from bot.verdict.builder import no_verdict
-from runners.contract import Device, Model, Result
+from runners.contract import Device, Model, Progress, Result
 
 log = logging.getLogger(__name__)
 
 RUNS_IN_MEMORY = 32  # the rest are read again when their turn comes
 REVIEW_SECONDS = 5  # between looks at every open run's deadline and unanswered look-ups
+SHARING_SECONDS = 2  # between writes of what running probes say
 RUNNERS_GATHER_SECONDS = 3  # after the first is heard, so that all have said what they offer
 
 
@@ -65,7 +66,7 @@ class Coordinator:
         self._deadlines: dict[str, float] = {}
         self._awaiting_runners: dict[tuple[str, Device], Runners] = {}
         self._errands = Errands(self.lookups, self.wake)
-        self._next_review = 0.0
+        self._next_review = self._next_sharing = 0.0
         self.dispatcher.fleet.start(lambda result: self._events.put(lambda: self._receive(result)))
 
     def step(self, wait: float = 0.2) -> None:
@@ -85,6 +86,7 @@ class Coordinator:
             self._loaded.pop(run_id, None)
             self._stale[run_id] = None
         self._review()
+        self._share_progress()
         for run_id in list(self._stale)[:RUNS_IN_MEMORY]:
             self._planned(run_id)
             self._stale.pop(run_id, None)
@@ -108,14 +110,21 @@ class Coordinator:
         loaded = self._loaded.get(run_id)
         return (loaded and loaded.finding) or self.runs.finding(run_id)
 
-    def running(self, run_id: str) -> list[tuple[Record, str, dict[str, float]]]:
-        """Each probe in hand, with its stage and live metrics."""
+    def running(self, run_id: str) -> list[tuple[Record, Progress]]:
+        """Each probe in hand, with what it last said of itself."""
         records = loaded.records if (loaded := self._loaded.get(run_id)) else {}
-        return [
-            (records[probe_id], lease.progress.stage, lease.progress.metrics)
-            for probe_id, lease in self.dispatcher.leases.items()
-            if probe_id in records and lease.progress
-        ]
+        return [(records[probe_id], each) for probe_id, each in self._progress(run_id).items() if probe_id in records]
+
+    def _progress(self, run_id: str) -> dict[str, Progress]:
+        leases = (lease for lease in self.dispatcher.leases.values() if lease.probe.run_id == run_id)
+        return {lease.probe.id: lease.progress for lease in leases if lease.progress}
+
+    def _share_progress(self) -> None:
+        """Pages are made by other processes, which have only the store."""
+        if time.monotonic() >= self._next_sharing:
+            self._next_sharing = time.monotonic() + SHARING_SECONDS
+            for run_id in {lease.probe.run_id for lease in self.dispatcher.leases.values() if lease.progress}:
+                self.runs.save_progress(run_id, self._progress(run_id))
 
     def _receive(self, result: Result) -> None:
         if self.dispatcher.accept(result) and (run_id := self.runs.add_result(result)):

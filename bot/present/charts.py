@@ -7,15 +7,21 @@ from bot.model.finding import Finding, Row, Summary
 from bot.present import metrics
 from bot.present.document import LARGEST_PLOTTED, Chart, Series, Tone
 from bot.present.outcomes import Mark, Marks
+from bot.present.progress import InHand
 from bot.present.wording import name_of
 
 FEW_CURVES = 4  # of more, only those at the boundary are named
 MAX_NAMED = 3  # builds in the name of a curve that they share
 
 
-def charts(finding: Finding) -> list[Chart]:
+def charts(finding: Finding, in_hand: Sequence[InHand] = ()) -> list[Chart]:
     """One for each metric that has a curve, the most telling first."""
-    found = (_chart(finding, metric) for metric in metrics.in_order(finding))
+    running: dict[str, list[Series]] = {}
+    for probe in in_hand:
+        for metric, series in _so_far(probe).items():
+            running.setdefault(metric, []).append(series)
+    names = dict.fromkeys([*metrics.in_order(finding), *running])
+    found = (_chart(finding, metric, running.get(metric, ())) for metric in names)
     return [chart for chart in found if len(chart.points) > 1]
 
 
@@ -35,7 +41,20 @@ def side_in_check(finding: Finding, row: Row) -> str:
     return "(before)" if row.build == finding.rows[0].build else "(after)"
 
 
-def _chart(finding: Finding, metric: str) -> Chart:
+def _so_far(probe: InHand) -> dict[str, Series]:
+    if not probe.progress:
+        return {}
+    found = {}
+    for metric, curve in probe.progress.curves.items():
+        if len(curve) > 1:
+            step, value = curve[-1]
+            ending = metrics.first_lost(curve) or f"{metrics.figure(value)} at step {step:,.12g}"
+            thinned = metric in probe.progress.thinned
+            found[metric] = Series(f"{probe.name}: running", "running", tuple(curve), ending, thinned=thinned)
+    return found
+
+
+def _chart(finding: Finding, metric: str, running: Sequence[Series]) -> Chart:
     """Equal curves would hide each other, so they become one that has all their names."""
     rows = [row for row in finding.rows if metric in row.metrics and row.metrics[metric].curve]
     sharing: dict[str, list[Row]] = {}
@@ -50,7 +69,7 @@ def _chart(finding: Finding, metric: str) -> Chart:
         aside = len(sharing) > FEW_CURVES and _rank(finding, alike[0])[0] and len(series) > 1
         series.append(Series(name, tone, tuple(summary.curve), ending, aside, bool(summary.thinned_from)))
     bounds = tuple(metrics.bounds_on(finding, metric).items())
-    return Chart(metric, tuple(series), bounds, metric in metrics.deciding(finding))
+    return Chart(metric, (*running, *series), bounds, metric in metrics.deciding(finding))
 
 
 def _name_and_tone(finding: Finding, alike: Sequence[Row]) -> tuple[str, Tone]:

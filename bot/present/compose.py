@@ -21,7 +21,7 @@ from bot.present.document import (
     as_last_seen,
 )
 from bot.present.minimal import minimal_blocks
-from bot.present.progress import Now, stage_of, status
+from bot.present.progress import Now, last_output, stage_of, status
 from bot.present.sentences import say
 
 TRACE_LINES = 40
@@ -35,7 +35,10 @@ SCRIPT_FOLD = "script"
 def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) -> list[Block]:
     """`whole` leaves nothing out, for the run's page."""
     if not finding.done:
-        return [*progress(finding, now), *([*charts(finding), *_trace(finding, whole)] if whole else [])]
+        return [
+            *progress(finding, now),
+            *([*charts(finding, now.in_hand if now else ()), *_trace(finding, whole)] if whole else []),
+        ]
     blocks: list[Block] = [Paragraph(wording.headline(finding))]
     if culprit := wording.culprit_line(finding):
         blocks += [Paragraph(culprit), *changed_lines(finding, whole)]
@@ -62,7 +65,7 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
 
 def progress(finding: Finding, now: Now | None = None) -> list[Block]:
     """No verdict yet: one that a repeat may still overturn is not worth a reader's time."""
-    return [*status(finding, now), *_tables(finding)]
+    return [*status(finding, now), *_tables(finding), *last_output(now)]
 
 
 def compose_checks(findings: Sequence[Finding], now: Mapping[str, Now] | None = None) -> list[Block]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Tone = Literal["pass", "fail", "plain"]
+Tone = Literal["pass", "fail", "plain", "running"]
 Points = tuple[tuple[float, float], ...]  # (step, value)
 
 LARGEST_PLOTTED = 1e30  # also leaves out NaN and inf

@@ -4,16 +4,17 @@ import math
 import statistics
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bot.builds.model import short
 from bot.model.finding import Finding, Search
 from bot.model.target import Record, Target
-from bot.present.document import Block, Bullets, Paragraph, Strong
+from bot.present.document import Block, Bullets, Code, Paragraph, Strong, as_last_seen
 from bot.present.metrics import figure
 from bot.present.sentences import say
 from bot.present.wording import count, name_of, sentence
 from bot.reasons import Reason
+from runners.contract import Progress
 
 MAX_IN_HAND = 8
 PLURALS = {"nightly": "nightlies", "commit": "commits", "environment": "environments", "release": "releases"}
@@ -33,8 +34,11 @@ STAGE_BY_PURPOSE = {
 class InHand:
     target: Target
     purpose: Reason
-    doing: str = ""  # in the runner's words, where they are known
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    progress: Progress | None = None  # where its runner has been heard
+
+    @property
+    def name(self) -> str:
+        return name_of(self.target.build, self.target.override, self.target.device, self.target.variant)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ class Now:
     def of(cls, created: float, records: Iterable[Record], *, coarse: bool = False) -> "Now":
         in_hand = [InHand(record.target, record.purpose) for record in records if not record.result]
         return cls(time.time() - created, in_hand, coarse)
+
+    @classmethod
+    def heard(cls, created: float, records: Mapping[str, Record], progress: Mapping[str, Progress]) -> "Now":
+        """With what each probe has said of itself. Both mappings are by the probe's id."""
+        going = {probe_id: record for probe_id, record in records.items() if not record.result}
+        in_hand = [InHand(each.target, each.purpose, progress.get(probe_id)) for probe_id, each in going.items()]
+        return cls(time.time() - created, in_hand)
 
 
 def status(finding: Finding, now: Now | None) -> list[Block]:
@@ -71,6 +82,14 @@ def status(finding: Finding, now: Now | None) -> list[Block]:
         Paragraph([opening, *(f" {each}" for each in sentences if each), *lacking]),
         *[Bullets(lines)] * bool(lines),
     ]
+
+
+def last_output(now: Now | None) -> list[Block]:
+    blocks: list[Block] = []
+    for probe in now.in_hand[:MAX_IN_HAND] if now else ():
+        if probe.progress and probe.progress.output:
+            blocks += [Paragraph([f"The last output of {probe.name}:"]), Code(as_last_seen(probe.progress.output))]
+    return blocks
 
 
 def stage_of(finding: Finding, now: Now | None) -> str:
@@ -114,10 +133,11 @@ def _latest(finding: Finding, now: Now | None) -> InHand | None:
 
 
 def _line(probe: InHand) -> str:
-    target = probe.target
-    live = [probe.doing, *(f"{name} {figure(value)}" for name, value in probe.metrics.items())]
-    doing = f": {', '.join(live)}" if probe.doing else ""
-    return f"⏳ {name_of(target.build, target.override, target.device, target.variant)} {say(probe.purpose)}{doing}"
+    line = f"⏳ {probe.name} {say(probe.purpose)}"
+    if not probe.progress:
+        return line
+    values = [f"{name} {figure(value)}" for name, value in probe.progress.metrics.items()]
+    return f"{line}: {', '.join([probe.progress.stage, *values])}"
 
 
 def _search(finding: Finding, probe: InHand) -> Search | None:

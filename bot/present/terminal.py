@@ -34,7 +34,7 @@ from bot.present.metrics import digits_apart, figure
 
 BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"✅": "green", "❌": "red", "❓": "yellow", "➖": "dim"}
-TONES = {"pass": "blue", "fail": "dark_orange", "plain": ""}
+TONES = {"pass": "blue", "fail": "dark_orange", "plain": "", "running": "bold"}
 CURVES_OF_A_TONE = 3
 BAR_COUNT = 40
 CODE_LINES = 8

@@ -13,7 +13,7 @@ from bot.model.target import Record
 from bot.model.task import Issue, Task
 from bot.store.database import Database, readable
 from runners.cache.locks import try_lock
-from runners.contract import Model, Probe, Result
+from runners.contract import Model, Probe, Progress, Result
 
 SERVICE = "service"
 State = Literal["open", "done", "cancelled", "retracted"]
@@ -31,6 +31,10 @@ class Run:
     sender: str | None
     token: str | None  # needed to see a private repository's run
     kind: str | None
+
+
+class _Live(Model):
+    probes: dict[str, Progress]
 
 
 class Runs:
@@ -98,6 +102,7 @@ class Runs:
         with self.database.transaction():
             self.database.execute("REPLACE INTO findings VALUES (?, ?)", finding.run_id, finding.model_dump_json())
             if finding.done:
+                self._drop_progress(finding.run_id)
                 self.database.execute(
                     "UPDATE runs SET state = 'done', finished = ?, kind = ? WHERE id = ? AND state = 'open'",
                     *(time.time(), finding.verdict.kind, finding.run_id),
@@ -113,6 +118,7 @@ class Runs:
                 *(state, time.time(), run_id, state, state),
             ).rowcount
             if changed:
+                self._drop_progress(run_id)
                 self._notify(run_id)
                 self._republish(run_id)
         return bool(changed)
@@ -178,6 +184,17 @@ class Runs:
         run_id: str | None = self.database.value("SELECT run_id FROM probes WHERE id = ?", result.probe_id)
         return run_id if added else None
 
+    def progress(self, run_id: str) -> dict[str, Progress]:
+        """What its probes last said of themselves, by their id. It is no evidence, and goes when the run ends."""
+        stored = readable(_Live, [self.database.mark(f"progress {run_id}")])
+        return stored[0].probes if stored else {}
+
+    def save_progress(self, run_id: str, probes: Mapping[str, Progress]) -> None:
+        self.database.execute(
+            "REPLACE INTO marks SELECT ?, ? FROM runs WHERE id = ? AND state = 'open'",
+            *(f"progress {run_id}", _Live(probes=dict(probes)).model_dump_json(), run_id),
+        )
+
     def hand_down(self, run_id: str, records: Mapping[str, Record], answers: Mapping[str, Model]) -> None:
         """Gives a new run what another has learned. `records` are by probe id; those with no result are left out."""
         with self.database.transaction():
@@ -191,6 +208,9 @@ class Runs:
 
     def _select(self, condition: str, *parameters: object) -> list[Run]:
         return [Run(**row) for row in self.database.all(f"SELECT * FROM runs WHERE {condition}", *parameters)]
+
+    def _drop_progress(self, run_id: str) -> None:
+        self.database.execute("DELETE FROM marks WHERE name = ?", f"progress {run_id}")
 
     def _notify(self, run_id: str) -> None:
         self.database.execute("INSERT INTO notices (owner, run_id) SELECT owner, id FROM runs WHERE id = ?", run_id)

@@ -26,8 +26,7 @@ from bot.web.curves import in_detail
 from bot.web.searches import Spread
 from runners.cache.blobs import Blobs
 
-OPEN_CHARTS = 4  # the rest are folded away
-LIVE_CHARTS = 2  # while a run is going, each new result has them drawn again
+OPEN_CHARTS = 4  # the rest are folded away, and not drawn while a run is going
 SAVED_PICTURE_BYTES = 5_000_000
 SCRIPT = (files("bot.web") / "templates" / "page.js").read_text()
 STATES = {"open": "Running", "cancelled": "Cancelled", "retracted": "Retracted"}
@@ -101,7 +100,7 @@ def _finding(runs: Runs, run: Run) -> Finding:
 def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
     finding, task, records = _finding(runs, run), runs.task(run.id), runs.records(run.id)
     finding = in_detail(finding, records.values())
-    now = Now.of(run.created, records.values()) if run.state == "open" else None
+    now = Now.heard(run.created, records, runs.progress(run.id)) if run.state == "open" else None
     composed = compose(finding, whole=True, now=now)
     blocks = with_state(run.state, finding, [each for each in composed if not _is_script(each)])
     builds = probes.by_build(finding, records, going=bool(now))
@@ -139,11 +138,11 @@ def _laid_out(finding: Finding, blocks: Sequence[Block], now: Now | None) -> lis
     curves = [block for block in rest if isinstance(block, Chart)]
     deciding = [chart for chart in curves if chart.decides]
     charts: list[Chart | Spread] = [*deciding, *searches.spreads(finding), *curves[len(deciding) :]]
-    shown = LIVE_CHARTS if now else OPEN_CHARTS
-    figures: list[object] = [Figures(charts[:shown])] if charts else []
-    if others := ", ".join(dict.fromkeys(f"`{chart.metric}`" for chart in charts[shown:])):
+    shown, more = charts[:OPEN_CHARTS], charts[OPEN_CHARTS:]
+    figures: list[object] = [Figures(shown)] if charts else []
+    if others := ", ".join(dict.fromkeys(f"`{chart.metric}`" for chart in more)):
         later = Paragraph([f"More charts, of {others}, are drawn when the run ends."])
-        figures.append(later if now else Figures(charts[shown:], f"More charts: {others}"))
+        figures.append(later if now else Figures(more, f"More charts: {others}"))
     folds = [block for block in rest if isinstance(block, Fold)]
     return [*answer, *searches.strips(finding, now), *evidence, *figures, *folds]
 

@@ -27,11 +27,12 @@ from bot.web.searches import Spread
 
 NAMED_CURVES = 3  # of each tone; the rest are faint
 # Each is replaced by the style sheet's variable of its name.
-COLOURS = {"pass": "#000001", "fail": "#000002", "plain": "#000003", "ink": "#000004", "line": "#000005"}
+COLOURS = {name: f"#00000{at}" for at, name in enumerate(("pass", "fail", "plain", "running", "ink", "line"), 1)}
 LINES: dict[str, dict[str, Any]] = {  # a failing curve lies on top and is dashed, so that it hides none
     "pass": {"linewidth": 2.2, "zorder": 3},
     "plain": {"linewidth": 1.8, "zorder": 4},
     "fail": {"linewidth": 2, "zorder": 5, "dashes": (2.5, 1.5)},
+    "running": {"linewidth": 1.5, "zorder": 6},
 }
 MARKERS = ("", "o", "s")
 DOTS = {"pass": "o", "fail": "X", "plain": "D"}

@@ -7,6 +7,7 @@ from bot.cli.progress import Journal
 from bot.present import markdown, terminal
 from bot.present.compose import compose, compose_checks
 from bot.present.progress import InHand, Now, stage_of
+from runners.contract import Progress
 from tests.support import scenes
 from tests.support.scenes import MEASURING, moments
 from tests.support.simulation import PASS, Repository, installed, raises
@@ -77,7 +78,8 @@ def test_no_build_is_said_to_pass_while_a_metric_may_still_fail_it():
 
 def test_a_log_is_never_quiet_for_long_and_says_what_the_runner_is_doing():
     finding, now = next(each for each in in_hand(moments("..xx")) if each[1].in_hand)
-    journal, busy = Journal(), [InHand(now.in_hand[0].target, now.in_hand[0].purpose, "running", {"loss": 0.25})]
+    progress = Progress(probe_id="p", stage="running", metrics={"loss": 0.25})
+    journal, busy = Journal(), [InHand(now.in_hand[0].target, now.in_hand[0].purpose, progress)]
     news = {seconds: journal.news(finding, Now(seconds, busy)) for seconds in range(100)}
     assert [seconds for seconds, lines in news.items() if lines] == [0, 30, 60, 90]
     assert terminal.line(news[90][-1]).plain.endswith(": running, loss 0.25")

@@ -28,7 +28,6 @@ from runners.cache.blobs import Blobs
 
 OPEN_CHARTS = 4  # the rest are folded away, and not drawn while a run is going
 SAVED_PICTURE_BYTES = 5_000_000
-SCRIPT = (files("bot.web") / "templates" / "page.js").read_text()
 STATES = {"open": "Running", "cancelled": "Cancelled", "retracted": "Retracted"}
 
 
@@ -38,23 +37,37 @@ class Figures:
     folded_as: str | None = None
 
 
-def _draw(chart: Chart | Spread) -> str:
+@dataclass(frozen=True)
+class Saving:
+    """How a run goes into a file, which other runs may share."""
+
+    share: float = 1  # of a saved page's room for logs and pictures
+    prefix: str = ""  # of its ids
+
+
+def source_of(name: str) -> str:
+    return (files("bot.web") / "templates" / name).read_text(encoding="utf-8")
+
+
+def _draw(chart: Chart | Spread, prefix: str) -> str:
     from bot.web import plots  # slow to import, and many runs have no chart
 
-    return plots.curves(chart) if isinstance(chart, Chart) else plots.runs(chart)
+    return plots.curves(chart, prefix) if isinstance(chart, Chart) else plots.runs(chart, prefix)
 
 
-TEMPLATES = Environment(loader=PackageLoader("bot.web"), autoescape=True)
+SCRIPT = source_of("page.js")
+TEMPLATES = Environment(
+    loader=PackageLoader("bot.web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
 TEMPLATES.globals.update(pieces=document.pieces, printable=document.printable, number=number, say=say)
 TEMPLATES.globals.update(draw=_draw, bound_text=document.bound_text, script=SCRIPT, THINNED=document.THINNED)
 TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 TEMPLATES.tests["address"] = lambda url: bool(re.match(r"https?://", url or ""))  # a bundle can name any
-_OWN = TEMPLATES.overlay(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
-def policy(*, served: bool) -> str:
+def policy(*, served: bool, script: str = SCRIPT) -> str:
     """Nothing comes from another host, and the only script that runs is ours."""
-    digest = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     sources = "img-src 'self' data:; connect-src 'self'" if served else "img-src data:"
     return f"default-src 'none'; {sources}; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; base-uri 'none'"
 
@@ -64,14 +77,14 @@ def query_of(run: Run) -> str:
 
 
 def served(runs: Runs, run: Run, blobs: Blobs) -> str:
-    return _run_page(runs, run, blobs, saved=False)
+    return _run_page(runs, run, blobs, None)
 
 
 def standalone(runs: Runs, run_id: str, blobs: Blobs) -> str:
     """It needs no server, and holds no token."""
     run = runs.get(run_id)
     assert run
-    return _run_page(runs, run, blobs, saved=True)
+    return _run_page(runs, run, blobs, Saving())
 
 
 def log(runs: Runs, run: Run, records: Mapping[str, Record], probe_id: str, blobs: Blobs) -> str:
@@ -79,7 +92,7 @@ def log(runs: Runs, run: Run, records: Mapping[str, Record], probe_id: str, blob
     build, probe = next((build, each) for build in builds for each in build.probes if each.id == probe_id)
     assert probe.record.result
     parts = {"run": run, "build": build, "probe": probe, "log": log_of(probe.record.result, blobs)}
-    return _OWN.get_template("log.html").render(query=query_of(run), saved=False, **parts)
+    return TEMPLATES.get_template("log.html").render(query=query_of(run), saved=False, **parts)
 
 
 def notice(status: int, path: str) -> str:
@@ -88,7 +101,7 @@ def notice(status: int, path: str) -> str:
     run_id, part = asked.groups() if asked else (None, None)
     is_short = bool(run_id and re.fullmatch(r"[0-9a-f]{4,23}", run_id))
     parts = {"status": status, "run_id": run_id, "part": part, "is_short": is_short}
-    return _OWN.get_template("notice.html").render(saved=False, **parts)
+    return TEMPLATES.get_template("notice.html").render(saved=False, **parts)
 
 
 def _finding(runs: Runs, run: Run) -> Finding:
@@ -97,31 +110,41 @@ def _finding(runs: Runs, run: Run) -> Finding:
     return runs.finding(run.id) or Finding(run_id=run.id, verdict=no_verdict(), done=False)
 
 
-def _run_page(runs: Runs, run: Run, blobs: Blobs, *, saved: bool) -> str:
-    finding, task, records = _finding(runs, run), runs.task(run.id), runs.records(run.id)
-    finding = in_detail(finding, records.values())
-    now = Now.heard(run.created, records, runs.progress(run.id)) if run.state == "open" else None
-    composed = compose(finding, whole=True, now=now)
-    blocks = with_state(run.state, finding, [each for each in composed if not _is_script(each)])
-    builds = probes.by_build(finding, records, going=bool(now))
-    return _OWN.get_template("run.html").render(
+def _run_page(runs: Runs, run: Run, blobs: Blobs, saving: Saving | None) -> str:
+    finding, task = _finding(runs, run), runs.task(run.id)
+    return TEMPLATES.get_template("run.html").render(
         run=run,
-        saved=saved,
+        saved=bool(saving),
         policy=policy(served=False),
-        query="" if saved else query_of(run),
+        query="" if saving else query_of(run),
         title=STATES.get(run.state) or title(finding),
         name=task.name,
         origin=about.origin(runs, run, task),
         when=about.when(run),
-        site=finding.web_url,
-        blocks=[
-            *(blocks if run.state == "retracted" else _laid_out(finding, blocks, now)),
-            about.recipe_fold(task, finding.script),
-        ],
-        pictures=_pictures(finding, run, blobs, saved=saved),
-        builds=builds,
-        logs=probes.saved_logs(builds, blobs) if saved else {},
+        evidence=evidence(runs, run, blobs, saving),
         has_bundle=bool(finding.trace or finding.done),
+    )
+
+
+def evidence(runs: Runs, run: Run, blobs: Blobs, saving: Saving | None) -> str:
+    """The markup of all that lies between a page's header and its footer."""
+    records = runs.records(run.id)
+    finding = in_detail(_finding(runs, run), records.values())
+    now = Now.heard(run.created, records, runs.progress(run.id)) if run.state == "open" else None
+    composed = [each for each in compose(finding, whole=True, now=now) if not _is_script(each)]
+    blocks = with_state(run.state, finding, composed)
+    recipe = about.recipe_fold(runs.task(run.id), finding.script)
+    builds = probes.by_build(finding, records, going=bool(now))
+    return TEMPLATES.get_template("evidence.html").render(
+        run=run,
+        saved=bool(saving),
+        prefix=saving.prefix if saving else "",
+        query="" if saving else query_of(run),
+        site=finding.web_url,
+        blocks=[*(blocks if run.state == "retracted" else _laid_out(finding, blocks, now)), recipe],
+        pictures=_pictures(finding, run, blobs, saving),
+        builds=builds,
+        logs=probes.saved_logs(builds, blobs, saving.share) if saving else {},
     )
 
 
@@ -147,15 +170,15 @@ def _laid_out(finding: Finding, blocks: Sequence[Block], now: Now | None) -> lis
     return [*answer, *searches.strips(finding, now), *evidence, *figures, *folds]
 
 
-def _pictures(finding: Finding, run: Run, blobs: Blobs, *, saved: bool) -> dict[str, str | None]:
+def _pictures(finding: Finding, run: Run, blobs: Blobs, saving: Saving | None) -> dict[str, str | None]:
     """The address of each that is still kept; None where a saved page has no room for it."""
     found: dict[str, str | None] = {}
-    room = SAVED_PICTURE_BYTES
+    room = SAVED_PICTURE_BYTES * saving.share if saving else 0
     sides = finding.shown.observed if finding.shown else ()
     for blob, times in Counter(blob for side in sides for blob in side.pictures).items():
-        if not saved and blobs.path(blob).exists():
+        if not saving and blobs.path(blob).exists():
             found[blob] = f"{run.id}/pictures/{blob}{query_of(run)}"
-        elif saved and (content := blobs.get(blob)):
+        elif saving and (content := blobs.get(blob)):
             room -= len(content) * times
             found[blob] = f"data:image/png;base64,{base64.b64encode(content).decode()}" if room >= 0 else None
     return found

@@ -60,9 +60,9 @@ _DRAWING = threading.Lock()  # Matplotlib's settings are global
 
 
 @functools.lru_cache(maxsize=64)
-def curves(chart: Chart) -> str:
+def curves(chart: Chart, prefix: str = "") -> str:
     named = chart.leading(NAMED_CURVES)
-    with _axes(chart, height=250) as axes:
+    with _axes(chart, prefix, height=250) as axes:
         for each in chart.series:
             colour, (steps, values) = COLOURS[each.tone], _with_gaps(each)
             if each not in named:
@@ -84,12 +84,12 @@ def curves(chart: Chart) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def runs(spread: Spread) -> str:
+def runs(spread: Spread, prefix: str = "") -> str:
     labels = [_fitted(line.label) for line in spread.lines]
     widest_word = max(len(word) for label in labels for word in label.split(" "))
     upright = len(labels) * (widest_word + 0.5) * CHARACTER < AXIS_WIDTH
     labels = [label.replace(" ", "\n") for label in labels] if upright else labels
-    with _axes(spread, height=235 + (LINE_HEIGHT if upright else max(map(len, labels)) * CHARACTER)) as axes:
+    with _axes(spread, prefix, height=235 + (LINE_HEIGHT if upright else max(map(len, labels)) * CHARACTER)) as axes:
         for at, line in enumerate(spread.lines):
             colour, count = COLOURS[line.mark.tone], len(line.values)
             # Runs are fanned out in their order, so that equal values do not hide each other.
@@ -106,14 +106,14 @@ def runs(spread: Spread) -> str:
             axes.axvspan(before + margin, after - margin, color=COLOURS["plain"], alpha=0.3, linewidth=0)
         for corners in spread.levels:
             axes.plot(*zip(*corners, strict=True), color=COLOURS["ink"], linewidth=1.3, gid="step")
-        _name_builds(axes, spread, labels, upright=upright)
+        _name_builds(axes, spread, labels, prefix, upright=upright)
         axes.set_xlim(-0.6, len(labels) - 0.4)
         axes.grid(False, axis="x")
         _scale(axes, [value for line in spread.lines for value in line.values], spread.bounds)
         return _svg(axes)
 
 
-def _name_builds(axes: Axes, spread: Spread, labels: Sequence[str], *, upright: bool) -> None:
+def _name_builds(axes: Axes, spread: Spread, labels: Sequence[str], prefix: str, *, upright: bool) -> None:
     """The sides of each change, and as many others as have room."""
     apart = len(labels) * LINE_HEIGHT / AXIS_WIDTH
     sides = {side: align for change in spread.changes for side, align in zip(change, ("right", "left"), strict=True)}
@@ -123,7 +123,7 @@ def _name_builds(axes: Axes, spread: Spread, labels: Sequence[str], *, upright: 
             named.append(at)
     axes.set_xticks(named, [labels[at] for at in named], rotation=0 if upright else 90)
     for at, label in zip(named, axes.get_xticklabels(), strict=True):
-        label.set(url=f"#{spread.lines[at].anchor}", fontweight="bold" if at in sides else "normal")
+        label.set(url=f"#{prefix}{spread.lines[at].anchor}", fontweight="bold" if at in sides else "normal")
         label.set(ha=sides[at] if at in sides and apart > 1 else "center")
 
 
@@ -159,8 +159,8 @@ class _InFull(Formatter):
 
 
 @contextmanager
-def _axes(subject: Chart | Spread, height: float) -> Iterator[Axes]:
-    salt = hashlib.sha256(ascii(subject).encode()).hexdigest()  # charts on one page must not share ids
+def _axes(subject: Chart | Spread, prefix: str, height: float) -> Iterator[Axes]:
+    salt = hashlib.sha256(ascii((prefix, subject)).encode()).hexdigest()  # charts on one page must not share ids
     with _DRAWING, matplotlib.style.context(["default", STYLE | {"svg.hashsalt": salt}]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of glyphs that its own font lacks, for one: the browser's font draws them
         yield Figure(figsize=(WIDTH / 72, height / 72)).add_subplot()

@@ -64,7 +64,7 @@ def by_build(finding: Finding, records: Mapping[str, Record], *, going: bool) ->
     return list(builds.values())
 
 
-def saved_logs(builds: Sequence[Build], blobs: Blobs) -> dict[str, Log]:
+def saved_logs(builds: Sequence[Build], blobs: Blobs, share: float) -> dict[str, Log]:
     """As many as fit. Each build's first failure and first pass come before anyone's repeats."""
     turns = []
     for build in builds:
@@ -72,17 +72,17 @@ def saved_logs(builds: Sequence[Build], blobs: Blobs) -> dict[str, Log]:
         for probe in build.probes:
             seen.append((probe.record.target, probe.mark))
             turns.append((seen.count(seen[-1]), probe.mark.tone != "fail", probe))
-    logs, room = {}, SAVED_CHARS
+    logs, room = {}, int(SAVED_CHARS * share)
+    of_one = min(SAVED_CHARS_OF_ONE, room)
     for *_, probe in sorted(turns, key=lambda turn: turn[:2]):
         if probe.record.result and room > 0:
             log = log_of(probe.record.result, blobs)
-            logs[probe.id] = Log({title: _ends(text) for title, text in log.streams.items()}, log.note)
+            logs[probe.id] = Log({title: _ends(text, of_one // 4) for title, text in log.streams.items()}, log.note)
             room -= len(logs[probe.id].text)
     return logs
 
 
-def _ends(text: str) -> str:
-    each = SAVED_CHARS_OF_ONE // 4
+def _ends(text: str, each: int) -> str:
     if len(text) <= 2 * each:
         return text
     return (

@@ -21,9 +21,10 @@ from bot.present.sentences import published
 from bot.recipe.errors import BadInput
 from bot.store.runs import SERVICE
 from bot.web.sweep import sweep_page
+from runners.cache.blobs import Blobs
 from runners.cache.entries import digest
 from runners.cache.locks import try_lock
-from runners.settings import RunnerSettings
+from runners.settings import RunnerSettings, home
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Sweep:
             yield stack.enter_context(closing(Backlog(self.items, admission)))
 
     def page(self, entries: Sequence[Entry]) -> str:
-        return sweep_page(self.name if self.issues else Path(self.name).name, entries)
+        name = self.name if self.issues else Path(self.name).name
+        return sweep_page(name, entries, api.stored().runs, Blobs(home() / "blobs"))
 
 
 def write_json(entries: Sequence[Entry], file: TextIO) -> None:

@@ -121,7 +121,7 @@ def text_of(statement: Statement) -> str:
 
 
 def describe(statement: Statement) -> Reason | None:
-    return described(statement.raised) if statement.raised else quoted(text_of(statement).strip())
+    return described(statement.raised) if statement.raised else quoted(text_of(statement).strip("\n"))
 
 
 def is_broken(raised: Raised | None, recipe: Recipe) -> bool:

@@ -100,7 +100,8 @@ def _endings(summaries: Sequence[Summary], fewest_digits: int) -> list[str]:
         too_large = any(abs(end) >= LARGEST_PLOTTED for end in ends)
         if ends and (too_large or endings.count(ending) > 1):
             low, high = (metrics.figure(end, digits) for end in ends)
-            ending += f", ranges from {low} to {high}{' (too large to draw)' if too_large else ''}"
+            ending += ", constant" if low == high else f", ranges from {low} to {high}"
+            ending += " (too large to draw)" if too_large else ""
         told.append(ending)
     return told
 

@@ -51,6 +51,8 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
         blocks.append(tables.comparisons_table(finding.comparisons))
     if len(finding.comparisons) >= MAX_COMPARISONS:
         blocks.append(Paragraph([f"Only the first {MAX_COMPARISONS} are listed, with any beyond rounding at the top."]))
+    if finding.minimal and finding.shown and finding.shown.statement:  # or it reads as the rest of the smallest script
+        blocks.append(Paragraph(["In the original script:"]))
     blocks += _shown(finding.shown, whole) if finding.shown else []
     if finding.assertion:
         blocks += [

@@ -7,7 +7,7 @@ from bot.builds.model import short
 from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
-from bot.present.document import Link, Span, Strong
+from bot.present.document import Link, Span, Strong, Verbatim
 from bot.present.sentences import say
 
 CHECK_TITLES = {
@@ -145,7 +145,7 @@ def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
     spans: list[Span] = []
     if culprit.commit:
         spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
-        spans.append(f" `{(culprit.subject or '').replace('`', chr(39))}`")
+        spans += [" ", Verbatim(culprit.subject)] if culprit.subject else []
         if culprit.pull_request and finding.web_url:
             spans += [
                 " from ",

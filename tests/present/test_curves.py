@@ -88,6 +88,12 @@ def test_the_legend_tells_curves_that_differ_apart(bad, ending):
     assert charts(finding)[0].series[1].ending == ending
 
 
+def test_the_legend_tells_a_flat_curve_from_one_that_spikes_and_ends_alike():
+    finding, _ = run(lambda _: 1, lambda step: 10 if step == 7 else 1, steps=21)
+    endings = [each.ending for each in charts(finding)[0].series]
+    assert endings == ["ends at 1, constant", "ends at 1, ranges from 1 to 10"]
+
+
 def test_values_that_differ_in_their_tenth_digit_are_not_drawn_as_one_line():
     finding, _ = run(lambda step: 1 + step * 1e-10, lambda step: 1 + step * 2e-10, steps=9)
     good, bad = lines_of(markdown.render(compose(finding)))

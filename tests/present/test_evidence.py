@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.model.finding import Finding, Observed, Shown, Verdict
+from bot.model.finding import Culprit, Finding, Minimal, Observed, Shown, Verdict
+from bot.oracles.statements import describe
 from bot.present import markdown, terminal
 from bot.present.compose import compose
 from bot.present.document import Verbatim
 from bot.reasons import quoted
+from runners.contract import Statement
 from runners.instruments.tails import EARLIER
 from tests.present.test_text_stays_text import GITHUB
 from tests.support.simulation import raises, simulate
@@ -19,12 +21,23 @@ CHAINED = f"{TRACEBACK}\n\nDuring handling of the above exception, another excep
 
 
 @given(st.text("a `|*&<", min_size=1, max_size=8).filter(str.strip))
-def test_a_value_and_a_symptom_keep_their_spaces_and_backticks(value):
+def test_a_value_a_symptom_and_a_commits_subject_keep_their_spaces_and_backticks(value):
     shown = Shown(reported=value, expected=value, observed=[Observed(build="1.0", value=quoted(value))])
-    finding = Finding(run_id="r", verdict=Verdict(kind="always_fails"), shown=shown, symptom=quoted(value))
+    culprit = Culprit(kind="commit", commit="a" * 40, subject=value)
+    finding = Finding(run_id="r", verdict=Verdict(kind="changed"), shown=shown, symptom=quoted(value), culprit=culprit)
     spans = [child for token in GITHUB.parse(markdown.render(compose(finding))) for child in token.children or ()]
-    assert [span.content for span in spans if span.type == "code_inline"] == [value] * 4
+    assert [span.content for span in spans if span.type == "code_inline"][-5:] == [value] * 5
     assert terminal.line([Verbatim(value)]).plain == value
+
+
+def test_a_printed_table_keeps_the_spaces_that_align_its_first_line():
+    assert describe(Statement(output="   a\n0  1 \n")) == quoted("   a\n0  1 ")
+
+
+def test_the_reports_statement_is_not_shown_as_part_of_the_smallest_script():
+    minimal = Minimal(script="f(0)", test="def test(): f(0)", lines=(3, 1), confirmed=True)
+    finding = Finding(run_id="r", verdict=Verdict(kind="always_fails"), shown=Shown(statement="f(x)"), minimal=minimal)
+    assert "In the original script:\n\n```python\nf(x)" in markdown.render(compose(finding))
 
 
 def test_what_cannot_be_seen_in_a_value_is_spelled_out():

@@ -64,7 +64,8 @@ def test_a_sweeps_page_sorts_by_number_and_filters_by_group_and_words_also_after
     browser.one("[value=fixed]").click()
     assert (browser.texts(FIRST_CELLS), browser.texts("#shown")) == (["#9 Odd sums"], ["1"])
     browser.execute_script("addEventListener('unload', () => {})")  # so that Back loads the page anew
-    browser.get("about:blank")
+    (tmp_path / "other.html").write_text("Another page")
+    browser.get((tmp_path / "other.html").as_uri())
     browser.back()
     assert not browser.one("[value=fixed]").is_selected()
     eventually(lambda: browser.texts(FIRST_CELLS) == ["#9 Odd sums"], seconds=20)

@@ -108,6 +108,7 @@ class Environment(Model):
     interpreter: str | None = None
     lock: tuple[Package, ...] | None = None
     models: tuple[Pretrained, ...] = ()
+    pytest: bool = False  # the script runs it, so it is lent where the build has none
 
     @property
     def build(self) -> str:

@@ -19,7 +19,7 @@ from runners.cache.machine import Cores, machine
 from runners.contract import Environment, Probe, Result
 from runners.errors import Cancelled, Unavailable
 from runners.fetch import datasets, hub
-from runners.install import bytecode, compilers, missing
+from runners.install import bytecode, compilers, missing, pytests
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.source import dropped
@@ -168,6 +168,9 @@ class Runner:
             if models := probe.environment.models:
                 with self._machine(activity):
                     hub.provide(models, installed.packages, sandbox, self.cache, activity, held)
+            if probe.environment.pytest:
+                with self._machine(activity):
+                    pytests.lend(environments, probe.environment, installed, sandbox)
             script = f"{sandbox.directory}/script.py"
             if probe.script:
                 (sandbox.scratch / "work" / "script.py").write_text(probe.script, encoding="utf-8")

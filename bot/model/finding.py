@@ -170,6 +170,7 @@ class Minimal(Model):
     test: str
     lines: tuple[int, int]  # before and after, without blank ones
     confirmed: bool = False  # in fresh processes; a run that was stopped has only screened it
+    tested: bool = False  # pytest has failed the test on the bad build, and passed it on the good one
     cut_short: bool = False  # the budget ran out first
     backend: str | None = None  # the first of the compiler's that fails
 

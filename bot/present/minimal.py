@@ -12,6 +12,7 @@ def minimal_blocks(finding: Finding) -> list[Block]:
     sentences = [
         "The budget ran out, so it may shrink further." * minimal.cut_short,
         "It was stopped before this was run in a fresh process." * (not minimal.confirmed),
+        "Its test has not been run under pytest." * (minimal.confirmed and not minimal.tested),
         f"Of the compiler's back ends, the first to fail is `{minimal.backend}`." * bool(minimal.backend),
     ]
     opening = Strong(f"The smallest script has {count(after, 'line')}, from {before}.")

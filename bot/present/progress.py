@@ -23,6 +23,7 @@ STAGE_BY_PURPOSE = {
     "replayed": "repeating the original run",
     "screens": "shrinking the script",
     "confirms_smaller": "confirming the smaller script",
+    "confirms_test": "confirming the test",
     "peer": "comparing devices and variants",
     "same_seed": "checking the script's seed",
     "saves_reference": "comparing layers",

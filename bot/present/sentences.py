@@ -4,9 +4,9 @@ import string
 from typing import Any
 
 from bot.builds.model import short
-from bot.model.finding import Finding
+from bot.model.finding import Finding, Verdict
 from bot.model.target import TODAY, Override, Versions
-from bot.reasons import Code, Reason
+from bot.reasons import Code, Reason, reason
 
 MAX_NAMED = 4
 RATE = "the symptom shows in {failures} of {runs} runs ({share:.0%})"
@@ -45,6 +45,7 @@ SENTENCES: dict[Code, str] = {
     "reading": "tries a reading of the report",
     "screens": "screens up to {count} smaller scripts",
     "confirms_smaller": "runs the smaller script in a fresh process",
+    "confirms_test": "runs its test under pytest",
     "shape": "tests whether one step fits the metric",
     "outlier": "gave two values far apart; a third tells which is the outlier",
     # Why a build or a result is no evidence.
@@ -185,7 +186,10 @@ def say(what: Reason | Override | None) -> str:
 
 
 def published(finding: Finding, indent: int | None = 2) -> str:
-    """The JSON that `--json` prints."""
+    """The JSON that `--json` prints. A search that did not finish has its evidence, and no verdict."""
+    if not finding.done:
+        verdict = Verdict(kind="inconclusive", reason=reason("unfinished"))
+        finding = finding.model_copy(update={"verdict": verdict, "verdicts": (), "culprit": None, "fix": None})
     return finding.model_dump_json(indent=indent, context=say)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from bot.recipe import code
+from bot.shrink.causes import causes
 from bot.shrink.deletions import Deletions
 from bot.shrink.simplifications import simplifications
 from bot.shrink.trees import Changes, Imports, rewrite, statements_in
@@ -35,13 +36,24 @@ def size_of(script: str) -> Size:
 
 
 def smaller_scripts(
-    script: str, check: str | None, worked: Mapping[str, bool], *, idle_only: bool = False, literals: Literals = ()
+    script: str, check: str | None, worked: Mapping[str, bool], literals: Literals = ()
 ) -> Iterator[tuple[str, str]]:
-    """Each with its edit's name. `check` is a statement to leave alone, and `worked` how edits have fared before.
+    """Each with its edit's name. `check` is a statement to leave alone, and `worked` how edits have fared before."""
+    return _in_order(script, *_edits_of(script, check, literals), check, worked)
 
-    Those that worked one by one come first, together. Those that failed come last: the rest may have been in their way.
+
+def with_the_same_cause(script: str, failing: str, worked: Mapping[str, bool]) -> Iterator[tuple[str, str]]:
+    """Like `smaller_scripts`, but only without statements that have no part in the failure."""
+    return _in_order(script, *_deletions_of(script, failing), failing, worked)
+
+
+def _in_order(
+    script: str, tree: ast.Module, edits: Sequence[Edit], check: str | None, worked: Mapping[str, bool]
+) -> Iterator[tuple[str, str]]:
+    """Those that worked one by one come first, together.
+
+    Those that failed come last: the rest may have been in their way.
     """
-    tree, edits = _edits_of(script, check, idle_only, literals)
     proven = [each for each in edits if worked.get(each.name)]
     together = [proven[:count] for count in dict.fromkeys((len(proven), len(proven) // 2)) if count > 1]
     rank = {True: 0, None: 1, False: 2}
@@ -56,18 +68,33 @@ def smaller_scripts(
 
 
 @functools.lru_cache(maxsize=8)
-def _edits_of(script: str, check: str | None, idle_only: bool, literals: Literals) -> tuple[ast.Module, list[Edit]]:
+def _edits_of(script: str, check: str | None, literals: Literals) -> tuple[ast.Module, list[Edit]]:
     tree = ast.parse(script)
     kept = _kept(tree, check)
-    deletions, counts = Deletions(tree, kept), Counter[str]()
-    found = [*deletions.idle(), *([] if idle_only else [*deletions.runs(), *simplifications(tree, kept)])]
-    found += deletions.literals(literals)
+    deletions = Deletions(tree, kept)
+    return tree, _named(
+        [*deletions.idle(), *deletions.runs(), *simplifications(tree, kept), *deletions.literals(literals)]
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _deletions_of(script: str, failing: str) -> tuple[ast.Module, list[Edit]]:
+    """Any tail may go too: if the rest still fails, the tail never ran."""
+    tree = ast.parse(script)
+    deletions = Deletions(tree, causes(tree, failing))
+    tails = [(f"all from {at}", dict.fromkeys(tree.body[at:], ())) for at in range(1, len(tree.body))]
+    return tree, _named([*deletions.idle(), *tails, *deletions.runs()])
+
+
+def _named(found: Sequence[tuple[str, Changes]]) -> list[Edit]:
+    """The greatest gain first, after the two that take what is idle."""
+    counts = Counter[str]()
     edits = []
     for at, (name, changes) in enumerate(found):
         counts[name] += 1
         key = f"{zlib.crc32(f'{name} {counts[name]}'.encode(errors='replace')):x}"
         edits.append(Edit(key, changes, float("inf") if at < 2 else _gain(changes)))
-    return tree, sorted(edits, key=lambda each: -each.gain)
+    return sorted(edits, key=lambda each: -each.gain)
 
 
 def _kept(tree: ast.Module, check: str | None) -> set[ast.AST]:

@@ -6,9 +6,12 @@ import re
 
 from bot.libraries.profile import Compiler, profiles_for
 from bot.recipe import code
-from bot.shrink.trees import Imports, bound_by, rewrite
+from bot.shrink.trees import Imports, bound_by, reads, rewrite, statements_in
 
 TEST = "test_regression"
+# To pytest even `exit(0)` is a failure, and an alarm would end the tests that follow.
+ONLY_AT_THE_TOP = re.compile(r"(?m)^(from \S+ import \*|if __name__)|\b(global|SystemExit)\b|\b(_?exit|quit|alarm)\(")
+EXITS = ("sys.exit", "exit", "quit", "SystemExit")
 APART = f'''\
 import subprocess
 import sys
@@ -57,14 +60,14 @@ def formatted(script: str) -> str:
 
 def as_tests(script: str) -> list[str]:
     """The plain form, then one for code that works only at the top of a module, such as a class that is pickled."""
-    body = ast.parse(_without_star(script)).body
+    body = ast.parse(_without_last_exit(_without_star(script))).body
     at = next((at for at, each in enumerate(body) if not isinstance(each, Imports)), len(body))
     imports, rest = ("\n".join(map(ast.unparse, part)) for part in (body[:at], body[at:] or [ast.Pass()]))
     function = ast.parse(f"def {TEST}(): pass").body[0]
     assert isinstance(function, ast.FunctionDef)
     plain = f"{imports}\n{rewrite(function, {function.body[0]: ast.parse(rest).body})}"
     text = formatted(script).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    in_a_function = not re.search(r"(?m)^(from \S+ import \*|if __name__)|\bglobal\b", rest)
+    in_a_function = not ONLY_AT_THE_TOP.search(rest)
     collected = re.search(r"(?m)^from \S+ import .*(\*|\b[Tt]est)", imports)  # pytest runs a `test` that is imported
     return [*([formatted(plain)] if in_a_function and not collected else []), formatted(APART.format(text))]
 
@@ -77,10 +80,55 @@ def _without_star(script: str) -> str:
     return rewrite(tree, {stars[0]: named}) if len(stars) == 1 and named else script
 
 
-def calling(test: str) -> str:
-    """A script that does what pytest would."""
-    arguments = "__import__('pathlib').Path.cwd() / '.test'" if f"{TEST}(tmp_path)" in test else ""
-    return f"{test}\n__import__('os').makedirs('.test', exist_ok=True)\n{TEST}({arguments})\n"
+def _without_last_exit(script: str) -> str:
+    """With an assertion in its place."""
+    tree = ast.parse(script)
+    match tree.body[-1:]:
+        case [ast.If(failed, [inner], []) as last] if (status := _status(inner)) and _is_constant(status, True):
+            passed = _negated(failed)
+        case [last] if status := _status(last):
+            passed = _is_zero(status)
+        case _:
+            return script
+    checked = rewrite(tree, {last: ast.Assert(passed)})
+    tree = ast.parse(checked)
+    if any("sys" in reads(each) for each in statements_in(tree)):
+        return checked
+    return rewrite(
+        tree, {node: () for node in ast.walk(tree) if isinstance(node, ast.alias) and bound_by(node) == "sys"}
+    )
+
+
+def _status(statement: ast.stmt) -> ast.expr | None:
+    """That it exits with."""
+    match statement:
+        case ast.Expr(ast.Call(function, [status])) | ast.Raise(ast.Call(function, [status])):
+            return status if ast.unparse(function) in EXITS else None
+    return None
+
+
+def _is_zero(status: ast.expr) -> ast.expr:
+    match status:
+        case ast.IfExp(test, first, second) if _is_constant(first, False) and _is_constant(second, True):
+            return test
+        case ast.IfExp(test, first, second) if _is_constant(first, True) and _is_constant(second, False):
+            return _negated(test)
+    return _negated(status)
+
+
+def _is_constant(node: ast.expr, truth: bool) -> bool:
+    return isinstance(node, ast.Constant) and bool(node.value) == truth
+
+
+def _negated(test: ast.expr) -> ast.expr:
+    return (
+        test.operand if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) else ast.UnaryOp(ast.Not(), test)
+    )
+
+
+def under_pytest(test: str) -> str:
+    """A script for a probe."""
+    return f"import repro_pytest\n\nrepro_pytest.run({test!r})\n"
 
 
 def with_backends(script: str) -> dict[str, str]:

@@ -57,6 +57,9 @@ def test_an_interrupted_run_gives_its_best_script_so_far(index, write, home):
 
         eventually(has_shrunk)
         process.terminate()
-        minimal = json.loads(process.stdout.read())["minimal"]
+        finding = json.loads(process.stdout.read())
+    for each in (finding, finding_of("show", finding["run_id"])):
+        assert (each["verdict"]["kind"], each["verdict"]["first_bad"], each["verdicts"]) == ("inconclusive", None, [])
+    minimal = finding["minimal"]
     assert (process.returncode, minimal["confirmed"]) == (130, False)
     assert minimal["lines"][1] < minimal["lines"][0] and "assert lib.double(2) == 4" in minimal["script"]

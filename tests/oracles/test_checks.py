@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from bot.present import markdown
+from bot.present.minimal import minimal_blocks
 from tests.support.simulation import MARKS, simulate
 
 PADDING = "import json\nsettings = {'size': 64, 'name': 'unused'}\nfor step in range(3):\n    json.dumps(settings)\n"
@@ -19,7 +21,10 @@ def area(body):
 def shrink(judge, tmp_path):
     def shrink(text, *sources, name="report.md", bad=1):
         finding = judge(text, *sources, name=name, task={"minimize": "asked"})
-        assert finding.minimal and finding.minimal.confirmed, (finding.verdict, finding.remarks)
+        assert finding.minimal and finding.minimal.confirmed and finding.minimal.tested, (
+            finding.verdict,
+            finding.remarks,
+        )
         (tmp_path / "script.py").write_text(finding.minimal.script)
         (tmp_path / "test_it.py").write_text(finding.minimal.test)
         env = {"PYTHONPATH": str(tmp_path)}
@@ -53,6 +58,48 @@ def test_a_cut_that_fails_on_the_good_build_too_is_not_kept(shrink):
 def test_with_no_good_build_the_failing_values_must_stay_as_they_are(shrink):
     script = f"import lib\n{PADDING}sides = [3]\nsides.append(5)\nassert lib.area(sum(sides)) == 64\n"
     assert "append(5)" in shrink(script, area("return side + side"), name="bug.py", bad=0)
+
+
+def test_a_script_that_exits_gets_a_test_that_asserts(judge):
+    script = "import sys, lib\ngot = lib.area(3)\nprint(got)\nsys.exit(0 if got == 9 else 1)\n"
+    minimal = judge(script, area("return 9"), area("return 6"), name="bug.py", task={"minimize": "asked"}).minimal
+    assert minimal.tested and "assert " in minimal.test and "sys" not in minimal.test
+
+
+def test_a_test_that_only_pytest_would_fail_on_the_good_build_is_not_given(shrink):
+    """Its arguments are pytest's own there."""
+    script = "import argparse, lib\nparser = argparse.ArgumentParser()\nparser.add_argument('-s', default=3)\n"
+    script += "assert lib.area(parser.parse_args().s) == 9\n"
+    assert "parse_args" in shrink(script, area("return side * side"), area("return side"), name="bug.py")
+
+
+def test_where_pytest_cannot_start_the_test_is_the_script_apart_and_that_is_said(judge, monkeypatch):
+    monkeypatch.setattr("runners.install.pytests.MODULES", ("pytest",))
+    finding = judge("import lib\nlib.area(3)\n", area("1 / 0"), name="bug.py", task={"minimize": "asked"})
+    assert finding.minimal.confirmed and "subprocess.run" in finding.minimal.test
+    assert "has not been run under pytest" in markdown.render(minimal_blocks(finding))
+
+
+PICKS = """
+KNOWN = {}
+def register(name): KNOWN[name] = 1
+def find(name): raise KeyError(name)
+def pick(values, at): raise IndexError("index out of range")
+def half(number): return number // 2
+"""
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "values = [10, 20, 30, 40, 50]\nprint(lib.pick(values, 3))\n",
+        'handle = lib.register("a")\nlib.find("a")\n',
+    ],
+    ids=["an argument", "the package's state"],
+)
+def test_with_no_good_build_a_cut_does_not_lead_to_an_error_that_is_right(shrink, cause):
+    script = f"import lib\n{PADDING}print(lib.half(8))\n{cause}print('done')\n"
+    assert shrink(script, PICKS, name="bug.py", bad=0) == f"import lib\n\n{cause}"
 
 
 def test_a_printed_value_becomes_an_assertion(shrink):

@@ -115,3 +115,17 @@ def test_each_back_end_can_be_put_in():
 )
 def test_a_test_imports_nothing_that_pytest_would_collect(imports, first_line):
     assert standalone.as_tests(f"{imports}\nprint(area(pi))\n")[0].splitlines()[0] == first_line
+
+
+@pytest.mark.parametrize(
+    ("ending", "last_line"),
+    [
+        ("sys.exit(0 if f() == 2 else 1)", "assert f() == 2"),
+        ("raise SystemExit(1 if not f() else 0)", "assert f()"),
+        ("exit(f())", "assert not f()"),
+        ("if f() > 2:\n    sys.exit('too large')", "assert not f() > 2"),
+        ("if f():\n    sys.exit(0)\ng()", 'subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)'),
+    ],
+)
+def test_no_test_exits_inside_pytest(ending, last_line):
+    assert standalone.as_tests(f"import sys\n{ending}\n")[0].splitlines()[-1].strip() == last_line

@@ -1,6 +1,7 @@
 """Shrinks the script for as long as the bad build keeps its symptom and the good build passes."""
 
 import ast
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,11 +13,11 @@ from bot.reasons import Reason, reason
 from bot.recipe import code
 from bot.shrink import standalone
 from bot.shrink.checks import Check
-from bot.shrink.edits import size_of, smaller_scripts
+from bot.shrink.edits import size_of, smaller_scripts, with_the_same_cause
 from bot.stages.explain.screening import Sides, Symptom
 from bot.verdict.builder import contrast, kind_of
 from bot.verdict.facts import DeviceResult
-from runners.contract import SCRIPT_DEVICES, Attempt
+from runners.contract import SCRIPT_DEVICES, Attempt, Result
 
 # Choosing edits is quadratic in these, in the loop that serves all runs.
 MAX_STATEMENTS, MAX_NODES = 400, 8000
@@ -80,12 +81,12 @@ class _Shrinking:
         if not standing:
             return Done(reason("check_unsteady"))
         best = min(standing, key=size_of)
-        idle_only = bool(symptom.check and symptom.exactly and not symptom.values)
-        # Only a good build can tell that a literal has taken the place of the wrong value itself.
-        literals = screened[best].literals if self.sides.good else ()
-        smaller = smaller_scripts(best, symptom.check, worked, idle_only=idle_only, literals=literals)
+        if self.sides.good:
+            smaller = smaller_scripts(best, symptom.check, worked, screened[best].literals)
+        else:
+            smaller = with_the_same_cause(best, symptom.statement, worked)
         untried = (Attempt(script=each, edit=name) for name, each in smaller if self.sides.holds(each, symptom) is None)
-        if need := self.waiting or (None if self.spent else self.sides.screen(untried, symptom.watched)):
+        if need := self.waiting or (None if self.spent else self.sides.screen(untried, self.sides.watched(symptom))):
             return once(self._minimal(best), need)
         return self._finish(best, symptom)
 
@@ -99,7 +100,7 @@ class _Shrinking:
                 continue
             holds = sides.holds(check.script, symptom) if symptom else None
             seen = sum(each.attempt.script == check.script for r in sides.results if r for each in r.screened)
-            watched = symptom.watched if symptom and seen < 2 else ()  # known only once the check is
+            watched = sides.watched(symptom) if symptom and seen < 2 else ()  # known only once the check is
             if holds and symptom and not watched:
                 return check.script, symptom
             if holds is not False and not self.spent:
@@ -115,14 +116,23 @@ class _Shrinking:
         if self._contradicts(script, symptom):  # formatting has changed a docstring, and so hid it from the search
             return Done(reason("check_unsteady"))
         minimal = minimal.model_copy(update={"confirmed": True, "cut_short": self.spent})
-        for test in standalone.as_tests(best):
-            call = standalone.calling(test)
-            if need := sides.confirm(call, 1):
-                return once(minimal.model_copy(update={"confirmed": False}), need)
-            fails = [bool(each.exit_code or each.signal) for each in sides.fresh(sides.bad, call)]
-            if all(fails) and all(each.exit_code == 0 for each in sides.fresh(sides.good, call)):
-                return self._with_backend(minimal.model_copy(update={"test": test}), best)
-        return Done(reason("check_unsteady"))
+        return self._with_test(minimal, best, symptom)
+
+    def _with_test(self, minimal: Minimal, best: str, symptom: Symptom) -> Step[Outcome]:
+        """The plainest that pytest bears out. The last runs the script apart, and so is right even without pytest."""
+        sides = self.sides
+        *plain, apart = standalone.as_tests(best)
+        for test in (*plain, apart):
+            script = standalone.under_pytest(test)
+            if need := sides.run_pytest(script):
+                return once(minimal, need)
+            bad, good = sides.fresh(sides.bad, script)[0], sides.fresh(sides.good, script)
+            fails = _pytest_says(bad) == "failed" and (test == apart or symptom.fails_the_test(bad.raised))
+            if fails and all(_pytest_says(each) == "passed" for each in good):
+                return self._with_backend(minimal.model_copy(update={"test": test, "tested": True}), best)
+        if all(map(_pytest_says, (bad, *good))):
+            return Done(reason("check_unsteady"))
+        return self._with_backend(minimal, best)
 
     def _with_backend(self, minimal: Minimal, best: str) -> Step[Outcome]:
         sides, scripts = self.sides, standalone.with_backends(best)
@@ -140,7 +150,13 @@ class _Shrinking:
 
     def _minimal(self, best: str) -> Minimal:
         script = standalone.formatted(best)
-        return Minimal(script=script, test=standalone.as_tests(best)[0], lines=(_lines(self.original), _lines(script)))
+        return Minimal(script=script, test=standalone.as_tests(best)[-1], lines=(_lines(self.original), _lines(script)))
+
+
+def _pytest_says(result: Result) -> str | None:
+    """Of the one test. An exit status is not enough: the test may have ended pytest, or never been collected."""
+    summary = re.search(r"(?m)^1 (passed|failed)(, \d+ warnings?)? in ", result.stdout)
+    return summary[1] if summary else None
 
 
 def _lines(script: str) -> int:

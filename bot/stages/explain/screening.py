@@ -7,15 +7,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from bot.libraries.profile import module_of
 from bot.model.evidence import Evidence
 from bot.model.need import Need, ProbeRequest, gather
 from bot.model.target import Candidate, Override
 from bot.oracles.failures import gist
 from bot.reasons import reason
 from bot.recipe import code
+from bot.shrink.causes import UNKNOWN
+from bot.shrink.checks import ASSERTION
 from bot.shrink.trees import check_at, compared_in
 from bot.targets.requirements import request
-from runners.contract import Attempt, Result, Screened, Screening
+from runners.contract import Attempt, Raised, Result, Screened, Screening
 
 BATCH = 40
 BATCH_SECONDS = 2  # short, since each script that works makes all later ones smaller
@@ -36,28 +39,34 @@ class Symptom:
     check: str | None  # the script's own statement that failed
     exactly: bool  # no good build tells a real failure from a cut too many, so messages and values must not move
     values: str = ""
+    statement: str = UNKNOWN  # that failed, where that must not move either
 
     @classmethod
     def of(cls, script: str, ending: Ending, *, exactly: bool) -> "Symptom":
-        raised, check = ending.raised, None
+        raised = ending.raised
         if not raised:
             return cls(
                 ending.signal or (f"exit {ending.exit_code}" if ending.exit_code else None), "", False, None, exactly
             )
-        if not raised.inside_package and (statement := check_at(script, raised.line)):
-            own = raised.type in ("AssertionError", "SystemExit") or re.search(r"(?m)^\s*raise\b", statement)
-            check = statement if own else None
+        statement = check_at(script, raised.line) or UNKNOWN
+        own = raised.type in ("AssertionError", "SystemExit") or re.search(r"(?m)^\s*raise\b", statement)
+        check = statement if statement and own and not raised.inside_package else None
         message = re.sub(r"0x[0-9a-f]+", "", raised.message) if exactly else "" if check else gist(raised.message)
         values = ending.values if isinstance(ending, Screened) else ""
-        return cls(raised.type, message, raised.inside_package, check, exactly, values)
-
-    @property
-    def watched(self) -> tuple[str, ...]:
-        return compared_in(self.check) if self.check and self.exactly else ()
+        return cls(raised.type, message, raised.inside_package, check, exactly, values, statement * exactly)
 
     def shows_in(self, script: str, ending: Ending) -> bool:
         own = Symptom.of(script, ending, exactly=self.exactly)
         return self == (own if isinstance(ending, Screened) else replace(own, values=self.values))
+
+    def fails_the_test(self, raised: Raised | None) -> bool:
+        """pytest rewords a test's own assertions, and in a test one stands for an exit."""
+        if not raised:
+            return False
+        if raised.type == ASSERTION and not raised.inside_package:
+            return self.error in (ASSERTION, "SystemExit") or str(self.error).startswith("exit")
+        same_place = (raised.type, raised.inside_package) == (self.error, self.inside_package)
+        return same_place and (bool(self.check) or gist(raised.message) == gist(self.message))
 
 
 class Sides:
@@ -73,6 +82,13 @@ class Sides:
     @property
     def results(self) -> list[Result | None]:
         return [result for results in self.batches.values() for result in results]
+
+    def watched(self, symptom: Symptom) -> tuple[str, ...]:
+        """What a check compares; and the package's own state, which a call may have changed unseen."""
+        if not symptom.exactly or symptom.statement == UNKNOWN:
+            return ()
+        state = f"__import__('repro_state').of({module_of(self.evidence.recipe.package or '')!r})"
+        return (state, *compared_in(symptom.check or ""))
 
     def on_bad(self, script: str) -> Screened | None:
         return self.endings[self.bad.target].get(script)
@@ -107,6 +123,11 @@ class Sides:
     def confirm(self, script: str, runs: int, sides: Sequence[Candidate] = ()) -> Need[None] | None:
         fresh = [self._like(side, script) for side in sides or self.each]
         return gather(*(request(self.evidence, each, runs, reason("confirms_smaller")) for each in fresh))
+
+    def run_pytest(self, script: str) -> Need[None] | None:
+        sides = [self._like(side, script) for side in self.each]
+        lent = [replace(side, changes={**side.changes, "pytest": True}) for side in sides]
+        return gather(*(request(self.evidence, each, 1, reason("confirms_test")) for each in lent))
 
     def fresh(self, side: Candidate | None, script: str) -> list[Result]:
         return self.evidence.results(self._like(side, script).target) if side else []

@@ -19,6 +19,7 @@ from bot.store.database import Database
 from bot.store.deliveries import is_wanted
 from bot.store.posts import Post, Repository
 from bot.store.runs import SERVICE
+from bot.store.text import well_formed
 from runners.settings import RunnerSettings, SettingError
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ def gate(job: Job) -> None:
         repository = _repository(context, job.github_repository)
         _look_for_builds(context, repository)
     else:
-        payload = json.loads(job.github_event_path.read_bytes())
+        payload = well_formed(json.loads(job.github_event_path.read_bytes()))
         repository = repository_of(payload)
         _handle(context, job, repository, payload)
     run_ids = context.runs.open_ids(SERVICE)

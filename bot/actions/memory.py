@@ -8,6 +8,8 @@ import logging
 import re
 import zlib
 from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import TypeVar
 
 from github.IssueComment import IssueComment
@@ -15,7 +17,7 @@ from github.IssueComment import IssueComment
 from bot.config import Config
 from bot.github.client import GitHubError, unless_missing
 from bot.github.content import Content
-from bot.github.context import GitHubContext
+from bot.github.context import REFUSALS_AN_HOUR, GitHubContext
 from bot.github.publisher import Publisher
 from bot.store.carried import CarriedPost, CarriedRun
 from bot.store.database import Database
@@ -29,6 +31,7 @@ M = TypeVar("M", bound=Model)
 HIDDEN = re.compile(r"<!-- reprobot [^\n]*\n<!-- memory ([\w+/=]+) -->")
 MAX_COMMENT_CHARS = 65_536
 MAX_UNPACKED_BYTES = 20 * 1000**2
+PAGE = 100  # comments
 FORGOTTEN = "_This run is too large to be remembered. Later commands do not build on it._"
 
 
@@ -68,6 +71,15 @@ class RecallingContext(GitHubContext):
         self.recall(repository, number)
         return super().history(repository, number)
 
+    def may_answer_a_stranger(self, post: Post) -> bool:
+        """Counted on GitHub, in one request. Where the hour's comments fill a page, there may be more of ours."""
+        since, recent = datetime.fromisoformat(post.stamp) - timedelta(hours=1), []
+        with unless_missing(), self.client.repo(post.repository) as repo:
+            comments = islice(repo.get_issues_comments(since=since), PAGE)
+            recent = [hidden_in(each, CarriedPost, self.login) for each in comments]
+        refusals = [each for each in recent if each and each.post.key.startswith("refusal:")]
+        return len(recent) < PAGE and len(refusals) < REFUSALS_AN_HOUR
+
     def recall(self, repository: Repository, number: int) -> None:
         if number in self._recalled:
             return
@@ -88,7 +100,7 @@ class RecallingContext(GitHubContext):
         publisher = RememberingPublisher(self)
         for key, (post, body) in bodies.items():  # so that none is written again as it stands
             if (content := publisher.content(post, self.runs.of_post(key))).body == body:
-                self.posts.note(key, digest=content.digest)
+                self.posts.note(key, digest=content.digest, labelled=content.digest)
 
 
 class RememberingPublisher(Publisher):

@@ -11,6 +11,7 @@ from bot.model.finding import PRECEDENCE, Finding, check_outcome
 from bot.model.task import PullRequest
 from bot.present.compose import compose_checks
 from bot.present.sentences import published
+from bot.store.text import well_formed
 
 STATUSES = {"regression": options.DISAGREES, "inconclusive": options.INCONCLUSIVE}
 
@@ -24,7 +25,9 @@ def check(
 ) -> None:
     pull_request, defaults = PullRequest(base=base, head=head), {"repo": str(Path.cwd())}
     tasks = [
-        make_task(load_recipe(file, vars(shared), defaults), "check", name=file.name, pull_request=pull_request)
+        make_task(
+            load_recipe(file, vars(shared), defaults), "check", name=well_formed(file.name), pull_request=pull_request
+        )
         for file in files
     ]
     findings = local.carry_out(tasks, shared.no_sandbox, shared.runners)

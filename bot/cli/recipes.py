@@ -18,6 +18,7 @@ from bot.reading.reader import assemble, read_file
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.store.database import Database
+from bot.store.text import well_formed
 
 if TYPE_CHECKING:
     from bot.github.issues import Issues
@@ -46,7 +47,7 @@ def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> L
 
 
 def file_task(file: Path, arguments: Mapping[str, Any], mode: str = "run") -> Task:
-    return make_task(load_recipe(file, arguments), mode, name=file.name)
+    return make_task(load_recipe(file, arguments), mode, name=well_formed(file.name))
 
 
 def issues_at(address: re.Match[str], what: str) -> "Issues":

@@ -17,6 +17,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import requests
 
+from bot.store.text import well_formed
 from runners.fetch.web import Failed, TooLarge, fetch
 
 TEXT_SUFFIXES = (".py", ".ipynb", ".md", ".txt")
@@ -139,7 +140,7 @@ class _Fetcher:
                 self.linked.left_out[name] = "it is not UTF-8 text"
 
     def _json(self, path: str) -> Any:
-        return json.loads(self._get(f"{self.api}{path}", "application/vnd.github+json"))
+        return well_formed(json.loads(self._get(f"{self.api}{path}", "application/vnd.github+json")))
 
     def _get(self, address: str, accept: str = "*/*") -> bytes:
         # With no `auth` of its own, requests would look in ~/.netrc.

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from github.Repository import Repository as Repo
 
 from bot.config import Config
 from bot.store.posts import Repository
+from bot.store.text import well_formed
 
 TOKEN_LIFE_SECONDS = 50 * 60  # of the hour that an installation's token lasts
 DEFAULT_RATE_LIMIT_WAIT = 60
@@ -78,6 +80,17 @@ class Client:
         with understanding_errors():
             return f"the user {self._github(str(self.config.github_token)).get_user().login}"
 
+    @cached_property
+    def login(self) -> str | None:
+        """Of the user whose token it is. An App and a workflow's token have none."""
+        try:
+            with understanding_errors():
+                return None if self.is_app else self._github(str(self.config.github_token)).get_user().login
+        except GitHubError as error:
+            if error.wait is None:
+                return None
+            raise
+
     def add_label(self, repository: Repository, number: int | None, label: str) -> None:
         """PyGithub's own method sends a bare list, which GitHub's schema does not allow."""
         with self.repo(repository) as repo:
@@ -123,6 +136,7 @@ class Client:
             auth = Auth.Token(token) if token else None
             self._local.token, self._local.github = token, Github(auth=auth, **self._options)
             _follow_renames(self._local.github.requester)
+            _mend_answers(self._local.github.requester)
         github: Github = self._local.github
         return github
 
@@ -140,6 +154,16 @@ def _follow_renames(requester: Any) -> None:
         return answer
 
     requester.requestJson = following
+
+
+def _mend_answers(requester: Any) -> None:
+    ask = requester.requestJsonAndCheck
+
+    def mending(*arguments: Any, **options: Any) -> Any:
+        headers, answer = ask(*arguments, **options)
+        return headers, well_formed(answer)
+
+    requester.requestJsonAndCheck = mending
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from typing import Any
 from bot.github import pulls, texts, watch
 from bot.github.bounded import bounded
 from bot.github.client import GitHubError
-from bot.github.content import is_shown
 from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, is_bot, repository_of
 from bot.github.marker import is_ours
 from bot.github.reports import read_report
+from bot.github.standing import is_shown
 from bot.model.task import Task
 from bot.reading.command import looks_like_command, may_hold_command
 from bot.reading.reader import Draft, prose_of
@@ -114,9 +114,9 @@ def _refuse_beside(context: GitHubContext, post: Post, error: BadInput) -> None:
 
 
 def _say_once(context: GitHubContext, post: Post, login: str, message: str) -> None:
-    """For each person and issue, so that nobody can make the bot flood a thread."""
+    """For each person and issue, so that nobody can make the bot flood a thread, or use up its writes."""
     key = f"refusal:{post.repository.name}:{post.number}:{login}"
-    if not context.posts.get(key):
+    if not context.posts.get(key) and context.may_answer_a_stranger(post):
         context.posts.put(post.model_copy(update={"key": key, "message": message}))
 
 

@@ -4,18 +4,17 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from pydantic import ValidationError
-
 from bot.builds.model import MAIN
 from bot.github.context import GitHubContext
 from bot.github.marker import marker
+from bot.github.said import Said
+from bot.github.standing import is_superseded, said_by
 from bot.model.finding import Finding, check_outcome
 from bot.present import markdown
 from bot.present.compose import compose, compose_checks, with_state
 from bot.present.document import Block, Code, Fold, Link, Paragraph, Span, Strong
 from bot.present.progress import Now
 from bot.present.wording import check_title
-from bot.recipe.model import Recipe
 from bot.store.posts import Post
 from bot.store.runs import Run
 from bot.verdict.builder import no_verdict
@@ -39,19 +38,12 @@ class Content:
     label: str | None
     page: str | None
     withdrawn: bool = False  # no longer worth a new comment, should the old one be gone
+    said: Said | None = None
 
     @property
     def digest(self) -> str:
-        shown = {name: value for name, value in vars(self).items() if name not in ("label", "withdrawn")}
+        shown = {name: value for name, value in vars(self).items() if name not in ("label", "withdrawn", "said")}
         return hashlib.sha256(json.dumps(shown, sort_keys=True).encode()).hexdigest()
-
-
-def is_shown(context: GitHubContext, post: Post) -> bool:
-    """What nobody asked for stays unsaid, unless it is an answer that no command has overtaken."""
-    if not post.unapproved or context.posts.published(post.key).attempted:
-        return True
-    answered = any(_answers(context, post, run) for run in context.runs.of_post(post.key))
-    return answered and (post.verifies or not context.commanded_runs(post.repository, post.number or 0))
 
 
 def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
@@ -76,8 +68,7 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
         report = [Paragraph([Strong("Running."), " The verdict will replace this comment."])]
     elif state == "done" and post.verifies:
         report = [Paragraph(_verification(findings[0])), *report]
-    standing = [] if is_check or not post.gives_verdict else _standing(context, post)
-    superseded = state == "done" and _is_superseded(context, runs[0], standing)
+    superseded = state == "done" and post.gives_verdict and not is_check and is_superseded(context, post, runs[0])
     if superseded:
         report = [
             Paragraph([Strong("Superseded."), " A later command ran another script."]),
@@ -96,9 +87,11 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     conclusion = {"open": None, "done": CONCLUSIONS[gravest]}.get(state, "cancelled")
     # The answer goes first, so that shortening keeps it.
     body = markdown.render([*report[:1], *blocks, *report[1:], Paragraph(footer)])
-    label = post.labels.get(findings[0].verdict.kind) if _has_last_word(context, runs[0], standing) else None
+    said = said_by(context, post)
+    label = post.labels.get(str(said.kind)) if said and said.state == "stands" else None
     withdrawn = superseded or state in ("cancelled", "retracted")
-    return Content(f"{marker(post.nonce, runs[0].id, pages[0])}\n{body}", title, conclusion, label, pages[0], withdrawn)
+    first_line = marker(post.nonce, runs[0].id, pages[0], said)
+    return Content(f"{first_line}\n{body}", title, conclusion, label, pages[0], withdrawn, said)
 
 
 def unshowable(post: Post, runs: list[Run]) -> Content:
@@ -111,23 +104,6 @@ def _could_not_run(post: Post, text: str) -> Content:
     return Content(f"{marker(post.nonce)}\n{text}", "Could not run", "action_required", None, None)
 
 
-def _standing(context: GitHubContext, post: Post) -> list[Run]:
-    """The issue's verdicts, in the order of their commands. A verification counts only where it finds the fix."""
-    return [
-        run
-        for each, run in context.history(post.repository, post.number or 0)
-        if run.state == "done" and each.gives_verdict and is_shown(context, each)
-        if run.kind == "fixed" or not each.verifies
-    ]
-
-
-def _answers(context: GitHubContext, post: Post, run: Run) -> bool:
-    finding = context.runs.finding(run.id)
-    if run.state != "done" or not finding or finding.verdict.kind == "inconclusive":
-        return False
-    return not post.verifies or (finding.verdict.newest == MAIN and finding.verdict.kind != "not_reproduced")
-
-
 def _verification(finding: Finding) -> list[Span]:
     verdict = finding.verdict
     if verdict.newest != MAIN or verdict.kind == "inconclusive":
@@ -137,24 +113,3 @@ def _verification(finding: Finding) -> list[Span]:
     if verdict.kind in ("regression", "always_fails"):
         return [Strong("Still fails on main,"), " although this issue was closed."]
     return [Strong("The fix could not be verified."), " No build that was run fails in a way that main mends."]
-
-
-def _is_superseded(context: GitHubContext, run: Run, standing: list[Run]) -> bool:
-    if not standing or standing[-1].id == run.id:
-        return False
-    try:
-        own, last = (context.runs.task(each.id).recipe for each in (run, standing[-1]))
-    except ValidationError:
-        return False
-    return _code_of(own) != _code_of(last) and last.hints.shrunk_from not in _code_of(own) - {None}
-
-
-def _code_of(recipe: Recipe) -> set[str | None]:
-    readings = recipe.hints.claims.readings if recipe.hints.claims else ()
-    return {recipe.script, recipe.command, *(reading.script for reading in readings)}
-
-
-def _has_last_word(context: GitHubContext, run: Run, standing: list[Run]) -> bool:
-    """An issue carries one verdict's label: that of the last to finish."""
-    by_end = sorted(standing, key=lambda each: each.finished or 0, reverse=True)
-    return run.id == next((each.id for each in by_end if not _is_superseded(context, each, standing)), None)

@@ -23,6 +23,7 @@ from bot.reading.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.recipe.settings import SETTINGS_PATH, Role, Settings, bot_name
+from bot.store.allowance import Allowance
 from bot.store.database import Database
 from bot.store.posts import Post, Posts, Repository
 from bot.store.runs import SERVICE, Run, Runs
@@ -32,6 +33,7 @@ DELETED = "~"  # as a stamp, it sorts after every date
 ROLES = ("none", *get_args(Role))
 RECIPE_SUFFIXES = (".yaml", ".yml", ".py", ".md")
 MAX_SUITE_RECIPES = 50
+REFUSALS_AN_HOUR = 10  # to all strangers together, of the 500 writes that GitHub allows
 
 
 class RightsUnknown(Exception):
@@ -107,6 +109,9 @@ class GitHubContext:
             if ROLES.index("triage") <= rank < ROLES.index("admin"):
                 raise
             return rank == ROLES.index("admin")
+
+    def may_answer_a_stranger(self, post: Post) -> bool:
+        return Allowance(self.database, "refusals", {3600: REFUSALS_AN_HOUR}).take(time.time())
 
     def file(self, repository: Repository, path: str) -> str | list[str] | None:
         """From the default branch: a file's text, or the paths in a folder."""

@@ -1,6 +1,5 @@
 """Takes stored deliveries to their handlers."""
 
-import json
 import logging
 import sqlite3
 import threading
@@ -54,7 +53,7 @@ class Inbox:
 
     def _attempt(self, delivery: Delivery) -> None:
         try:
-            self._handle(delivery, json.loads(delivery.body))
+            self._handle(delivery, delivery.payload)
         except Paused as pause:
             self.deliveries.postpone(delivery.id, pause.wait or 0, failed=False)
             return
@@ -82,11 +81,11 @@ class Inbox:
     def _give_up(self, delivery: Delivery, message: str) -> None:
         try:
             if delivery.event == "issue_comment":
-                comments.give_up(self.context, json.loads(delivery.body), message)
+                comments.give_up(self.context, delivery.payload, message)
             elif delivery.event == "issues":
-                triage.give_up(self.context, json.loads(delivery.body), message)
+                triage.give_up(self.context, delivery.payload, message)
             elif delivery.event == "pull_request":
-                pulls.give_up(self.context, json.loads(delivery.body), delivery.id, message)
+                pulls.give_up(self.context, delivery.payload, delivery.id, message)
         except Exception:
             log.exception("delivery %s could not be answered", delivery.id)
 

@@ -1,6 +1,11 @@
 """The hidden first line by which the bot knows its own posts."""
 
 import re
+from contextlib import suppress
+
+from bot.github.said import Said
+
+SAID = re.compile(r"<!-- reprobot (\w+) [^>\n]*--><!-- said (\{[^>\n]{0,500}\}) -->")
 
 
 def prefix(nonce: str) -> str:
@@ -12,9 +17,18 @@ def is_ours(body: str | None) -> bool:
     return (body or "").startswith(prefix("").rstrip())
 
 
-def marker(nonce: str, run_id: str | None = None, page: str | None = None) -> str:
+def marker(nonce: str, run_id: str | None = None, page: str | None = None, said: Said | None = None) -> str:
     fields = "".join(f"{name}={value} " for name, value in (("run", run_id), ("page", page)) if value)
-    return f"{prefix(nonce)}{fields}-->"
+    verdict = f"<!-- said {said.model_dump_json(exclude_defaults=True)} -->" if said else ""
+    return f"{prefix(nonce)}{fields}-->{verdict}"
+
+
+def said_in(body: str | None) -> tuple[str, Said] | None:
+    """With the post's nonce."""
+    with suppress(ValueError):
+        if found := SAID.match(body or ""):
+            return found[1], Said.model_validate_json(found[2])
+    return None
 
 
 def read_marker(body: str) -> tuple[str | None, str | None]:

@@ -13,9 +13,13 @@ from github import UnknownObjectException
 from github.GithubObject import NotSet
 
 from bot.github.client import GitHubError, Paused, backoff
-from bot.github.content import Content, content_of, is_shown, unshowable
+from bot.github.content import Content, content_of, unshowable
 from bot.github.context import GitHubContext
+from bot.github.labels import relabel
 from bot.github.marker import prefix
+from bot.github.said import is_news
+from bot.github.standing import is_shown
+from bot.github.thread import read_thread
 from bot.store.posts import Post, Published
 from bot.store.runs import Run
 
@@ -72,7 +76,11 @@ class Publisher:
     def publish(self, post: Post) -> float | None:
         """When to come back to it, if at all."""
         published, runs = self.posts.published(post.key), self.context.runs.of_post(post.key)
-        if post.kind == "silent" or not is_shown(self.context, post):
+        if post.kind == "silent":
+            return None
+        if not is_shown(self.context, post):
+            if all(run.state != "open" for run in runs):
+                self._withhold(post)
             return None
         not_before = published.retry_at
         if published.writes and any(run.state == "open" for run in runs):
@@ -81,6 +89,9 @@ class Publisher:
         if time.time() < not_before:
             return not_before
         content = self.content(post, runs)
+        if post.unapproved and not published.attempted and not self._is_wanted(post, content):
+            self._withhold(post)
+            return None
         if (digest := content.digest) != published.digest:
             self._writes_of(post).append(time.time())
             if post.gives_verdict and runs and content.conclusion:
@@ -94,9 +105,21 @@ class Publisher:
             if post.kind == "check" and not self.client.is_app:
                 self._status(post, content)
             self.posts.note(post.key, digest=digest, writes=published.writes + 1, last_write=time.time(), failures=0)
-        if content.label != published.label and content.conclusion:
-            self._relabel(post, content.label)
+        bears_on_labels = content.conclusion and (content.said or published.label)
+        if bears_on_labels and published.labelled != digest:
+            self._writes_of(post).extend([time.time()] * relabel(self.context, post))
+            self.posts.note(post.key, label=content.label, labelled=digest)
         return None
+
+    def _is_wanted(self, post: Post, content: Content) -> bool:
+        """Asked of the issue itself, since a host without this store may have written there, or missed its closing."""
+        thread = read_thread(self.context, post)
+        if thread.closed_at and thread.closed_at > post.stamp:
+            return False
+        return post.verifies or bool(content.said and is_news(content.said, thread.said))
+
+    def _withhold(self, post: Post) -> None:
+        self.posts.put(post.model_copy(update={"kind": "silent"}))
 
     def _writes_of(self, post: Post) -> deque[float]:
         return self._writes[post.repository.installation if self.client.is_app else None]
@@ -164,18 +187,6 @@ class Publisher:
             with self.client.repo(post.repository) as repo:
                 commit = repo.get_commit(str(post.sha))
                 commit.create_status(state, content.page or NotSet, content.title, str(post.title))
-
-    def _relabel(self, post: Post, label: str | None) -> None:
-        others = self.posts.on_issue(post.repository.name, post.number or 0) if label else [post]
-        for other in others:
-            worn = self.posts.published(other.key).label
-            if worn and worn != label:
-                self.client.remove_label(post.repository, post.number, worn)
-            self.posts.note(other.key, label=None)
-        if label:
-            self._writes_of(post).append(time.time())
-            self.client.add_label(post.repository, post.number, label)
-            self.posts.note(post.key, label=label)
 
 
 def _is_ours(post: Post, body: str | None) -> bool:

@@ -1,10 +1,12 @@
 """The inbox: webhook deliveries, stored before they are answered."""
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from bot.store.database import Database
+from bot.store.text import well_formed
 
 WANTED_ACTIONS = {
     "issue_comment": ("created", "edited", "deleted"),
@@ -33,6 +35,10 @@ class Delivery:
     body: bytes
     attempts: int
 
+    @property
+    def payload(self) -> Any:
+        return well_formed(json.loads(self.body))
+
 
 class Deliveries:
     def __init__(self, database: Database) -> None:
@@ -41,7 +47,7 @@ class Deliveries:
     def add(self, delivery_id: str, event: str, body: bytes, scope: str = "") -> bool:
         """False for one that is known already. `scope` is the repository."""
         sql = "INSERT OR IGNORE INTO deliveries (id, event, received, due, body, scope) VALUES (?, ?, ?, 0, ?, ?)"
-        return bool(self.database.execute(sql, delivery_id, event, time.time(), body, scope).rowcount)
+        return bool(self.database.execute(sql, delivery_id, event, time.time(), body, well_formed(scope)).rowcount)
 
     def has(self, delivery_id: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM deliveries WHERE id = ?", delivery_id))

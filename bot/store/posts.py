@@ -49,7 +49,8 @@ class Published(Model):
     remote_id: int | None = None
     attempted: bool = False  # a request to create it has left, and may have arrived
     digest: str | None = None
-    label: str | None = None
+    label: str | None = None  # of its verdict, while that stands
+    labelled: str | None = None  # its digest when the labels were last brought in line
     writes: int = 0
     last_write: float = 0
     failures: int = 0
@@ -99,6 +100,9 @@ class Posts:
 
     def waiting(self) -> int:
         return int(self.database.value("SELECT count(*) FROM posts WHERE due IS NOT NULL"))
+
+    def is_waiting(self, key: str) -> bool:
+        return bool(self.database.value("SELECT due IS NOT NULL FROM posts WHERE key = ?", key))
 
     def published(self, key: str) -> Published:
         return Published.model_validate_json(self.database.value("SELECT published FROM posts WHERE key = ?", key))

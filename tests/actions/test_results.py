@@ -65,7 +65,7 @@ def test_a_forged_result_is_at_most_a_verdict_on_that_issue(github, issue, workf
         assert github.issues[issue]["labels"] == ["repro: regression"] * taken
         assert ("**Regression in lib" if taken else "No verdict was reached") in comment["body"]
         page = MarkdownIt("commonmark").enable("table").render(comment["body"])
-        assert "@everyone" not in page and "<img" not in page and page.count("<!--") == 2
+        assert "@everyone" not in page and "<img" not in page and "<!--" not in page.split("\n", 2)[2]
         for address in re.findall(r'<a href="([^"]*)"', page):
             assert re.fullmatch(r"https://github.example/acme/lib/(actions/runs/1|commit/a{40}|pull/3)", address)
 

@@ -43,6 +43,21 @@ def test_a_stranger_is_told_once_and_starts_nothing(github, issue, command):
     assert ["Only people with rights" in body for body in github.bodies(issue)] == [True]
 
 
+def test_refusals_share_one_allowance_across_workflow_runs(github, command, monkeypatch):
+    monkeypatch.setattr("bot.actions.memory.REFUSALS_AN_HOUR", 2)
+    for number in range(4):
+        command(github.open_issue(), "/repro", by=f"stranger{number}")
+    assert len(github.writes()) == 2
+
+
+def test_an_issue_that_is_closed_during_its_triage_hears_nothing(github, issue, gate):
+    github.files[".github/repro.yml"] += "auto_triage: opened"
+    workflow = gate("issues", github.issue_event(issue, "opened", "reporter")).step("run")
+    gate("issues", github.issue_event(issue, "closed"))
+    workflow.step("post")
+    assert list(workflow.results.glob("*.zip")) and github.writes() == []
+
+
 def test_later_commands_build_on_earlier_ones(github, issue, command):
     command(issue, "/repro").finish()
     github.issues[issue]["body"] = "```python\nimport lib\nassert 'edited since'\n```"

@@ -219,3 +219,9 @@ def test_probes_that_measure_time_have_the_machine_to_themselves(index, write):
     lines = [line.split() for line in reprobot("logs", run_id).stdout.splitlines() if line.startswith("span")]
     spans = sorted((float(start), float(end)) for _, start, end in lines)
     assert len(spans) >= 4 and all(one[1] <= other[0] for one, other in itertools.pairwise(spans))
+
+
+def test_a_files_name_need_not_be_utf_8(index, write):
+    index.add_releases("lib", ".")
+    finding = finding_of("run", write("caf\udce9.py", DOUBLES), "--package", "lib")
+    assert finding["name"] == "caf\N{REPLACEMENT CHARACTER}.py"

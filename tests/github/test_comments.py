@@ -28,6 +28,31 @@ def test_strangers_get_one_short_reply_and_no_run(bot, github, issue):
     assert not bot.context.runs.recent(1)
 
 
+def test_all_strangers_share_one_small_allowance_that_outlasts_a_restart(start_bot, github):
+    for _ in range(2):
+        bot = start_bot()
+        for number in range(8):
+            github.comment(github.open_issue(), "/repro", by=f"stranger{number}")
+        bot.settle()
+    github.comment(1, "/repro help")
+    bot.settle()
+    assert len(github.writes()) == 10 + 1 and "Write `/repro`" in github.bodies(1)[-1]
+
+
+def test_half_a_surrogate_pair_is_read_as_a_replacement_character(bot, github, caplog):
+    half = "\ud83d"
+    github.rename(f"acme/lib{half}")
+    assert github.deliver("issue_comment", github.comment_event(github.open_issue(), "/repro", by="a[bot]")) == 202
+    github.repo["full_name"], github.old_names = "acme/lib", set()
+    issue = github.open_issue(f"It says {half}.", title=f"Wrong {half}", user={"login": "reporter"})
+    github.say(issue, f"```python\nimport lib\nassert lib.name() == '{half}'\n```", "reporter")
+    github.comment(issue, f"/repro\n\nThanks {half}")
+    bot.answer()
+    (run,) = bot.context.runs.recent(9)
+    assert "'\N{REPLACEMENT CHARACTER}'" in bot.context.runs.task(run.id).recipe.script
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
 def test_the_role_and_the_labels_are_settings(bot, github, issue):
     github.files[".github/repro.yml"] = "min_role: write\nlabels: {regression: 'module: a/b'}"
     github.comment(issue, "/repro", by="triager")
@@ -172,6 +197,8 @@ def test_a_verdict_takes_no_request_that_it_does_not_need(bot, github, issue):
         ("POST", "/app/installations/N/access_tokens"),
         ("GET", "/contents/.github/repro.yml"),
         ("GET", "/collaborators/maintainer/permission"),
+        ("GET", "/issues/N"),
+        ("GET", "/issues/N/comments"),
         ("POST", "/issues/N/comments"),
         ("PATCH", "/issues/comments/N"),
         ("POST", "/issues/N/labels"),

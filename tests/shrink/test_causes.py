@@ -53,7 +53,9 @@ def test_what_feeds_the_failure_stays_and_the_rest_goes(cause):
 
 
 def test_a_failure_inside_a_function_keeps_its_callers_arguments():
-    script = "import lib\n\ndef main(size):\n    print(size)\n    values = [0] * size\n    lib.pick(values, 3)\nmain(5)\n"
+    script = (
+        "import lib\n\ndef main(size):\n    print(size)\n    values = [0] * size\n    lib.pick(values, 3)\nmain(5)\n"
+    )
     assert shrunk(script, "lib.pick(values, 3)", "\nmain(") == script.replace("    print(size)\n", "")
 
 

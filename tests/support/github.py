@@ -259,6 +259,8 @@ class GitHub(Loopback):
             raise Refused(403, "You must authenticate via a GitHub App.")
         if (method, parts) == ("GET", ["issues"]):
             return self.listed_issues(query)
+        if (method, parts) == ("GET", ["issues", "comments"]):
+            return [each for each in self.comments.values() if each["updated_at"] >= query["since"]]
         return self.repository_route(method, parts, body)
 
     def app_route(self, method, path):

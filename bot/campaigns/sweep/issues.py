@@ -39,7 +39,7 @@ def issues_of(
     while address and not (limit and len(found) >= limit):
         page, address = patiently(partial(issues.page, address))
         for issue in page:
-            stamp = hashlib.sha256(f"{settings}{sorted(issue.items())}".encode(errors="replace")).hexdigest()
+            stamp = hashlib.sha256(f"{settings}{sorted(issue.items())}".encode()).hexdigest()
             item = Item(issue["number"], stamp, partial(read, issue), issue["title"] or "", issue["html_url"])
             found[issue["number"]] = item
     return list(found.values())[:limit]

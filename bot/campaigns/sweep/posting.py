@@ -1,12 +1,11 @@
-"""Posts a sweep's verdicts through the outbox, no faster than GitHub allows."""
+"""Hands a sweep's verdicts to the outbox, no faster than GitHub allows. The publisher posts those that are news."""
 
-import hashlib
-import json
 import time
 from collections import deque
 
 from bot.github.issues import Issues
 from bot.present.backlog import Entry
+from bot.store.allowance import Allowance
 from bot.store.posts import Post
 
 # A post is up to three writes: its comment, and a label off and on. GitHub allows 80 a minute and 500 an hour.
@@ -18,37 +17,49 @@ class Posting:
     def __init__(self, issues: Issues) -> None:
         self.issues, self.context = issues, issues.context
         self.waiting: deque[Post] = deque()
-        self.released: list[str] = []
+        self.released: dict[str, float] = {}  # when, by key; without those that were no news
         self._runs: dict[str, str] = {}
+        self._undecided: list[str] = []
+        self._allowance = Allowance(self.context.database, "sweep-posts", POSTS_BY_SECONDS)
+        self._began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
     def add(self, entry: Entry) -> None:
-        """An issue hears each answer once, and nothing where there is none."""
-        repository, settings = self.issues.repository, self.issues.settings
-        key = f"sweep:{repository.name}:{entry.source}:{hashlib.sha256(entry.answer.encode()).hexdigest()[:16]}"
-        run, posts = self.context.runs.get(entry.run_id), self.context.posts
-        if not run or run.kind == "inconclusive" or (posts.get(key) and posts.published(key).digest):
+        """A run is posted once at most, and not at all where it has no verdict."""
+        repository, run = self.issues.repository, self.context.runs.get(entry.run_id)
+        if not run or run.kind == "inconclusive" or (run.post and self.context.posts.published(run.post).digest):
             return
-        if self.context.commanded_runs(repository, int(entry.source)):  # a maintainer's own run has the word
-            return
-        fields = {"number": entry.source, "message": MESSAGE, "labels": settings.verdict_labels, "unapproved": True}
-        fields["stamp"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        self.waiting.append(Post.model_validate({"key": key, "repository": repository, "kind": "comment", **fields}))
-        self._runs[key] = run.id
+        post = Post(
+            key=run.post or f"sweep:{repository.name}:{entry.source}:{run.id}",
+            repository=repository,
+            kind="comment",
+            number=int(entry.source),
+            message=MESSAGE,
+            labels=self.issues.settings.verdict_labels,
+            unapproved=True,
+            stamp=self._began,
+        )
+        self.waiting.append(post)
+        self._runs[post.key] = run.id
 
     def release(self) -> None:
-        """The times are stored, so that starting a sweep again does not start the count again."""
-        database, now = self.context.database, time.time()
-        times = json.loads(database.mark("sweep-posts") or "[]") if self.waiting else []
-        if not self.waiting or any(len(times) >= n and times[-n] > now - s for s, n in POSTS_BY_SECONDS.items()):
+        self._give_back_unused()
+        now = time.time()
+        if not self.waiting or not self._allowance.take(now):
             return
         post = self.waiting.popleft()
-        with database.transaction():
-            for earlier in self.context.runs.of_post(post.key):
-                self.context.runs.attach(earlier.id, None)
+        with self.context.database.transaction():
             self.context.runs.attach(self._runs.pop(post.key), post.key)
             self.context.posts.put(post)
-            database.set_mark("sweep-posts", json.dumps([*times, now][-POSTS_BY_SECONDS[3600] :]).encode())
-        self.released.append(post.key)
+        self.released[post.key] = now
+        self._undecided.append(post.key)
+
+    def _give_back_unused(self) -> None:
+        """What was not said has cost no write."""
+        posts = self.context.posts
+        for key in [key for key in self._undecided if not posts.is_waiting(key)]:
+            self._undecided.remove(key)
+            if (post := posts.get(key)) and post.kind == "silent":
+                self._allowance.give_back(self.released.pop(key))
 
     @property
     def posted(self) -> int:
@@ -56,4 +67,4 @@ class Posting:
 
     @property
     def unsettled(self) -> int:
-        return len(self.waiting) + self.context.posts.waiting()
+        return len(self.waiting) + len(self._undecided) + self.context.posts.waiting()

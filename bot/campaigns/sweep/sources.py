@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.model.task import Task
 from bot.reading.notebook import MAX_NOTEBOOK_CHARS
 from bot.recipe.errors import BadInput
+from bot.store.text import well_formed
 
 SUFFIXES = (".md", ".markdown", ".txt", ".py", ".ipynb", ".yaml", ".yml")
 
@@ -31,7 +32,7 @@ def files_in(folder: Path, read: Callable[[Path], Task], limit: int | None) -> l
     paths = [path for path in paths if not path.name.lower().startswith((".", "readme."))]
     if not paths:
         raise BadInput(f"`{folder}` holds no report, script, notebook or recipe.")
-    return [Item(path.name, _content_hash(path), partial(read, path)) for path in paths[:limit]]
+    return [Item(well_formed(path.name), _content_hash(path), partial(read, path)) for path in paths[:limit]]
 
 
 def _content_hash(path: Path) -> str:

@@ -52,7 +52,7 @@ def test_a_sweep_writes_nothing_and_asks_again_only_about_threads_that_changed(g
 
 
 def test_post_says_each_answer_once_and_keeps_one_label(github, index):
-    bug, prose = github.open_issue(REPORT), github.open_issue("Odd.")
+    bug, prose = github.open_issue(REPORT, title="Half a pair: \ud83d"), github.open_issue("Odd.")
     assert "needs REPROBOT_GITHUB_TOKEN" in reprobot("sweep", "acme/lib", "--post").stderr
     for _ in range(2):
         swept("--post", env={"REPROBOT_GITHUB_TOKEN": TOKEN})
@@ -61,6 +61,9 @@ def test_post_says_each_answer_once_and_keeps_one_label(github, index):
     index.add("lib", "1.2", CODE["."], on=2)
     swept("--post", env={"REPROBOT_GITHUB_TOKEN": TOKEN})
     assert "Fixed in lib 1.2" in github.bodies(bug)[1] and github.issues[bug]["labels"] == ["repro: fixed"]
+    index.projects["lib"].popitem()
+    swept("--post", env={"REPROBOT_GITHUB_TOKEN": TOKEN})
+    assert "Regression in lib 1.1" in github.bodies(bug)[2] and github.issues[bug]["labels"] == ["repro: regression"]
 
 
 def test_issues_are_listed_a_hundred_to_a_request_and_pull_requests_are_left_out(github):

@@ -37,7 +37,8 @@ def oldest_that_parses(script: str | None) -> int:
 def suitable(build: Build, oldest: int) -> set[int]:
     possible = {minor for wheel in build.wheels for minor in wheel.pythons} if build.wheels else set(MINORS)
     possible = {minor for minor in possible if minor >= max(oldest, build.oldest_python)} or possible
-    compiled = {minor for wheel in build.wheels if not wheel.pure for minor in wheel.pythons} & possible
+    # A wheel for the stable ABI fits Pythons that came long after it, so it says nothing about its day.
+    compiled = {wheel.pythons[0] for wheel in build.wheels if not wheel.pure and len(wheel.pythons) == 1} & possible
     if not build.date:
         return compiled or ({sys.version_info.minor} & possible) or {min(possible)}
     day = date.fromisoformat(build.date[:10])

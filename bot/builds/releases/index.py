@@ -173,7 +173,7 @@ def _wheels(files: Sequence[File], build_date: str | None, starts: Sequence[date
             Wheel(
                 file=package,
                 pythons=tuple(minors),
-                pure=all(tag.abi in ("none", "abi3") for tag in file.tags),
+                pure=all(tag.platform == "any" for tag in file.tags),
                 uploaded=_cut_off(entry.upload_time) if entry.upload_time else build_date,
                 settled=entry.upload_time and _settled(entry.upload_time, starts),
                 flavour=file.version.local,

@@ -1,14 +1,18 @@
+import platform
 import socket
 import threading
 from contextlib import suppress
 
 import pytest
 
+from bot.builds.pythons import choose_pythons
 from bot.builds.releases.index import list_builds
 from bot.builds.releases.listing import Listing
 from runners.activity import Activity
 from runners.errors import Cancelled
 from tests.support.index import Index
+
+PLATFORM = f"manylinux2014_{platform.machine()}"
 
 
 @pytest.fixture
@@ -67,3 +71,13 @@ def test_flavours_that_no_profile_knows_are_found(index, undated_index):
     known = (f"{undated_index.address}/whl/cu126",)
     listing = Listing(package="lib", index=index.url, flavour_indexes=known, finds_flavours=True, cuda_driver="13.0")
     assert [wheel.flavour for wheel in list_builds(listing).releases[0].wheels] == [None, "cu126", "cu134"]
+
+
+@pytest.mark.parametrize(
+    ("tag", "pure"), [("py3-none-any", True), (f"cp37-abi3-{PLATFORM}", False), (f"py3-none-{PLATFORM}", False)]
+)
+def test_a_wheel_for_one_platform_is_compiled_whatever_its_abi(index, tag, pure):
+    index.add("lib", "1.0", tag=tag)
+    (build,) = list_builds(Listing(package="lib", index=index.url)).releases
+    assert [wheel.pure for wheel in build.wheels] == [pure]
+    assert choose_pythons([build.model_copy(update={"date": "2019-06-01"})], None, None)[0] <= 7  # of its own day

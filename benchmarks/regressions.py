@@ -63,7 +63,8 @@ def compare(folder, scratch, work):
     options += [word for each in case.get("optional", ()) for word in ("--requires", each)]
     seconds, finding = ours(scratch / "home", "bisect", scratch / "script.py", *options)
     right = (finding["culprit"] or {}).get("commit") == culprit
-    builds = len({(probe["build"], probe["twist"]) for probe in finding["trace"]})
+    # A commit that is laid over another build, and later gets a wheel, counts twice.
+    builds = len({(probe["build"], probe["twist"], probe["overlaid"]) for probe in finding["trace"]})
     print(
         f"| {folder.name} | {'yes' if right else 'NO'} | {steps} | {builds} | {len(finding['trace'])} "
         f"| {baseline:.1f} s | {setting_up:.1f} s | {seconds:.1f} s |",

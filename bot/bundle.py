@@ -100,7 +100,7 @@ class Bundle(Model):
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]
             places += [environment.own_index, *environment.links, *(each.own_index for each in environment.flavours)]
             substitutes = [flavour.wheel for flavour in environment.flavours]
-            template = environment.source.template if environment.source else None
+            template = environment.template
             files = filter(
                 None, (environment.wheel, template.wheel if template else None, *substitutes, *(environment.lock or ()))
             )

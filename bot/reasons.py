@@ -15,7 +15,7 @@ Purpose = Literal[  # why a probe runs
     SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
-    "screens", "confirms_smaller", "confirms_test",
+    "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
@@ -42,10 +42,12 @@ Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
     "commits_unbuildable", "merge_base_differs", "wheels_differ", "same_versions", "build_itself",
     "among_commits", "dependencies_unexplained", "releases_skipped",
+    "overlaid", "only_overlaid", "may_not_last", "undone", "outlasts_revert", "first_landing", "withheld",
     "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
+    "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
     "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is",
 ]

@@ -96,6 +96,7 @@ class Environment(Model):
     optional: tuple[str, ...] = ()  # dropped when they cannot be had
     assumed: tuple[str, ...] = ()  # those of `optional` that nobody asked for: the result's notes name them
     symptom: str = ""  # the reported error: a package that it asks for is not added
+    withheld: tuple[str, ...] = ()  # nor are these
     variables: dict[str, str] = Field(default_factory=dict)  # for the script, such as the name of a back end
     prefers: dict[str, str] = Field(default_factory=dict)  # versions to keep where the build allows them
     as_of: str | None = None
@@ -109,6 +110,10 @@ class Environment(Model):
     lock: tuple[Package, ...] | None = None
     models: tuple[Pretrained, ...] = ()
     pytest: bool = False  # the script runs it, so it is lent where the build has none
+
+    @property
+    def template(self) -> Template | None:
+        return self.source.template if self.source else None
 
     @property
     def build(self) -> str:
@@ -257,6 +262,7 @@ class Result(Model):
     watches: bool = False  # the script calls `repro.watch`
     python: str | None = None
     packages: tuple[Package, ...] = ()
+    added: tuple[str, ...] = ()  # those of them that the script's errors asked for
     commit: str | None = None
     notes: tuple[str, ...] = ()
     device_seen: str | None = None

@@ -98,6 +98,7 @@ class Runner:
                 notes = (*installed.notes, *_assumptions(wanted, installed))
                 fields = self._execute(probe, dataclasses.replace(installed, notes=notes), activity, held)
                 errors = fields.pop("errors")
+                fields["added"] = tuple(map(requirement_name, wanted.optional[len(probe.environment.optional) :]))
                 lacking = []
                 if not fixed and not fields.get("matched"):
                     lacking = missing.asked_for(errors, wanted, installed)

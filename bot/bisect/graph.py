@@ -60,6 +60,11 @@ class Graph:
         sure = self.weights[likeliest] >= NEARLY_SURE * self._mass(suspects)
         return [likeliest, *self.parents[likeliest][:1]] if sure else []
 
+    def chance_as_side(self, suspects: int, at: int) -> float:
+        """That this commit is the culprit, or the culprit's parent."""
+        beside = (each for each in members(suspects) if at in (each, *self.parents[each][:1]))
+        return sum(self.weights[each] for each in beside) / self._mass(suspects)
+
     def _split(self, pieces: list[int], at: int) -> list[int]:
         return [half for piece in pieces for half in (piece & self.ancestors[at], piece & ~self.ancestors[at]) if half]
 

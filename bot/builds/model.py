@@ -74,6 +74,17 @@ class Weighed(Model):
     problem: str | None = None
 
 
+class Aftermath(Model):
+    """What became of a change, by reading the history around it."""
+
+    commits: tuple[Build, ...] = ()  # those that lead on from it to the range's end
+    to_run: tuple[str, ...] = ()  # those of them that may have undone it
+    not_run: int = 0  # how many more could have, but are too many to run
+    revert: str | None = None  # one that takes back exactly what it did
+    first_landing: tuple[str, str] | None = None  # an earlier commit that did the same, and the one that took it back
+    problem: str | None = None
+
+
 class ChangedLine(Model):
     file: str
     number: int  # in the file that has it

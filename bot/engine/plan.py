@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.libraries.profile import module_of
@@ -15,9 +15,10 @@ from bot.model.target import Candidate, Override, Record, Target
 from bot.model.task import Task
 from bot.reasons import reason
 from bot.stages.investigate import investigate
+from bot.targets.additions import hiding_the_bug, withheld_so_far
 from bot.targets.coverage import should_cover
 from bot.targets.requirements import environment_of
-from bot.targets.templates import needs_wheels, with_wheels
+from bot.targets.templates import is_given_up, needs_wheels
 from bot.verdict.finding import finding_of
 from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Screening, Steps
 
@@ -72,11 +73,14 @@ class Plan:
 
 def plan(evidence: Evidence, run_id: str) -> Plan:
     """Valid for any set of results, so nothing is kept from one call to the next."""
-    if not any(record.packaged for record in evidence.records):
+    evidence = replace(evidence, packaged=is_given_up(evidence), withheld=withheld_so_far(evidence))
+    planned = _plan(evidence, run_id)
+    if planned.finding.done and needs_wheels(evidence, planned.finding):
+        evidence = replace(evidence, packaged=True)
         planned = _plan(evidence, run_id)
-        if not (planned.finding.done and needs_wheels(evidence, planned.finding)):
-            return planned
-    return _plan(with_wheels(evidence), run_id)
+    if planned.finding.done and (packages := hiding_the_bug(evidence, planned.finding)):
+        planned = _plan(replace(evidence, withheld=packages), run_id)
+    return planned
 
 
 def _plan(evidence: Evidence, run_id: str) -> Plan:
@@ -123,11 +127,16 @@ def _plan(evidence: Evidence, run_id: str) -> Plan:
 
 def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[Environment]:
     """Repeats get the exact packages of the first result."""
-    for record in evidence.records_of(candidate.target):
-        if record.result and record.result.python and not record.environment.conda:
+    target = candidate.target
+    may_overlay = candidate.exact or (candidate.template and not evidence.needs_own_wheel(target.build))
+    for record in evidence.records_of(target):
+        ran = record.result and record.result.python and not record.environment.conda
+        if ran and (may_overlay or not record.overlaid):
             return Done(record.locked)
-    replayed = dict(evidence.task.replays).get(candidate.target)
-    return Done(replayed) if replayed else environment_of(evidence, candidate)
+    replayed = dict(evidence.task.replays).get(target)
+    return (
+        Done(replayed) if replayed and (may_overlay or not replayed.template) else environment_of(evidence, candidate)
+    )
 
 
 def _steps(task: Task) -> Steps | None:

@@ -24,6 +24,7 @@ class Evidence:
     expired: bool = False
     provisional: bool = False  # a boundary between releases will be borne out by the commits between them
     packaged: bool = False  # each commit gets a wheel and dependencies of its own
+    withheld: tuple[str, ...] = ()  # packages that no runner may add; runs from before that do not count
 
     @property
     def recipe(self) -> Recipe:
@@ -35,10 +36,21 @@ class Evidence:
         return self.expired or len(self.records) >= self.task.max_probes
 
     @cached_property
+    def built_whole(self) -> Set[str]:
+        """The builds that have been asked for without a template."""
+        return {record.target.build for record in self.records if not record.environment.template}
+
+    def needs_own_wheel(self, commit: str) -> bool:
+        """Then what it did over a template is no evidence any more."""
+        return self.packaged or commit in self.built_whole
+
+    @cached_property
     def _by_target(self) -> dict[Target, list[Record]]:
         by_target: dict[Target, list[Record]] = {}
         for record in self.records:
-            by_target.setdefault(record.target, []).append(record)
+            superseded = record.overlaid and self.needs_own_wheel(record.target.build)
+            if not superseded and record.environment.withheld == self.withheld:
+                by_target.setdefault(record.target, []).append(record)
         return by_target
 
     def records_of(self, target: Target) -> Sequence[Record]:
@@ -46,6 +58,9 @@ class Evidence:
 
     def results(self, target: Target) -> list[Result]:
         return [record.result for record in self.records_of(target) if record.result]
+
+    def is_overlaid(self, target: Target) -> bool:
+        return any(record.overlaid for record in self.records_of(target))
 
     def is_running(self, target: Target) -> bool:
         return any(record.result is None for record in self.records_of(target))

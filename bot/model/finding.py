@@ -146,6 +146,7 @@ class Decision(Model):
     outcome: Outcome | Unjudged | None  # None while it runs
     seconds: float
     metrics: dict[str, float] = Field(default_factory=dict)  # the last value of each
+    overlaid: bool = False  # the commit's files were laid over another build
 
 
 class Observed(Model):

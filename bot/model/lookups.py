@@ -3,7 +3,7 @@
 import hashlib
 from typing import ClassVar, Generic, Literal, TypeVar
 
-from bot.builds.model import Catalog, Changes, History, Revision, Weighed
+from bot.builds.model import Aftermath, Catalog, Changes, History, Revision, Weighed
 from bot.builds.releases.listing import Listing
 from runners.contract import Device, Model, Pretrained
 
@@ -56,6 +56,16 @@ class ChangesThatRan(Lookup[Changes]):
     old: str
     new: str
     coverage: tuple[str | None, str | None]
+
+
+class Afterwards(Lookup[Aftermath]):
+    kind = "aftermath"
+    repo: str
+    old: str  # the two sides of a change
+    new: str
+    start: str  # of the range
+    ends: tuple[str, ...]  # the first that descends from `new` counts
+    coverage: tuple[str, ...] = ()
 
 
 class Archive(Model):
@@ -154,6 +164,7 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     Commits.kind: History,
     Suspects.kind: Weighed,
     ChangesThatRan.kind: Changes,
+    Afterwards.kind: Aftermath,
     PrivateTree.kind: Archive,
     HubModel.kind: Pretrained,
     Runners.kind: Offer,

@@ -58,6 +58,11 @@ class Candidate:
     def kind(self) -> str:
         return "environment" if self.named else self.build.kind
 
+    @property
+    def as_built(self) -> "Candidate":
+        """A commit with a wheel of its own, and the dependencies of its day."""
+        return replace(self, template=None)
+
     def on(self, device: Device, variant: str | None) -> "Candidate":
         return replace(self, target=replace(self.target, device=device, variant=variant))
 
@@ -75,6 +80,10 @@ class Record(Model):
     covers: bool = False  # it records which lines run
     packaged: bool = False  # it was planned once templates had been given up
     result: Result | None = None
+
+    @property
+    def overlaid(self) -> bool:
+        return bool(self.result and self.result.overlaid)
 
     @property
     def locked(self) -> Environment:

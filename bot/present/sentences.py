@@ -46,6 +46,8 @@ SENTENCES: dict[Code, str] = {
     "screens": "screens up to {count} smaller scripts",
     "confirms_smaller": "runs the smaller script in a fresh process",
     "confirms_test": "runs its test under pytest",
+    "own_wheel": "gets a wheel of its own, since it is on the boundary",
+    "may_undo": "may have undone the change",
     "shape": "tests whether one step fits the metric",
     "outlier": "gave two values far apart; a third tells which is the outlier",
     # Why a build or a result is no evidence.
@@ -152,6 +154,13 @@ SENTENCES: dict[Code, str] = {
     "build_itself": "Swapping versions does not move the symptom: the cause is the build itself.",
     "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",
     "releases_skipped": "{package} {versions:list} in between gave no evidence.",
+    "overlaid": "{count:commits} laid over the build of {builds:and}, only to guide the search.",
+    "withheld": "Both ends pass with {packages:and} installed, which only one of them requires.",
+    "only_overlaid": "No commit is named: those at the boundary have not run from wheels of their own.",
+    "may_not_last": "No commit is named: the change first shows in {commit:build}, but later commits that may undo it have not run.",
+    "undone": "No commit is named: the change shows in {commit:build}, but is undone later.",
+    "outlasts_revert": "The change first shows in {commit:build}, but stays after {revert:build} reverts that, so another commit causes it too.",
+    "first_landing": "This is its second landing: it first came in {commit:build}, which {revert:build} reverted.",
     "no_symptom_to_keep": "The script was not shrunk: no build shows a symptom to keep.",
     "not_shrinkable": "The script was not shrunk: only Python of up to {most} statements, with no long literals, can be.",
     "too_flaky_to_shrink": "The script was not shrunk: it fails only on some runs, so a cut cannot be told from luck. Loop inside it until it always does.",
@@ -173,6 +182,7 @@ SENTENCES: dict[Code, str] = {
     "block_alone": "The script is block {number} of the report, alone.",
     "on_cpu": "No runner offers a GPU, so the script's `cuda` was read as `cpu`.",
     "stepwise": "It ran as at a prompt: each value is shown, and an error ends only its own statement.",
+    "later_not_run": "{count:commits} not run, of the later ones that could have undone the change for a while.",
     "main_is": "Main is commit {commit:build}, of {day}.",
     "assumed_tag": "{version} was taken to be the tag `{tag}`.",
     "assumed_package": "Assumed that the package under test is {package}.",
@@ -209,6 +219,8 @@ class _Facts(string.Formatter):
                 return ", ".join(words[-MAX_NAMED:]) + more
             case "clause":
                 return words[0].rstrip(".")
+            case "commits":
+                return "1 commit was" if value == 1 else f"{value} commits were"
             case "day":
                 return _override(Override(day=value))
         return say(value) if isinstance(value, Reason) else format(value, format_spec)

@@ -57,7 +57,7 @@ def read(
         return bisection
     if any(map(any, samples.values.values())):  # the symptom is there; that others lack it needs less proof
         policy = replace(policy, min_runs=policy.confirm)
-    return replace(bisection, estimate=find_change_points(samples, policy))
+    return _unsettle_overlaid(replace(bisection, estimate=find_change_points(samples, policy)))
 
 
 def require(bisection: Bisection, positions: Iterable[int], purpose: Reason, runs: int = 1) -> Need[None] | None:
@@ -67,10 +67,24 @@ def require(bisection: Bisection, positions: Iterable[int], purpose: Reason, run
     return gather(*(_more_runs(bisection, at, runs, purpose) for at in lacking))
 
 
+def require_as_built(bisection: Bisection, positions: Iterable[int], purpose: Reason) -> Need[None] | None:
+    """Until each of these commits has run from a wheel of its own, with the dependencies of its day."""
+    evidence, needs = bisection.oracle.evidence, []
+    for at in positions:
+        own = bisection.candidates[at].as_built
+        if evidence.is_overlaid(own.target):
+            needs.append(request(evidence, own, len(evidence.records_of(own.target)) + 1, purpose))
+        else:
+            needs.append(require(bisection, [at], purpose))
+    return gather(*needs)
+
+
 def narrow(bisection: Bisection) -> Need[None] | None:
     """Until the change points between the outermost builds with evidence are settled."""
     if not bisection.seen:
         return None
+    if bisection.overlaid_sides:
+        return require_as_built(bisection, bisection.overlaid_sides, reason("own_wheel"))
     return _first_repeats(bisection) or gather(
         *(
             _more_runs(bisection, each.position, each.runs, reason(each.purpose, figure=each.figure))
@@ -96,6 +110,18 @@ def reach(bisection: Bisection, end: int) -> Need[None] | None:
         untried = untried[-1:]
     chosen = [at for at in untried if at in pending] or untried[len(untried) // 2 :][:1]
     return require(bisection, chosen, reason("oldest_evidence" if end == 0 else "newest_evidence"))
+
+
+def _unsettle_overlaid(bisection: Bisection) -> Bisection:
+    """A template may lead to a boundary, but never proves one: its packaging and dependencies are another commit's."""
+    evidence, broken = bisection.oracle.evidence, bisection.samples.broken
+    points, sides = [], []
+    for point in bisection.points:
+        narrowed = point.settled or all(at in broken for at in range(point.before + 1, point.after))
+        overlaid = [at for at in (point.before, point.after) if evidence.is_overlaid(bisection.tried[at].target)]
+        points.append(replace(point, settled=False) if overlaid else point)
+        sides += overlaid if narrowed else []
+    return replace(bisection, estimate=replace(bisection.estimate, change_points=points), overlaid_sides=tuple(sides))
 
 
 def _samples(

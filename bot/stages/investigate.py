@@ -100,5 +100,6 @@ def _replay(evidence: Evidence) -> Need[None] | None:
     candidates = [
         Candidate(target, Build(label=target.build, kind="release"), exact=environment)
         for target, environment in evidence.task.replays
+        if not (environment.template and evidence.needs_own_wheel(target.build))
     ]
     return gather(*(request(evidence, candidate, 1, reason("replayed")) for candidate in candidates))

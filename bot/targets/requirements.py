@@ -75,11 +75,12 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
             base=candidate.base,
             archive=tree and tree.value.blob,
             budget=task.main_seconds if build.kind == "main" and MAIN not in recipe.versions else None,
-            template=candidate.template,
+            template=None if evidence.needs_own_wheel(target.build) else candidate.template,
         )
         own = {"source": source, "as_of": build.date}
     for_everything = wheel.index if wheel and not task.profile.from_own_index else None
     indexes = (candidate.named and candidate.named.index, for_everything, recipe.index, task.default_index)
+    own["withheld"] = evidence.withheld
     own |= {"python": candidate.python, "indexes": tuple(dict.fromkeys(filter(None, indexes)))}
     if candidate.named:
         own["requires"] = _named_requirements(candidate.named, environment, wheel)

@@ -1,6 +1,4 @@
-"""Pure-Python commits are laid over one build. Where that explains nothing, each gets a wheel after all."""
-
-from dataclasses import replace
+"""Pure-Python commits are laid over one build, to choose which are worth a wheel. Where that misleads, all get one."""
 
 from bot.builds.model import Build
 from bot.builds.pythons import minor_of
@@ -11,6 +9,7 @@ from bot.model.target import Candidate
 from runners.contract import Template
 
 FEWEST_COMMITS = 5  # in a shorter line it saves too little
+MOST_REBUILT = 4  # the two sides of a merge, and of a commit in it
 
 
 def template_for(
@@ -30,26 +29,20 @@ def may_overlay(evidence: Evidence, release: Candidate) -> bool:
     return bool(wheels) and all(wheel.pure for wheel in wheels) and not _needs_wheels_anyway(evidence)
 
 
+def is_given_up(evidence: Evidence) -> bool:
+    """A boundary that keeps moving as its sides get their wheels was the template's doing."""
+    rebuilt = {record.target.build for record in evidence.records if record.overlaid} & evidence.built_whole
+    return len(rebuilt) > MOST_REBUILT or any(record.packaged for record in evidence.records)
+
+
 def needs_wheels(evidence: Evidence, finding: Finding) -> bool:
-    """The cause may lie in how a commit is packaged, or in the dependencies of its day."""
-    if (
-        evidence.packaged
-        or evidence.exhausted
-        or not any(each.result and each.result.overlaid for each in evidence.records)
-    ):
+    """Where a template explains nothing, the cause may lie in how a commit is packaged, or in its dependencies."""
+    if evidence.packaged or evidence.exhausted or not any(record.overlaid for record in evidence.records):
         return False
-    named = [culprit and culprit.kind == "commit" for culprit in (finding.culprit, finding.fix) if culprit]
-    return not (named and all(named)) and not any(
-        search.noisy for search in finding.searches if search.kind == "commit"
-    )
-
-
-def with_wheels(evidence: Evidence) -> Evidence:
-    """Without the runs that were laid over a template. Those that are still going on count until they end."""
-    kept = [record for record in evidence.records if not (record.result and record.result.overlaid)]
-    spent = len(evidence.records) - len(kept)
-    task = evidence.task.model_copy(update={"max_probes": evidence.task.max_probes - spent})
-    return replace(evidence, task=task, records=kept, packaged=True)
+    kinds = {culprit.kind for culprit in (finding.culprit, finding.fix) if culprit}
+    noisy = any(search.noisy for search in finding.searches if search.kind == "commit")
+    # Without noise a range is of commits that gave no evidence, and their own wheels may give some.
+    return not kinds or ("range" in kinds and not noisy)
 
 
 def _needs_wheels_anyway(evidence: Evidence) -> bool:

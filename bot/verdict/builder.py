@@ -17,7 +17,7 @@ def verdict_of(result: DeviceResult) -> Verdict:
 
     def label(point: ChangePoint | None, side: str) -> str | None:
         found = bisection.label(getattr(point, side)) if bisection and point else None
-        return result.cause.nightlies.get(found or "", found)
+        return result.cause.closer.get(found or "", found)
 
     points = result.other_day.points[:1] if result.other_day else pattern.points
     ran = [candidate.target.build for candidate in bisection.ran] if bisection else []

@@ -54,6 +54,7 @@ class Bisection:
     costs: Costs
     policy: Policy
     estimate: Estimate = field(default_factory=Estimate)
+    overlaid_sides: tuple[int, ...] = ()  # of narrowed change points: they have only been laid over a template
 
     @cached_property
     def points(self) -> list[ChangePoint]:
@@ -99,11 +100,12 @@ class Cause:
 
     culprit: Culprit | None = None
     remarks: tuple[Reason, ...] = ()
+    notes: tuple[Reason, ...] = ()  # what a culprit takes for granted
     compare_url: str | None = None
     changes: tuple[PackageChange, ...] = ()  # between the environments of the two sides
     bisections: tuple[Bisection, ...] = ()  # over nightlies and commits
     commits: tuple[Candidate, Candidate] | None = None  # the culprit's parent, and the culprit
-    nightlies: Mapping[str, str] = field(default_factory=dict)  # for each side's release, the nightly that is closer
+    closer: Mapping[str, str] = field(default_factory=dict)  # for each side's build, the one to name in its place
     dependency_sides: tuple[Candidate, ...] = ()  # one build with two neighbouring releases of a dependency
 
 

@@ -7,7 +7,7 @@ from bot.model.evidence import Evidence
 from bot.model.finding import Decision, Finding, Outcome, Unjudged
 from bot.model.target import Record
 from bot.oracles.ran import RanOracle
-from bot.reasons import Reason, quoted
+from bot.reasons import Reason, quoted, reason
 from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
 from bot.verdict.failure import failure_in
@@ -24,6 +24,8 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
     verdicts = [verdict_of(result) for result in results]
     bisections = [each for result in results for each in (*result.listed, *result.cause.bisections)]
     remarks = [*lead.cause.remarks, *(each for each in lead.fix.remarks if each not in lead.cause.remarks)]
+    remarks += [reason("withheld", packages=evidence.withheld)] if evidence.withheld else []
+    remarks += _on_templates(evidence)
     return Finding.model_validate(
         {
             "run_id": run_id,
@@ -52,6 +54,12 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             **shown_fields(lead),
         }
     )
+
+
+def _on_templates(evidence: Evidence) -> list[Reason]:
+    laid = {record.target.build: record.environment.template for record in evidence.records if record.overlaid}
+    builds = {template.commit: None for template in laid.values() if template}
+    return [reason("overlaid", count=len(laid), builds=list(builds))] if laid else []
 
 
 def _shown_output(lead: DeviceResult) -> dict[str, object]:
@@ -102,6 +110,7 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
             outcome=outcome(record),
             seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
             metrics={name: curve[-1][1] for name, curve in record.result.metrics.items()} if record.result else {},
+            overlaid=record.overlaid,
         )
         for record in evidence.records
     ]

@@ -23,6 +23,7 @@ def notes_on(evidence: Evidence, lead: DeviceResult) -> list[Reason]:
         *_taken_from_the_report(recipe, ran),
         *_on_the_script(recipe, lead),
         *_on_commits(evidence, lead),
+        *lead.cause.notes,
         *_on_builds(recipe, ran),
         *_on_metrics(recipe, ran, lead),
     ]

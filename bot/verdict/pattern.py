@@ -181,7 +181,8 @@ def _doubt(bisection: Bisection) -> Reason | None:
         return reason("no_build_gave_evidence", build=bisection.label(last), why=bisection.why_absent(last))
     for point in bisection.points:
         sides = [side.positions for side in bisection.segments if {point.before, point.after} & {*side.positions}]
-        if not point.settled and min(len(bisection.values_at(side)) for side in sides) < 2:
+        only_overlaid = {point.before, point.after} & {*bisection.overlaid_sides}
+        if only_overlaid or (not point.settled and min(len(bisection.values_at(side)) for side in sides) < 2):
             return reason("unconfirmed", builds=(bisection.label(point.before), bisection.label(point.after)))
     if bisection.points:
         return None

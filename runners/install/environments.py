@@ -26,7 +26,7 @@ from runners.sandbox.supervisor import new_sandbox, supervise
 from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
-NOT_RESOLVED = {"assumed", "symptom", "variables", "models", "flavours", "pytest"}
+NOT_RESOLVED = {"assumed", "symptom", "withheld", "variables", "models", "flavours", "pytest"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 

@@ -51,6 +51,7 @@ def asked_for(output: str, wanted: Environment, installed: Installed) -> list[st
     extras = _extras(installed.requirements_of(package))
     allowed = KNOWN | {requirement_name(line): line for lines in extras.values() for line in lines}
     settled = {package, *(each.name for each in installed.packages), *map(requirement_name, wanted.optional)}
+    settled |= set(wanted.withheld)
     if wanted.symptom:  # a missing module that is the reported bug must stay missing
         settled |= {
             requirement_name(line) for lines in _choices(wanted.symptom, allowed, package, extras) for line in lines

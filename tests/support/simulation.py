@@ -3,10 +3,10 @@
 import random
 from dataclasses import dataclass, field
 
-from bot.builds.model import Build, Catalog, History, Weighed, Wheel
+from bot.builds.model import Aftermath, Build, Catalog, History, Weighed, Wheel
 from bot.engine.plan import plan
 from bot.model.evidence import Evidence
-from bot.model.lookups import Builds, Commits, Offer, Runners, Suspects
+from bot.model.lookups import Afterwards, Builds, Commits, Offer, Runners, Suspects
 from bot.model.task import Task
 from bot.reading.reader import Draft, assemble
 from runners.contract import Package, Raised, Result
@@ -53,6 +53,12 @@ class Repository:
     weights: dict = field(default_factory=dict)  # 1 for the others
     rate: float = 1  # at which a commit with the bug shows it
     lucky_runs: dict = field(default_factory=dict)  # how many of a commit's first runs pass in spite of the bug
+    undoing: list = field(default_factory=list)  # the commits that read as if they undid an earlier one
+
+    def aftermath(self, lookup):
+        new, end = int(lookup.new[:6]), int(lookup.ends[0][:6])
+        later = [at for at in reversed(self._descent(end)) if at > new] if self.undoing else []
+        return Aftermath(commits=tuple(map(self._commit, later)), to_run=tuple(map(sha, self.undoing)))
 
     def weighed(self, lookup):
         old, new = int(lookup.old[:6]), int(lookup.new[:6])
@@ -137,6 +143,8 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
                 return repository.history(lookup)
             case Suspects():
                 return repository.weighed(lookup)
+            case Afterwards():
+                return repository.aftermath(lookup)
             case Runners():
                 return Offer(offered=lookup.device != "tpu")
 

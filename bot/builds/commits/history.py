@@ -39,7 +39,7 @@ def list_commits(
     if ends_only:
         line = [_describe(repository, commit) for commit in dict.fromkeys([base, ends[1]])]
     else:
-        line = [_describe(repository, base), *_descent(repository, base, ends[1])]
+        line = [_describe(repository, base), *descent(repository, base, ends[1])]
     line[-1] = line[-1].model_copy(update={"oldest_python": _oldest_python(repository, ends[1])})
     newest, released = _highest_tag(repository), _highest_tag(repository, "--points-at", ends[1])
     return History(commits=tuple(line), old=ends[0], new=ends[1], tags=tags, newest_tag=newest, released=released)
@@ -108,7 +108,7 @@ def _oldest_python(repository: Mirror, commit: str) -> int:
     return max(map(int, re.findall(r">= ?3\.(\d\d?)", lines)), default=0)
 
 
-def _descent(repository: Mirror, base: str, tip: str) -> list[Build]:
+def descent(repository: Mirror, base: str, tip: str) -> list[Build]:
     """First parents where they lead back to the base, so that a merge counts as one commit."""
     listing = repository.git("log", "--ancestry-path", FORMAT, f"{base}..{tip}") or ""
     commits = {commit.label: commit for commit in map(_parse, filter(None, listing.split("\n")))}

@@ -25,10 +25,17 @@ class Edit(NamedTuple):
     heading: str  # of its hunk
 
 
-def edits(repository: Mirror, command: Sequence[str], files: Iterable[str]) -> Iterator[Edit]:
-    """`command` is a `diff`, or a `log` whose format is a NUL and the hash."""
+def files_changed(repository: Mirror, command: Sequence[str], stdin: str = "") -> dict[str, list[str]]:
+    """By commit. `command` is a `log` or a `diff-tree`."""
+    listing = repository.git(*command, "--name-only", "--no-renames", "-z", "--format=%x01%H", stdin=stdin) or ""
+    entries = (entry.replace("\0\n", "\0").split("\0") for entry in listing.split("\1")[1:])
+    return {commit: list(filter(None, files)) for commit, *files in entries}
+
+
+def edits(repository: Mirror, command: Sequence[str], files: Iterable[str], stdin: str = "") -> Iterator[Edit]:
+    """`command` is a `diff`, or a `log` or `diff-tree` whose format is a NUL and the hash."""
     paths = [f":(literal){file}" for file in sorted(files)[:MAX_FILES]]
-    patch = repository.git("-c", "core.quotePath=false", *command, *PATCH, "--", *paths) if paths else None
+    patch = repository.git("-c", "core.quotePath=false", *command, *PATCH, "--", *paths, stdin=stdin) if paths else None
     commit = file = heading = ""
     numbers: list[int] = []  # the next on the old side and on the new; empty between files
     for line in (patch or "").split("\n"):

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.builds.commits.patches import Ran, edits, in_tree, ran_in
+from bot.builds.commits.patches import Ran, edits, files_changed, in_tree, ran_in
 from runners.contract import Coverage
 from runners.fetch.git import Mirror
 
@@ -37,9 +37,7 @@ class Clues:
 
 
 def weigh(repository: Mirror, old: str, new: str, subjects: Mapping[str, str], clues: Clues) -> dict[str, float]:
-    listing = repository.git("log", "--name-only", "--no-renames", "-z", "--format=%x01%H", f"{old}..{new}") or ""
-    entries = (entry.replace("\0\n", "\0").split("\0") for entry in listing.split("\1")[1:])
-    changed = {commit: list(filter(None, files)) for commit, *files in entries}
+    changed = files_changed(repository, ["log", f"{old}..{new}"])
     code = {commit: [file for file in files if not BESIDE_THE_CODE.search(file)] for commit, files in changed.items()}
     tracked = {file for files in changed.values() for file in files}
     ran = [ran_in(each, tracked) for each in clues.coverage]

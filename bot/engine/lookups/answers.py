@@ -14,6 +14,7 @@ from bot.builds.model import Catalog, History
 from bot.builds.releases.listing import PYPI, Listing
 from bot.engine.lookups import hub_revisions, suspects
 from bot.model.lookups import (
+    Afterwards,
     Archive,
     Builds,
     ChangesThatRan,
@@ -76,7 +77,7 @@ class Lookups:
                 return self.catalog(lookup.listing, activity)
             case Commits():
                 return self._history(lookup, scope, activity)
-            case Suspects() | ChangesThatRan():
+            case Suspects() | ChangesThatRan() | Afterwards():
                 with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
                     return suspects.answer(lookup, repository, self.blobs)
             case HubModel():

@@ -7,7 +7,7 @@ from bot.bisect.samples import ChangePoint
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.stages.blame.commits import Search, name_culprit, search_commits
-from bot.stages.blame.dependencies import search_dependencies
+from bot.stages.blame.dependencies import search_between_commits, search_dependencies
 from bot.stages.blame.nightlies import search_nightlies
 from bot.targets.candidates import Candidates
 from bot.targets.templates import may_overlay
@@ -48,17 +48,18 @@ def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | Non
     swaps: Step[Cause] = Done(Cause())
     deeper: Step[Cause] = Done(Cause())
     if point and found.candidates[0].kind == "commit":
-        deeper = name_culprit(search, Cause(), found, point)
+        deeper = name_culprit(search.among(found.candidates), Cause(), found, point)
     else:
         swaps = search_dependencies(oracle, *sides)
         if isinstance(swaps, Need) and oracle.evidence.provisional and may_overlay(oracle.evidence, sides[1]):
-            swaps = Done(swaps.value)  # such commits share their dependencies, so a culprit among them clears those
+            swaps = Done(swaps.value)  # such commits are cheap, and a culprit among them gets swaps of its own
         wanted = task.mode == "bisect" or (task.auto_bisect and kind_of(result) == "regression")
         listed = result.range and result.range.catalog
         if point and listed and wanted and isinstance(swaps, Done) and not swaps.value.culprit:
-            deeper = _below_releases(search, found.candidates[point.before], found.candidates[point.after])
-    if isinstance(deeper, Done) and (commits := deeper.value.commits):  # dependencies move with the commits' dates
-        between = search_dependencies(oracle, *(commits[::-1] if search.rising is False else commits))
+            end = found.candidates[-1 if result.range and result.range.ends_only else point.after]
+            deeper = _below_releases(search, found.candidates[point.before], found.candidates[point.after], end)
+    if isinstance(deeper, Done) and (commits := deeper.value.commits):
+        between = search_between_commits(oracle, *commits, fixes=search.rising is False)
         swaps = once(between.value if between.value.culprit or not swaps.value.changes else swaps.value, between)
     culprit = swaps.value.culprit or deeper.value.culprit
     cause = replace(
@@ -71,11 +72,11 @@ def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | Non
     return once(cause, swaps, deeper)
 
 
-def _below_releases(search: Search, old: Candidate, new: Candidate) -> Step[Cause]:
+def _below_releases(search: Search, old: Candidate, new: Candidate, end: Candidate) -> Step[Cause]:
     nightlies = search_nightlies(search, old, new)
     cause, before, after = nightlies.value
     if isinstance(nightlies, Need):
         return once(cause, nightlies)
     if search.oracle.evidence.task.mode == "bisect":
-        cause = replace(cause, nightlies={old.target.build: before.target.build, new.target.build: after.target.build})
-    return search_commits(search, cause, before, after)
+        cause = replace(cause, closer={old.target.build: before.target.build, new.target.build: after.target.build})
+    return search_commits(search, cause, before, after, end)

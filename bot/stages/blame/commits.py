@@ -1,21 +1,21 @@
-"""Narrows a boundary to a commit, and into a merge where a merge is the culprit."""
+"""Narrows a boundary to a commit whose change lasts, and into a merge where a merge is the culprit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.bisect.samples import ChangePoint
-from bot.builds.model import Build, Changes, History, Revision, pull_request_of
+from bot.builds.model import Aftermath, Build, Changes, History, Revision, pull_request_of
 from bot.model.finding import Culprit
 from bot.model.lookups import ChangesThatRan
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Candidate
 from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
-from bot.stages.bisecting import narrow, reach, read, require
+from bot.stages.bisecting import narrow, reach, read, require, require_as_built
 from bot.stages.blame.guidance import guide
+from bot.stages.blame.lasting import point_in_force, read_aftermath, run_later_commits, seems_undone
 from bot.targets.candidates import Candidates
 from bot.targets.coverage import coverage_of
-from bot.targets.lines import GuidedLine
 from bot.verdict.facts import Bisection, Cause
 from bot.verdict.pattern import caveat, unexplained
 
@@ -27,6 +27,8 @@ class Search:
     candidates: Candidates
     oracle: Oracle
     rising: bool | None  # the direction of the change; None takes any
+    start: str = ""  # once it is among commits: the first of them
+    ends: tuple[str, ...] = ()  # and those up to which it must last, the farthest first
 
     def along(
         self, line: Sequence[Candidate], *, said_to_differ: bool = True
@@ -35,15 +37,19 @@ class Search:
         reported = (0 if self.rising is False else last) if said_to_differ else None
         found = read(self.oracle, line, reported=reported, said_to_differ=said_to_differ)
         need = require(found, [0, last], reason("end_of_range")) or reach(found, 0) or reach(found, last)
-        points = [point for point in found.points if not need and self.rising in (None, point.rising)]
+        point = None if need else point_in_force(found, self.rising)
         need = need or narrow(found)
-        return found, points[0] if points and (not need or self.oracle.evidence.exhausted) else None, need
+        return found, point if not need or self.oracle.evidence.exhausted else None, need
+
+    def among(self, line: Sequence[Candidate]) -> "Search":
+        return replace(self, start=line[0].build.label, ends=(*self.ends, line[-1].build.label))
 
     def python_of(self, candidate: Candidate) -> str | None:
         return self.oracle.evidence.records_of(candidate.target)[0].environment.python
 
 
-def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate) -> Step[Cause]:
+def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate, end: Candidate) -> Step[Cause]:
+    """The change lies between `old` and `new`, and is said to last until `end`."""
     task = search.oracle.evidence.task
     revisions = _revision(search, old), _revision(search, new)
     if not task.recipe.repo:
@@ -60,6 +66,11 @@ def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate)
         return Done(_remark(cause, why))
     if task.profile.needs_build_line and not task.recipe.build:
         return Done(_remark(_name_range(search, cause, history.commits), reason("needs_build_line")))
+    if end.target != new.target:
+        beyond = search.candidates.history(revisions[1], _revision(search, end))
+        if isinstance(beyond, Need):
+            return once(cause, beyond)
+        search = replace(search, ends=() if beyond.value.problem else (beyond.value.new,))
     line = search.candidates.commits(history.commits, search.python_of(new), release=new.build)
     guided = guide(search.oracle, line, (old, new))
     if isinstance(guided, Need):
@@ -67,12 +78,58 @@ def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate)
     found, point, need = search.along(guided.value)
     cause = replace(cause, bisections=(*cause.bisections, found))
     if point:
-        named = name_culprit(search, cause, found, point)
+        named = name_culprit(search.among(line), cause, found, point)
         return once(named.value, need, named)
     return once(cause, need) if need else Done(_explain_no_change(search, cause, found, history))
 
 
 def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePoint) -> Step[Cause]:
+    """The commits at this point, unless their change is undone later."""
+    evidence, old, new = search.oracle.evidence, found.candidates[point.before], found.candidates[point.after]
+    unproven = replace(cause, culprit=None, commits=None)
+    if evidence.is_overlaid(old.target) or evidence.is_overlaid(new.target):
+        return Done(_remark(unproven, reason("only_overlaid")))
+    if not point.settled or point.gradual or point.blurred:
+        return _name_suspects(search, cause, found, point)
+    asked = read_aftermath(evidence, old, new, search.start, search.ends)
+    if isinstance(asked, Need):
+        return once(unproven, asked)
+    aftermath = asked.value
+    if aftermath.problem:
+        return Done(_remark(unproven, reason("no_history", problem=aftermath.problem)))
+    onward = [old.build, new.build, *aftermath.commits]
+    path = read(search.oracle, search.candidates.commits(onward, search.python_of(new), like=new.as_built))
+    if need := run_later_commits(path, aftermath, found.estimate.noisy):
+        return once(_remark(unproven, reason("may_not_last", commit=new.build.label)), need)
+    lasting = point_in_force(path, search.rising)
+    if seems_undone(path) and len(path.points) > 1 and not (lasting and lasting.before == 0):
+        return _name_later(search, unproven, path, lasting)
+    if aftermath.revert:
+        why = reason("outlasts_revert", commit=new.build.label, revert=aftermath.revert)
+        suspects = [*(each.build for each in found.candidates[point.before : point.after]), *onward[1:]]
+        return Done(_remark(_name_range(search, cause, suspects), why))
+    named = _name_suspects(search, cause, found, point)
+    is_named = named.value.commits == (old, new)  # and not a commit that it merged, which has its own aftermath
+    return once(_with_history(named.value, aftermath) if is_named else named.value, named)
+
+
+def _name_later(search: Search, cause: Cause, path: Bisection, point: ChangePoint | None) -> Step[Cause]:
+    """The change that `path` starts with was undone, and `point` is where it came back."""
+    cause = replace(cause, bisections=(*cause.bisections, path))
+    if not point:
+        return Done(_remark(cause, reason("undone", commit=path.label(1))))
+    moved = {path.label(0): path.label(point.before), path.label(1): path.label(point.after)}
+    closer = moved | {side: moved.get(build, build) for side, build in cause.closer.items()}
+    return name_culprit(search, replace(cause, closer=closer), path, point)
+
+
+def _with_history(cause: Cause, aftermath: Aftermath) -> Cause:
+    if landing := aftermath.first_landing:
+        cause = _remark(cause, reason("first_landing", commit=landing[0], revert=landing[1]))
+    return replace(cause, notes=(reason("later_not_run", count=aftermath.not_run),)) if aftermath.not_run else cause
+
+
+def _name_suspects(search: Search, cause: Cause, found: Bisection, point: ChangePoint) -> Step[Cause]:
     suspects = found.candidates[point.before : point.after + 1]
     if len(suspects) > 2 or not point.settled:
         cause = _name_range(search, cause, [suspect.build for suspect in suspects], point.confidence)
@@ -93,7 +150,7 @@ def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePo
         fixes=search.rising is False,
     )
     cause = replace(cause, culprit=culprit, commits=(parent, commit), compare_url=None)
-    entered = Done(cause) if isinstance(found.candidates, GuidedLine) else _enter_merge(search, cause, parent, commit)
+    entered = _enter_merge(search, cause, parent, commit)
     return once(entered.value, entered, changes)
 
 
@@ -121,8 +178,8 @@ def _enter_merge(search: Search, cause: Cause, before: Candidate, merge: Candida
         if point:
             named = name_culprit(search, cause, found, point)
             return once(named.value, need, named)
-        if need:
-            return once(cause, need)
+        if need := need or require_as_built(found, [0, len(commits) - 1], reason("own_wheel")):
+            return once(_name_range(search, cause, [*commits, merge.build]), need)
         if {0, len(commits) - 1} & found.samples.broken:
             return Done(_remark(_name_range(search, cause, [*commits, merge.build]), reason("merge_unbuildable")))
     return Done(cause)

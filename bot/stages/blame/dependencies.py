@@ -30,6 +30,22 @@ def search_dependencies(oracle: Oracle, good: Candidate, bad: Candidate) -> Step
     return once(replace(found.value or Cause(), changes=swaps.changes), found)
 
 
+def search_between_commits(oracle: Oracle, parent: Candidate, commit: Candidate, *, fixes: bool) -> Step[Cause]:
+    """Dependencies move with the commits' days. One that the commit itself lets in is the commit's doing."""
+    found = search_dependencies(oracle, *((commit, parent) if fixes else (parent, commit)))
+    if isinstance(found, Need) or not found.value.culprit:
+        return found
+    day = commit.build.date
+    if parent.build.date != day:
+        parent = parent.overridden(Override(day=str(day)[:10]), as_of=day)
+        on_one_day = read(oracle, [parent, commit], said_to_differ=True)
+        if need := require(on_one_day, [0], reason("other_day")) or narrow(on_one_day):
+            return once(found.value, need)
+        if not on_one_day.points:
+            return found
+    return Done(Cause(changes=found.value.changes))
+
+
 class _Swaps:
     def __init__(self, oracle: Oracle, good: Candidate, bad: Candidate) -> None:
         self.oracle = oracle

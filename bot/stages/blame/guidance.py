@@ -6,7 +6,7 @@ usual search. Where results are noisy or contradict each other, that search gets
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.bisect.graph import Graph, answers_allowed, members
 from bot.builds.model import Build, Weighed
@@ -23,6 +23,7 @@ from bot.verdict.facts import Sides
 
 MAX_BROKEN = 2  # more of them are a stretch, whose edges the usual search finds
 BEFORE_DOUBTING_AN_END = 3  # commits that all behave like the other end
+WORTH_A_WHEEL = 0.3  # a commit this likely to end up on the boundary, where it needs one, gets it at once
 FRAME = re.compile(r'File "(?:.*?/site-packages|/checkout)/([^"]+)", line \d+, in (\S+)')
 MAX_FRAMES, MAX_CHARS = 100, 1000
 
@@ -97,7 +98,9 @@ class _Guide:
             return None
         rest = members(graph.ancestors[self.last] & ~cleared & ~suspects)
         standing_in = {at: each for at, each in self._unbuilt_ends().items() if at not in cuts}
-        return self._ordered([*before, *left, *rest], cuts, standing_in)
+        likely = {self.builds[at].label for at in cuts if graph.chance_as_side(suspects, at) >= WORTH_A_WHEEL}
+        line, usual = self._ordered([*before, *left, *rest], cuts, standing_in), self.first_parents.make
+        return replace(line, make=lambda build: usual(build).as_built if build.label in likely else usual(build))
 
     @property
     def _built(self) -> set[int]:

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -23,6 +23,7 @@ from runners.install.installed import Installed
 from runners.install.source.given_up import OverBudget, unless_given_up
 from runners.install.source.layout import may_be_pure
 from runners.install.source.overlay import Pool
+from runners.install.source.tags import untagged, version_from_tags
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import supervise
 from runners.tools import run_tool
@@ -72,7 +73,16 @@ class SourceBuild:
 
     def _entry_name(self, *inputs: object) -> str:
         # What a stranger's commit built is never served as the same commit built on trust.
-        return f"commit-{digest(self.source.commit, self.source.build, bool(self.source.base), *inputs)}"
+        return f"commit-{digest(self.source.commit, self.source.build, bool(self.source.base), self.version, *inputs)}"
+
+    @cached_property
+    def version(self) -> str:
+        """For back ends that ask git, since the tree has no .git."""
+        if self.source.archive:
+            return untagged(self.source.commit)
+        with mirror(self.source.repo, self.cache, self.activity) as repository:
+            repository.require(self.source.commit, self.source.ref)
+            return version_from_tags(repository, self.source.commit)
 
     def _once(self, create: Callable[[Path], None]) -> Callable[[Path], None]:
         return unless_given_up(self.cache, self.source, self.wanted.python)(create)
@@ -166,8 +176,7 @@ class SourceBuild:
     def _execute(self, sandbox: Sandbox, tree: Path, argv: Sequence[str]) -> str:
         self.activity.report(f"building {self.source.commit[:10]}")
         sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
-        # The tree has no .git, and these backends refuse to build without a version.
-        sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = f"9999.0.dev0+g{self.source.commit[:10]}"
+        sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = self.version
         ccache = self._enable_ccache(sandbox) if self.trusted else None
         timeout = self.source.budget or self.environments.settings.build_hours * 3600
         execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent], steps_aside=True)

@@ -90,3 +90,25 @@ def test_a_long_history_costs_candidates_only_for_the_commits_that_are_looked_at
     )
     assert between_commits(Repository("." * 3000 + "x" * 2000)).culprit.commit == sha(3000)
     assert len(made) < 50
+
+
+@pytest.mark.parametrize("guided", [True, False])
+@pytest.mark.parametrize(("marks", "good", "bad"), [("..xxxxxxxx.xx", 0, 12), ("xx........x..", 12, 0)])
+def test_a_change_that_is_undone_gives_way_to_the_one_that_lasts(marks, good, bad, guided):
+    finding = between_commits(Repository(marks, undoing=[10]), good, bad, guided=guided)
+    assert finding.culprit.commit == (finding.verdict.first_fixed or finding.verdict.first_bad) == sha(11)
+
+
+def test_a_change_must_last_past_its_own_release_to_the_bad_one():
+    repository = Repository("..xx.xx", tags={"1.0": 0, "1.1": 3, "1.2": 6}, undoing=[4])
+    assert simulate(".xx", repository=repository, good="1.0", bad="1.2", task=BISECT).culprit.commit == sha(5)
+
+
+def test_where_the_commit_that_undoes_it_does_not_build_the_next_is_run():
+    assert between_commits(Repository("..xxxxxxxx-.xx", undoing=[10])).culprit.commit == sha(12)
+
+
+def test_no_commit_is_named_until_those_that_may_undo_it_have_run():
+    repository = Repository("..xxxxxxxx.xx", undoing=[10])
+    named = [between_commits(repository, max_probes=most).culprit for most in range(4, 14)]
+    assert sha(2) not in [culprit.commit for culprit in named if culprit]

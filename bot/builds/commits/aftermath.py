@@ -39,7 +39,7 @@ def aftermath_of(
 
     # From the last one that the script can feel, all is as at the end.
     could = [commit for commit in later if steps.felt[commit]][:-1]
-    to_run = _worth_running(steps, could, steps.lines_felt(new) or change, reverted)
+    to_run = _worth_running(steps, later, could, steps.lines_felt(new) or change, reverted)
     reverts = [commit for commit in later if _undone(change) in in_range and _undone(change) <= steps.lines[commit]]
     return Aftermath(
         commits=tuple(path),
@@ -56,10 +56,13 @@ class _Steps:
     def __init__(self, repository: Mirror, line: Sequence[str], coverage: Sequence[Coverage]) -> None:
         pairs = "".join(f"{commit} {before}\n" for before, commit in itertools.pairwise(line))
         listed = files_changed(repository, STEPS, pairs)
-        self.code = {commit: set(filter(_is_code, listed.get(commit, ()))) for commit in line[1:]}
-        changed = set[str]().union(*self.code.values())
-        ran = in_tree((file for each in coverage for file in each.files), changed)
-        self.near = self.code[line[1]] | set(ran.values())
+        tracked = {file for files in listed.values() for file in files}
+        ran = in_tree((file for each in coverage for file in each.files), tracked)
+        own = listed.get(line[1], ())
+        # What looks like a test or a document may be code after all, as in `numpy/testing`.
+        self.near = {*ran.values(), *(list(filter(_is_code, own)) or own)}
+        changed = self.near | set(filter(_is_code, tracked))
+        self.code = {commit: changed.intersection(listed.get(commit, ())) for commit in line[1:]}
         self.read = changed if len(line) <= MOST_READ_WHOLE else self.near
         self.called = {name for each in coverage for functions in each.files.values() for name in functions}
         self.made = _by_commit(edits(repository, [*HEADINGS, *STEPS, BY_COMMIT], self.read, pairs))
@@ -75,10 +78,12 @@ class _Steps:
         return unread | {edit.file for edit in _felt(self.made[commit], self.called)}
 
 
-def _worth_running(steps: _Steps, could: Sequence[str], change: Lines, reverted: Sequence[Lines]) -> set[str]:
+def _worth_running(
+    steps: _Steps, later: Sequence[str], could: Sequence[str], change: Lines, reverted: Sequence[Lines]
+) -> set[str]:
     """The likely ones, and the widest circle of the others that is small enough."""
-    shares = {commit: len(_undone(change) & steps.lines[commit]) / max(1, len(change)) for commit in could}
-    taking_back = [commit for commit in could if shares[commit] >= SHARE_TAKEN_BACK]
+    shares = {commit: len(_undone(change) & steps.lines[commit]) / max(1, len(change)) for commit in later}
+    taking_back = [commit for commit in later if shares[commit] >= SHARE_TAKEN_BACK]
     reverting = [commit for commit in could if any(each <= steps.lines[commit] for each in reverted)]
     likely = list(dict.fromkeys([*taking_back, *reverting]))[:MOST_LIKELY]
     others = [commit for commit in could if commit not in likely]

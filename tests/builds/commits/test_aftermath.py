@@ -61,3 +61,8 @@ def test_among_many_the_revert_of_another_commit_is_run(after):
 @pytest.mark.parametrize(("again", "earlier"), [(core("x", k=3), ["first", "revert"]), (core("x + 1"), [])])
 def test_a_second_landing_knows_its_first(after, again, earlier):
     assert after({"first": core("x"), "revert": core(), "break": again})["first_landing"] == earlier
+
+
+def test_a_change_in_what_looks_like_a_test_is_followed_too(after):
+    changes = {"break": {"lib/testing/tools.py": "A = 1\n"}, "revert": {"lib/testing/tools.py": ""}}
+    assert after(changes)["to_run"] == ["revert"]

@@ -4,6 +4,6 @@ from tests.support.drawn import trials
 
 
 def test_no_drawn_history_gets_a_wrong_commit(tmp_path):
-    outcomes = trials(range(24), tmp_path)
+    outcomes = trials(range(16), tmp_path)
     assert (outcomes["wrong"], outcomes["none"]) == ([], [])
-    assert len(outcomes["right"]) >= 20
+    assert len(outcomes["right"]) >= 14

@@ -1,5 +1,6 @@
 import pytest
 
+from bot.present.document import Strong
 from bot.present.wording import culprit_line, title
 from tests.support.simulation import Repository, answer, sha, simulate
 
@@ -59,10 +60,10 @@ def test_a_bisect_of_a_fixed_bug_names_the_commit_that_broke_it_and_the_one_that
     finding = with_main(".x", ".xxx...", task={"main_seconds": 300, "mode": "bisect"})
     assert (finding.culprit.commit, finding.culprit.fixes) == (sha(1), False)
     assert (finding.fix.commit, finding.fix.fixes, finding.fix.pull_request) == (sha(4), True, 4)
-    assert [span.text for span in culprit_line(finding) if hasattr(span, "text")] == ["Culprit:", "Fixed by"]
+    assert [span.text for span in culprit_line(finding) if isinstance(span, Strong)] == ["Culprit:", "Fixed by"]
 
 
 def test_a_bug_with_no_known_start_has_its_fix_in_both_fields_and_says_it_once():
     finding = with_main("xx", "xxxx.", task={"main_seconds": 300, "mode": "bisect"})
     assert finding.fix == finding.culprit and finding.fix.commit == sha(4)
-    assert [span.text for span in culprit_line(finding) if hasattr(span, "text")] == ["Fixed by"]
+    assert [span.text for span in culprit_line(finding) if isinstance(span, Strong)] == ["Fixed by"]

@@ -15,7 +15,7 @@ Purpose = Literal[  # why a probe runs
     SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
-    "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo",
+    "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
@@ -31,7 +31,8 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "both_fail", "both_pass", "ends_swapped", "search_error", "lookup_error",
     "lookup_timeout", "unreadable_run", "unread", "unfetched",
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
-    "reported_starts", "after_the_report",
+    "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
+    "not_exercised", "never_seen_failing", "needs_optional",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
@@ -49,7 +50,7 @@ Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
     "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
-    "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is",
+    "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is", "set_aside", "rejoined",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

@@ -216,6 +216,7 @@ class Statement(Model):
     shown: tuple[str, ...] = ()  # its value: by `repr`, then in the other ways
     warnings: tuple[str, ...] = ()
     raised: Raised | None = None
+    caught: tuple[Raised, ...] = ()  # by the script's own handlers
     repairs: tuple[str, ...] = ()  # the lines that were run first, to define the names that it lacked
 
 

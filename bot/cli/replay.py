@@ -94,7 +94,7 @@ def _from_repository(record: Record) -> Record:
 
 
 def _record_for(bundle: Bundle, build: str | None) -> Record:
-    first_bad = bundle.finding.verdict.first_bad
+    first_bad = bundle.finding.verdict.after
     rows = sorted(bundle.finding.rows, key=lambda row: (row.outcome != "fail", row.build != first_bad))
     for row in (row for row in rows if row.build.startswith(build or "")):
         for record in bundle.records:
@@ -106,7 +106,7 @@ def _record_for(bundle: Bundle, build: str | None) -> Record:
 def _task_with(bundle: Bundle, build: str) -> Task:
     """Beside the build that failed, so that the same symptom is looked for."""
     recipe, verdict = bundle.task.recipe, bundle.finding.verdict
-    failing = verdict.first_bad or verdict.oldest
+    failing = verdict.after or verdict.oldest
     fields: dict[str, object] = {**recipe.model_dump(mode="json"), "environments": {}, "good": None, "bad": None}
     if build.lower() in ("latest", "nightly") or (version_of(build) and "." in build):
         versions = [build, *([failing] if failing and version_of(failing) else [])]
@@ -125,14 +125,17 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
         if again := current.get(row.target):
             rows.append([[name], [OUTCOMES[row.outcome]], [OUTCOMES[again.outcome]]])
             flaky = 0 < row.failures < row.runs or any(each.levels for each in (then if then.done else now).boundaries)
-            flipped |= again.outcome not in (row.outcome, "unavailable") and not flaky
+            unjudged = then.verdict.kind == "changed" and "fail" not in (row.outcome, again.outcome)
+            same = again.outcome in (row.outcome, "unavailable") or (unjudged and again.outcome in EVIDENCE)
+            flipped |= not same and not flaky
             if again.outcome == "unavailable":
                 gone, why = f"The {row.kind} {short(row.build)} has vanished or changed since", say(again.detail)
                 lost.append(f"{gone if re.search('404|[Hh]ash mismatch', why) else name}: {why}")
 
     def answer(finding: Finding) -> object:
         culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence", "lines"})
-        return finding.verdict.model_dump(include={"kind", "last_good", "first_bad", "first_fixed"}), culprit
+        verdict = finding.verdict
+        return verdict.kind, verdict.before, verdict.after, verdict.first_fixed, culprit
 
     if flipped or (then.done and answer(then) != answer(now) and not lost and now.verdict.kind != "inconclusive"):
         opening, status = "The replay disagrees.", options.DISAGREES

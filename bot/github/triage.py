@@ -176,6 +176,6 @@ def _from_failure_to_main(finding: Finding) -> list[str]:
     """With the last good build, which a metric is judged against, and the releases since, which may hold the fix."""
     verdict = finding.verdict
     failing = [row.build for row in finding.rows if row.outcome == "fail" and row.kind == "release" and not row.twist]
-    ends = [verdict.last_good, verdict.first_bad or next(reversed(failing), None)]
+    ends = [verdict.before, verdict.after or next(reversed(failing), None)]
     versions = [label for label in ends if label and version_of(label)]
     return [f">={version_of(versions[0])}", *versions, MAIN] if versions else ["latest", MAIN]

@@ -1,2 +1,3 @@
 helper: 4
 imports: {pd: pandas}
+optional: [bottleneck, numexpr]

@@ -68,6 +68,7 @@ class Profile(Model):
 
     # What goes with a build.
     undeclared: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # it computes in another way where these happen to be installed
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)

@@ -13,3 +13,4 @@ names:
 displays:
   - sympy.pretty(_, use_unicode=True)
   - sympy.pretty(_, use_unicode=False)
+optional: [python-flint, gmpy2]

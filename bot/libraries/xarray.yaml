@@ -1,1 +1,2 @@
 imports: {xr: xarray}
+optional: [bottleneck, flox]

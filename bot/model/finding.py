@@ -11,7 +11,7 @@ from bot.reasons import Reason
 from bot.recipe.settings import VerdictKind
 from runners.contract import Curve, Device, Model
 
-# `differs`: neither what a report complains of, nor what it expects.
+# `differs`: neither what a report complains of, nor known to be right.
 Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
 Unjudged = Literal["traced", "screened"]  # probes that only gather something
 MAX_COMPARISONS = 12
@@ -37,6 +37,15 @@ class Verdict(Model):
     oldest: str | None = None  # of the builds that gave evidence
     newest: str | None = None
     limits: tuple[Reason, ...] = ()  # what the verdict does not cover
+    changed_between: tuple[str, str] | None = None  # for `changed`, whichever of the two is the better
+
+    @property
+    def before(self) -> str | None:
+        return self.changed_between[0] if self.changed_between else self.last_good
+
+    @property
+    def after(self) -> str | None:
+        return self.changed_between[1] if self.changed_between else self.first_bad
 
 
 class Culprit(Model):

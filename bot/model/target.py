@@ -18,6 +18,7 @@ class Override(Worded):
     day: str | None = None  # dependencies are those of this day, or of TODAY
     swapped: Versions | None = None  # these come from the other side of a boundary
     pinned: Versions = ()  # these are set exactly; all else is as on the good side
+    added: tuple[str, ...] = ()  # optional packages that nobody named
     same_seed: bool = False
     traced: bool = False  # `repro.watch` records each layer
     smaller: bool = False  # its script is a cut-down one, which checks itself

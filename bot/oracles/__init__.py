@@ -14,6 +14,7 @@ from bot.oracles.picture import PictureOracle
 from bot.oracles.ran import RanOracle
 from bot.oracles.tensor import TensorChangeOracle, TensorOracle
 from bot.oracles.value import ValueOracle
+from bot.oracles.verbatim import VerbatimOracle
 from bot.oracles.warning import WarningOracle
 
 # All of them look at every script. Of equal fits, the first is taken.
@@ -22,6 +23,7 @@ ORACLES: list[type[Oracle]] = [
     MissingErrorOracle,
     WarningOracle,
     CostOracle,
+    VerbatimOracle,
     ValueOracle,
     TensorOracle,
     MetricOracle,
@@ -35,8 +37,8 @@ def best_oracle(evidence: Evidence, builds: Sequence[Candidate], circumstances: 
     """The symptom that best fits the claims, among all that these builds have shown."""
     ran = [candidate for candidate in builds if evidence.results(candidate.target)]
     base = RanOracle(evidence, ran, circumstances)
-    # Only what a report shows can overrule a check of its own that passes.
-    least = Fit.THROUGHOUT if evidence.recipe.claims.must_pass else Fit.UNCLAIMED_CHANGE
+    # A change that nothing is said of does not overrule a check that passes.
+    least = Fit.MENDED if evidence.recipe.claims.must_pass else Fit.UNCLAIMED_CHANGE
     found = [oracle for oracle in _find_all(base, ran) if oracle.fit >= least]
     return max(found, key=lambda oracle: oracle.fit, default=base)
 

@@ -9,11 +9,13 @@ from bot.oracles import failures
 from bot.oracles.early_stop import early_stop_bounds
 from bot.oracles.failures import DID_NOT_RAISE, OWN_CHECKS, closest_claim, gist, same_error
 from bot.oracles.obstacles import caused_by_sandbox
-from bot.oracles.oracle import Fit, Oracle
+from bot.oracles.oracle import Fit, Observation, Oracle
 from bot.oracles.script_errors import ScriptErrors, same_failure
-from bot.oracles.statements import Runs, StatementOracle, each_statement, is_broken, whole_script
-from bot.reasons import reason
-from runners.contract import EarlyStopBounds, Raised, Statement
+from bot.oracles.spelling import same_literal
+from bot.oracles.statements import Runs, StatementOracle, each_statement, is_broken, text_of, whole_script
+from bot.reasons import Reason, quoted, reason
+from bot.recipe import code
+from runners.contract import EarlyStopBounds, Raised, Result, Statement
 
 NEARLY_VERBATIM = 0.85
 MAX_RIVALS = 3
@@ -36,6 +38,36 @@ class ErrorOracle(StatementOracle):
     def behaviour(self, statement: Statement) -> Hashable:
         raised = statement.raised
         return SYMPTOM if raised and self.is_symptom and self.is_symptom(raised) else _key(raised)
+
+    def observe(self, result: Result) -> Observation:
+        """That the error has gone is not enough, where something else that is wrong has taken its place."""
+        seen = super().observe(result)
+        if seen.outcome != "pass" or self.runs.whole:
+            return seen
+        instead = self._fails_later(result) or self._gives_another_value(result)
+        return Observation("differs", instead) if instead else seen
+
+    def _fails_later(self, result: Result) -> Reason | None:
+        """In a statement that uses what this one has made, and in a way that the report does not ask for."""
+        made, expected = code.names(self.runs.source)[0], self.runs.claims.named("expected")
+        later = list(zip(self.runs.sources, result.statements, strict=False))[self.runs.number + 1 :]
+        for source, statement in later if not code.only_imports(self.runs.source) else ():
+            error = statement.raised
+            if not error or is_broken(error, self.recipe) or closest_claim(error, expected)[1]:
+                continue
+            if made & code.names(source)[1]:
+                return failures.described(error)
+        return None
+
+    def _gives_another_value(self, result: Result) -> Reason | None:
+        """Only plain literals are held against it, since the expected value may be spelled in any way."""
+        texts = [text_of(each).strip() for each in result.statements[self.runs.number :] if each.output or each.shown]
+        last = result.statements[-1]
+        texts = texts[:-1] if last.shown[:1] == ("None",) and self.runs.later else texts  # a call that ends the script
+        wanted = [each.text for each in self.runs.claims.quotes if each.exact and each.role == "expected"]
+        verdicts = [same_literal(text, value) for text in texts for value in wanted]
+        contradicted = texts and any(same_literal(texts[-1], value) is False for value in wanted)
+        return quoted(texts[-1]) if contradicted and not any(verdicts) else None
 
     def early_stop(self, tried: Sequence[Candidate]) -> EarlyStopBounds | None:
         return early_stop_bounds(self, tried) if self.runs.whole else None
@@ -70,7 +102,7 @@ class _Error:
 
     def __init__(self, raised: Raised, runs: Runs) -> None:
         self.raised, self.runs, self.claims = raised, runs, runs.claims
-        self.closeness, self.claim = closest_claim(raised, self.claims.named("actual"))
+        self.closeness, self.claim = failures.reported_as(raised, self.claims)
         endings = {_key(each.raised) for each in runs.sound}
         all_alike = all(each.raised and same_error(raised, each.raised) for each in runs.sound)
         self.only_wording_changes = self.closeness == 1 and all_alike and len(endings) > 1
@@ -82,7 +114,17 @@ class _Error:
         """No error, the one that the report asks for, or what a build that it calls good does."""
         expected = self.claims.named("expected")
         asked_for = [each for each in self.runs.every if each.raised and closest_claim(each.raised, expected)[1]]
-        return {None, *(_key(each.raised) for each in (*asked_for, *self.runs.good))}
+        return {None, *(_key(each.raised) for each in (*asked_for, *self.runs.good, *self._reworded()))}
+
+    def _reworded(self) -> list[Statement]:
+        """One who finds the error unhelpful asks for another: any that the package raises in its place later on."""
+        if not self.claim or "wording" not in self.claims.complaints:
+            return []
+        every = self.runs.sound
+        last = max(
+            (at for at, each in enumerate(every) if each.raised and self.matches(each.raised)), default=len(every)
+        )
+        return [each for each in every[last + 1 :] if each.raised and each.raised.inside_package]
 
     def may_be_symptom(self) -> bool:
         raised, recipe = self.raised, self.runs.base.recipe

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from bot.reading import hints
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
-from bot.recipe.claims import Error
+from bot.recipe.claims import Claims, Error
 from bot.recipe.model import Recipe
 from runners.contract import Raised, Result
 
@@ -24,6 +24,7 @@ OWN_CHECKS = ("AssertionError", "SystemExit")
 HANGS = ("SIGALRM", "timeout")  # the harness ends a statement that is over its time, and the runner a script
 DID_NOT_RAISE = "DID NOT RAISE"  # what `pytest.raises` says
 SIMILAR = 0.6
+TELLING_WORDS = 3  # a shorter message can stand in any output by chance
 
 
 def first_error(result: Result, recipe: Recipe) -> Raised | None:
@@ -92,6 +93,16 @@ def closest_claim(raised: Raised, errors: Sequence[Error]) -> tuple[float, Error
     fitting = [error for error in worded if similar(error.message, raised.message) or normalise(error.message) in own]
     best = max(fitting if worded else same_type, key=closeness, default=None)
     return (closeness(best), best) if best else (0, None)
+
+
+def reported_as(raised: Raised, claims: Claims) -> tuple[float, Error | None]:
+    """The closest of the errors that are said to happen. A script that catches one may print only its message."""
+    closeness, claim = closest_claim(raised, claims.named("actual"))
+    message = raised.message.strip().partition("\n")[0]
+    outputs = (quote.text for quote in claims.quotes if quote.exact and quote.role != "expected")
+    if not claim and len(message.split()) >= TELLING_WORDS and any(message in text for text in outputs):
+        return 1, Error(type=raised.type, message=message)
+    return closeness, claim
 
 
 def described(error: Raised) -> Reason:

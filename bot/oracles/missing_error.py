@@ -50,7 +50,7 @@ class MissingErrorOracle(StatementOracle):
 
 def _raised_beside_it(runs: Runs, raised: Sequence[Raised]) -> set[str]:
     """A reporter sets the form that rightly raises beside the one that gives a value."""
-    own = [quote for quote in runs.claims.quotes if quote.statement == runs.source and quote.role != "expected"]
+    own = [quote for quote in runs.claims.quotes if runs.follows(quote) and quote.role != "expected"]
     pastes_its_value = any(holds(quote, text) for quote in own for each in runs.every for text in each.shown)
     pasted = {error.type for error in runs.claims.named("actual")} if pastes_its_value else set()
     return {each.type for each in raised} & pasted

@@ -1,10 +1,12 @@
 """Compares values, not their spelling: `np.float64(1.0)` is `1.`, and white space is nothing."""
 
+import ast
 import functools
 import math
 import re
 from collections.abc import Set
 
+from bot.recipe import code
 from bot.recipe.claims import Quote
 
 WRAPPED = re.compile(
@@ -13,6 +15,9 @@ WRAPPED = re.compile(
 ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b|/tmp/\S+|<env>/\S+")
 TOKEN = re.compile(r"(\d+\.\d*(?:e[-+]?\d+)?(?![\w.])|\d+e[-+]?\d+\b)|\w+|\S")
 FLOAT = re.compile(r"\d+\.\d+(e[-+]\d+)?|\de[-+]\d+")
+# What a library adds to a value's text, and a reporter's settings or typing may change.
+DETAIL = re.compile(r",\s*(?:dtype|weak_type|device|grad_fn|requires_grad)=[^,()]{1,60}")
+KEYWORDS = re.compile(r"(?<=\()\w+=[^,()\[\]]+(?:,\s*\w+=[^,()\[\]]+)+(?=\))")
 DIGITS = 12  # beyond these, floats differ between machines
 Tokens = tuple[str, ...]
 
@@ -44,13 +49,42 @@ def holds(quote: Quote, text: str) -> bool:
     return _agree(said[-len(value) :], value) and said[-len(value) - 1] in ("=", ">", ":", "#")
 
 
+@functools.lru_cache(maxsize=8192)
+def without_details(text: str) -> str:
+    """Free of its dtype and device, and with keyword arguments in one order."""
+    return KEYWORDS.sub(lambda found: ", ".join(sorted(map(str.strip, found[0].split(",")))), DETAIL.sub("", text))
+
+
+def as_numbers(value: Tokens) -> Tokens:
+    """Where `2` is `2.0`."""
+    return tuple(_float(token) if token.isascii() and token.isdigit() else token for token in value)
+
+
+def same_literal(one: str, other: str) -> bool | None:
+    """None unless both are Python literals."""
+    if not all(map(_is_literal, (one, other))):
+        return None
+    return _agree(as_numbers(tokens(other)), as_numbers(tokens(one))) or one.strip("'\"") == other.strip("'\"")
+
+
+def _is_literal(text: str) -> bool:
+    parts = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.USub, ast.Load, ast.Expr)
+    body = code.statements(text)
+    return text == "nan" or (
+        len(body) == 1 and "..." not in text and all(isinstance(n, parts) for n in ast.walk(body[0]))
+    )
+
+
 def coarse(value: Tokens) -> Tokens:
     """With three digits of each float, which a solver's last steps do not reach."""
     return tuple(f"{float(token):.3g}" if FLOAT.fullmatch(token) else token for token in value)
 
 
 def holds_a_line(quote: Quote, lines: Set[Tokens]) -> bool:
-    return quote.exact and bool(lines) and any(len(line) > 2 and line in lines for line in lines_of(quote.text))
+    """A short line counts only where it is all that the quote says, and the words mark it."""
+    said = lines_of(quote.text) if quote.exact and lines else []
+    alone = len(said) == 1 and quote.role != "unknown"
+    return any((alone or len(line) > 2) and line in lines for line in said)
 
 
 @functools.lru_cache(maxsize=8192)

@@ -11,13 +11,13 @@ from functools import cached_property
 from bot.builds.releases.selection import version_of
 from bot.model.finding import Shown
 from bot.model.target import Candidate
-from bot.oracles.failures import HANGS, described, first_error, hang_seconds, is_script_error
+from bot.oracles.failures import HANGS, described, first_error, hang_seconds, is_script_error, reported_as
 from bot.oracles.obstacles import caused_by_sandbox, skip_reason
 from bot.oracles.oracle import Fit, Observation, Oracle
 from bot.oracles.spelling import tokens
 from bot.reasons import Reason, quoted, reason
 from bot.recipe import code
-from bot.recipe.claims import Claims
+from bot.recipe.claims import Claims, Quote
 from bot.recipe.model import Recipe
 from bot.shrink import checks
 from bot.shrink.checks import ASSERTION, Check, joined
@@ -43,7 +43,20 @@ class Runs:
             return None
         if self.whole:
             return Statement(output=result.stdout, raised=first_error(result, self.base.recipe))
-        return result.statements[self.number]
+        statement = result.statements[self.number]
+        # The reported error is the symptom even where the script catches it.
+        reported = next((each for each in statement.caught if reported_as(each, self.claims)[1]), None)
+        return statement.model_copy(update={"raised": reported}) if reported and not statement.raised else statement
+
+    def follows(self, quote: Quote) -> bool:
+        """Whether the quote stands directly after this statement, and not after another with the same text."""
+        if quote.statement != self.source:
+            return False
+        return self.sources.count(self.source) == 1 or quote.occurrence in (None, self._occurrence)
+
+    @cached_property
+    def _occurrence(self) -> int:
+        return self.sources[: self.number].count(self.source)
 
     @cached_property
     def builds(self) -> list[tuple[Candidate, list[Statement]]]:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from bot.model.target import Candidate
 from bot.oracles.oracle import Fit, Oracle
-from bot.oracles.spelling import Tokens, holds, holds_a_line, lines_of, tokens
+from bot.oracles.spelling import Tokens, as_numbers, holds, holds_a_line, lines_of, tokens, without_details
 from bot.oracles.statements import Runs, StatementOracle, each_statement, text_of
+from bot.recipe.claims import Quote
 from runners.contract import Statement
 
 MAX_STATEMENTS = 50  # each is set against every quote, in the loop that serves all runs
@@ -25,6 +26,7 @@ class Match(NamedTuple):
     firmness: int = 0
     text: str = ""
     role: str = ""
+    in_comment: bool = False
 
 
 @dataclass(eq=False)
@@ -55,13 +57,14 @@ class _Values:
         self.given = set(values)
         self.as_actual: dict[Tokens, Match] = {}
         self.as_expected: dict[Tokens, Match] = {}
+        loosely = not _details_matter(runs, values)
         for key, each in values.items():
-            self.as_actual[key], self.as_expected[key] = _said(runs, each, _own_lines(key, values))
+            self.as_actual[key], self.as_expected[key] = _said(runs, each, _own_lines(key, values), loosely=loosely)
         self.anchor = self._keys(runs.reported or runs.oldest)  # what the reporter saw, as far as builds can tell
         pasted, asked_for = self._pasted(), self._asked_for()
         # A report that only says what is right complains of whatever else the reporter's build gives.
         self.wrong = pasted or (self.anchor - asked_for if asked_for else set())
-        implied = self._implied_right() if pasted & self.anchor else set()
+        implied = self._implied_right() if pasted & self.anchor and not self._may_be_either(pasted) else set()
         self.right = (asked_for | implied | self._keys(runs.good)) & (self.given - self.wrong)
         self.reported = next((self.as_actual[key].text for key in pasted), None)
         quotes = (match for key in self.right for match in (self.as_expected[key], self.as_actual[key]))
@@ -85,6 +88,11 @@ class _Values:
         firmest = {key for key in pasted if firmness[key] == max(firmness.values())}
         return pasted & self._keys(self.runs.reported) or firmest
 
+    def _may_be_either(self, pasted: set[Tokens]) -> bool:
+        """A bare value in a comment is as often what should come as what does, unless the reporter's build gives it."""
+        bare = all(self.as_actual[key].in_comment and self.as_actual[key].role == "unknown" for key in pasted)
+        return bare and not self.runs.reported
+
     def _asked_for(self) -> set[Tokens]:
         return {key for key in self.given if self.as_expected[key].firmness > self.as_actual[key].firmness}
 
@@ -104,18 +112,34 @@ def _key(statement: Statement, form: int) -> Tokens:
 
 
 def _pasted_form(runs: Runs) -> int:
-    own = [quote for quote in runs.claims.quotes if quote.statement == runs.source and quote.exact]
+    own = [quote for quote in runs.claims.quotes if runs.follows(quote) and quote.exact]
     forms = (at for each in runs.every for at, text in enumerate(each.shown) for quote in own if holds(quote, text))
     return min(forms, default=0)
 
 
 def _own_lines(key: Tokens, values: Mapping[Tokens, Statement]) -> set[Tokens]:
-    """Of a long output, the lines that set it apart from those of the other builds."""
+    """Of a long output, the lines that set it apart from those of the other builds; else its last."""
     others = {line for other, each in values.items() if other != key for line in lines_of(text_of(each))}
-    return set(lines_of(text_of(values[key]))) - others if others else set()
+    lines = lines_of(text_of(values[key]))
+    return set(lines) - others if others else set(lines[1:][-1:])
 
 
-def _said(runs: Runs, statement: Statement, own_lines: set[Tokens]) -> tuple[Match, Match]:
+def _details_matter(runs: Runs, values: Mapping[Tokens, Statement]) -> bool:
+    """Where they are all that tells two builds apart, or what happens from what should."""
+    sides = [
+        [each.text for each in runs.claims.quotes if each.exact and (each.role == "expected") == wanted]
+        for wanted in (False, True)
+    ]
+    actual, expected = ({tokens(without_details(text)): tokens(text) for text in side} for side in sides)
+    told_apart = any(actual[key] != expected[key] for key in actual.keys() & expected.keys())
+    return told_apart or len({tokens(without_details(text_of(each))) for each in values.values()}) < len(values)
+
+
+def _holds_loosely(quote: Quote, text: str) -> bool:
+    return quote.exact and tokens(without_details(quote.text)) == tokens(without_details(text))
+
+
+def _said(runs: Runs, statement: Statement, own_lines: set[Tokens], *, loosely: bool) -> tuple[Match, Match]:
     """As what happens, and as what should."""
     texts = list(
         dict.fromkeys(text for text in (statement.output, *statement.shown, text_of(statement)) if text.strip())
@@ -123,17 +147,18 @@ def _said(runs: Runs, statement: Statement, own_lines: set[Tokens]) -> tuple[Mat
     best = {False: Match(), True: Match()}
     if any(tokens(text) == tokens(runs.source) for text in texts):  # pasted output, run as code, shows itself
         return Match(), Match()
-    has_own = any(quote.statement == runs.source and quote.exact for quote in runs.claims.quotes)
+    has_own = any(runs.follows(quote) and quote.exact for quote in runs.claims.quotes)
     for quote in runs.claims.quotes:
-        own, wanted = quote.statement == runs.source, quote.role == "expected"
+        own, wanted = runs.follows(quote), quote.role == "expected"
         if quote.statement and not own and not wanted and has_own:
             continue
-        whole = any(holds(quote, text) for text in texts)
+        whole = any(holds(quote, text) or (loosely and _holds_loosely(quote, text)) for text in texts)
         if whole or holds_a_line(quote, own_lines):
             firmness = AFTER_THE_STATEMENT * own + MARKED_BY_WORDS * (quote.role != "unknown")
             firmness += SET_APART * quote.exact + WHOLE_VALUE * whole
             best[wanted] = max(
-                best[wanted], Match(firmness, quote.text if quote.exact else texts[0].strip(), quote.role)
+                best[wanted],
+                Match(firmness, quote.text if quote.exact else texts[0].strip(), quote.role, quote.in_comment),
             )
     return best[False], best[True]
 
@@ -144,9 +169,10 @@ def _shown_by_another(runs: Runs, statements: Sequence[Runs], form: int) -> set[
     agreeing = []
     for other in (other for other in statements if other.source != runs.source):
         pairs = [(own[each.target], repeats[0]) for each, repeats in other.builds if each.target in own]
-        same = [mine for mine, theirs in pairs if tokens(text_of(mine)) == tokens(text_of(theirs))]
-        pasted = [quote for quote in runs.claims.quotes if quote.statement == other.source and quote.exact]
-        agreeing += same if len(same) < len(pairs) else []
+        for spelled in (tokens, lambda text: as_numbers(tokens(text))):
+            same = [mine for mine, theirs in pairs if spelled(text_of(mine)) == spelled(text_of(theirs))]
+            agreeing += same if len(same) < len(pairs) else []
+        pasted = [quote for quote in runs.claims.quotes if other.follows(quote) and quote.exact]
         agreeing += [mine for mine in own.values() if any(tokens(q.text) == tokens(text_of(mine)) for q in pasted)]
     return {_key(each, form) for each in agreeing} - {("None",)}
 

@@ -20,10 +20,16 @@ class WarningOracle(StatementOracle):
         return [oracle for runs in each_statement(base, ran) for oracle in cls._for(runs)]
 
     def behaviour(self, statement: Statement) -> Hashable:
-        return "raised" if statement.raised else bool(self._own(statement))
+        if statement.raised or self._own(statement):
+            return "raised" if statement.raised else True
+        return "another warning" if self._in_its_place(statement) else False
 
     def detail(self, statement: Statement) -> Reason | None:
-        return describe(statement) if statement.raised else quoted(self._own(statement)) or reason("no_warning")
+        return (
+            describe(statement)
+            if statement.raised
+            else quoted(self._own(statement) or self._in_its_place(statement)) or reason("no_warning")
+        )
 
     def checks(self, script: str, good: Candidate | None, bad: Candidate) -> list[Check]:
         return [
@@ -33,6 +39,12 @@ class WarningOracle(StatementOracle):
     def _own(self, statement: Statement) -> str | None:
         claim = _as_claim(str(self.reported or self.expected))
         return next((each for each in statement.warnings if _is(each, claim)), None)
+
+    def _in_its_place(self, statement: Statement) -> str | None:
+        """A warning that never comes beside the reported one may be that one, reworded."""
+        beside = [warning for each in self.runs.every if self._own(each) for warning in each.warnings]
+        new = (each for each in statement.warnings if not any(_is(each, _as_claim(other)) for other in beside))
+        return next(new, None) if self.reported else None
 
     @classmethod
     def _for(cls, runs: Runs) -> Iterator["WarningOracle"]:

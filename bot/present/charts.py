@@ -109,5 +109,5 @@ def _endings(summaries: Sequence[Summary], fewest_digits: int) -> list[str]:
 def _rank(finding: Finding, row: Row) -> tuple[bool, bool]:
     """The sides of the boundary first, in the verdict's own device and variant before the others."""
     verdict = finding.verdict
-    sides = {verdict.last_good, verdict.first_bad, verdict.first_fixed} - {None} or {verdict.newest}
+    sides = {verdict.before, verdict.after, verdict.first_fixed} - {None} or {verdict.newest}
     return row.build not in sides, (row.device, row.variant) != (verdict.device, verdict.variant)

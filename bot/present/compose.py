@@ -60,7 +60,7 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
             Code(finding.assertion, "python"),
         ]
     if finding.outputs and not finding.shown:
-        for label, output in zip((finding.verdict.last_good, finding.verdict.first_bad), finding.outputs, strict=True):
+        for label, output in zip((finding.verdict.before, finding.verdict.after), finding.outputs, strict=True):
             blocks += [Paragraph([f"Output on {short(label or '')}:"]), _code(output, whole)]
     return [*blocks, *_charts(finding, whole), *_folds(finding, whole), *_trace(finding, whole)]
 

@@ -36,6 +36,8 @@ class Marks:
         self._marks = MARKS
         if finding.verdict.kind == "changed" or finding.assertion:  # nothing says which behaviour is right
             self._marks = MARKS | {"pass": RAN, "fail": AS_REPORTED}
+            if all(row.outcome != "fail" for row in finding.rows):  # with no symptom, there is nothing to be unlike
+                self._marks["differs"] = RAN
         elif not finding.done and (self._compares or all(row.outcome != "fail" for row in finding.rows)):
             self._marks = MARKS | {"pass": RAN}  # a metric, a tensor or an output may still fail it
 

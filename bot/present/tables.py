@@ -194,7 +194,7 @@ def _change(row: Row, summary: Summary) -> str:
 
 def _marked(finding: Finding) -> set[str | None]:
     verdict = finding.verdict
-    return {verdict.first_bad, verdict.first_fixed, *(each.commit for each in (finding.culprit, finding.fix) if each)}
+    return {verdict.after, verdict.first_fixed, *(each.commit for each in (finding.culprit, finding.fix) if each)}
 
 
 def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:

@@ -56,7 +56,7 @@ def title(finding: Finding) -> str:
             return f"Fixed on main{where}, not yet released"
         case "regression" if _kind_of(finding, verdict.first_bad) == "main" and not verdict.first_fixed:
             return f"Broken on main only{where}"
-        case "changed" if _kind_of(finding, verdict.first_bad) == "main":
+        case "changed" if _kind_of(finding, verdict.after) == "main":
             return f"{'Behaviour' if finding.shown else 'Output'} changed on main{where}, not yet released"
         case "regression" if _is_range(verdict) and not verdict.first_fixed:
             return (
@@ -72,9 +72,7 @@ def title(finding: Finding) -> str:
             upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
             return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
         case "changed":
-            return (
-                f"{'Behaviour' if finding.shown else 'Output'} changed in {_build(finding, verdict.first_bad)}{where}"
-            )
+            return f"{'Behaviour' if finding.shown else 'Output'} changed in {_build(finding, verdict.after)}{where}"
         case "always_fails" if _other_devices(finding, "not_reproduced"):
             return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
         case "always_fails":
@@ -204,7 +202,7 @@ def _span(finding: Finding) -> list[str]:
     verdict = finding.verdict
     good, bad, fixed, oldest, newest = (
         short(label or "")
-        for label in (verdict.last_good, verdict.first_bad, verdict.first_fixed, verdict.oldest, verdict.newest)
+        for label in (verdict.before, verdict.after, verdict.first_fixed, verdict.oldest, verdict.newest)
     )
     covered = f"from {oldest} to {newest}" if oldest != newest else f"on {newest}"
     if verdict.kind == "regression" and fixed:
@@ -264,7 +262,7 @@ def _other_verdict(finding: Finding, other: Verdict) -> str:
     outcome = {
         "regression": f"regresses in {short(other.first_bad or '')}" if other.first_bad else "regresses",
         "fixed": f"is fixed in {short(other.first_fixed or '')}",
-        "changed": f"changes in {short(other.first_bad or '')}",
+        "changed": f"changes in {short(other.after or '')}",
         "always_fails": "always fails",
         "not_reproduced": "passes",
         "inconclusive": f"is inconclusive: {say(other.reason).rstrip('.')}",

@@ -23,8 +23,10 @@ PIN = re.compile(
 FORM_FIELD = re.compile(r"^#{1,6} ([^\n]{1,80})\n\s{0,20}(?=v?\d)", re.MULTILINE)
 PIP_INSTALL = re.compile(r"\bpip3? install ([^\n;&|#`]*)")
 OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extra-index-url", "--find-links"}
-EXCEPTION = re.compile(r"^(?:E\s++|\[rank\d+\]: )?\s*+(?:\w++\.)*([A-Z]\w*)(?::\s*(.*))?$")
-NAMED_LIKE_AN_EXCEPTION = re.compile(r"\w(Error|Exception)$")
+# A type in lower case, such as `struct.error`, is known by its module.
+EXCEPTION = re.compile(r"^(?:E\s++|\[rank\d+\]: )?\s*+(?:\w++\.)*([A-Z]\w*|(?<=\.)[a-z]+(?=:))(?::\s*(.*))?$")
+NAMED_LIKE_AN_EXCEPTION = re.compile(r"\w(Error|Exception)$|error$")
+QUALIFIED_CLASS = re.compile(r"(?:[a-z_]\w*+\.)+[A-Z][a-z]+[A-Z]\w*(?<!Warning): ")
 
 
 def _lines(text: str) -> list[str]:
@@ -102,7 +104,7 @@ def read_exceptions(text: str) -> list[tuple[str, str]]:
             if in_traceback and (named or (raised[2] and not line.startswith(" "))):
                 found.append((raised[1], raised[2] or ""))
                 in_traceback = False
-            elif named and raised[2]:
+            elif (named or QUALIFIED_CLASS.match(line)) and raised[2]:
                 loose.append((raised[1], raised[2]))
     return found + loose
 

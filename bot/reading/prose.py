@@ -13,6 +13,9 @@ from bot.recipe.claims import Claims, Complaint, Error, Quote, Role
 HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?$|[A-Z][\w /]{1,40}:$")
 EXPECTS = re.compile(r"\b(expect|desired|correct\b|proposed|solution)", re.I)
 OBSERVES = re.compile(r"\b(actual|current|observed|what happen|error)", re.I)
+BOTH = re.compile(r"\b(actual|observed|current)", re.I)
+REMARK = re.compile(r"[ \t](?:#[ \t]|<-+|<=+ |←|// ).*")  # beside a line of pasted output
+NUMBER = re.compile(r"(?<![\w.])\d+(?![\w.])|\b(?:True|False|None)\b")
 GIVES = r"(?:give|get|return|print|show|output|yield|produce|raise|throw)"
 CUE = re.compile(
     r"\b(?:(?P<back>(?:which|that|this|as) (?:is |was )?(?:what )?(?:I |we )?(?:would )?(?:expect\w*|correct|right))"
@@ -36,7 +39,8 @@ COMPLAINTS: dict[Complaint, str] = {
     rf"|(?:should|must|ought to){UNDENIED}(?:check|validat|complain)|(?:not|n't|never) (?:\w+ )?validat"
     r"|silently (?:ignor|accept|do(?:es)? nothing)",
     "warns": r"\bwarn",
-    "should_warn": rf"\b(?:should|must|expect\w*){UNDENIED}\w*warn|does(?: not|n't) warn",
+    "should_warn": rf"\b(?:should|must|expect\w*){UNDENIED}\w*warn|does(?: not|n't) warn"
+    r"|should(?:n't (?:there|it|this)| (?:there|it|this) not)(?: \w+){0,5} warn",
     "hangs": r"\bhang(?:s|ing|ed)?\b|never (?:returns|finishes|ends|terminates|completes)|infinite loop|endless|forever"
     r"|freezes|deadlock|(?:is|gets?) stuck|does(?: not|n't) (?:terminate|finish)",
     "slower": r"\bslow|%timeit|per loop|(?:performance|speed|perf) (?:regression|drop|degrad)"
@@ -45,7 +49,11 @@ COMPLAINTS: dict[Complaint, str] = {
     "draws": r"!\[|<img|screenshot|\b(?:plot|figure|image|picture|draw|render|chart)",
     "wording": r"\b(?:message|wording)s? (?:\w+ ){0,3}(?:confus|mislead|unclear|wrong|improv|better|help)"
     r"|(?:confusing|misleading|unclear|cryptic|obscure|unhelpful|uninformative|better|clearer|informative)"
-    r" (?:\w+ )?(?:error|message|exception)",
+    r" (?:\w+ )?(?:error|message|exception|stack ?trace|traceback)",
+    "reversed": r"\bpasses\W{1,3}(?:\w+ ){0,3}(?:should(?: not|n't)|show|demonstrat|confirm|prov)"
+    r"|(?:assert\w*|script|test|check) (?:\w+ ){0,2}(?:should|ought to) fail|asserts? the (?:bug|wrong|current)"
+    r"|(?:no longer|used to|(?:not|n't)) (?:\w+ )?(?:get|see|raise|throw)s?"
+    r" (?:this|that|the following) (?:error|exception)",
     "display": r"\b(?:click\w*|mouse|drag\w*|hover\w*|interactive\w*|\w*(?:Qt\d?|Tk|GTK\d?|wx)Agg|macosx)\b",
 }
 VERSION = re.compile(r"(?:\b([A-Za-z][\w-]{0,30})[ `=<>:]{1,4})?(?<![\w.])v?(\d{1,4}(?:\.\d{1,3}){1,2})(?!\.?\d)")
@@ -68,6 +76,7 @@ def read_claims(passages: Sequence[Passage], package_names: set[str], reported: 
     found += ["should_raise"] if any(each.role == "expected" and each.message for each in reader.errors) else []
     pasted = "\n".join(passage.text for passage in passages if passage.kind == "output")
     found += ["slower"] if "per loop" in pasted else []
+    found += ["reversed"] if any(map(_asserts_the_wrong_value, reader.quotes)) else []
     found += ["notebook"] if re.search(r"IPython[/\\]|ipython-input|ipykernel", pasted) else []
     if re.search(r"segfault|segmentation fault|SIGSEGV", prose + pasted, re.I):
         reader.errors.append(Error(type="SIGSEGV"))
@@ -89,6 +98,7 @@ class _Reader:
         self.of_good_version = False  # the last sentence to name a version named a good one
         self.next_value: Role = "unknown"
         self.next_error: Role = "actual"
+        self.passage = Passage("", "prose")
         self.quotes: list[Quote] = []
         self.errors: list[Error] = []
         self.good: list[str] = []
@@ -100,12 +110,13 @@ class _Reader:
         return self
 
     def _passage(self, passage: Passage) -> None:
+        self.passage = passage
         if passage.kind == "output":
             self._output(passage)
         elif passage.kind == "comment":
-            self._quote(passage.text, "unknown", passage.statement)
+            self._quote(passage.text, "unknown")
             for line in passage.text.split("\n"):
-                self._sentence(line, "unknown", passage.statement)
+                self._sentence(line, "unknown")
         else:
             for line in filter(None, map(str.strip, passage.text.split("\n"))):
                 self._line(line[:MAX_QUOTE_CHARS])
@@ -116,14 +127,15 @@ class _Reader:
         warned = [found for found in ERROR_NAME.findall(passage.text) if found[0].endswith("Warning") and found[1]]
         self.errors += [Error(type=name, message=message, role=self.next_error) for name, message in warned]
         if "Traceback (most recent" not in passage.text:
-            self._quote(passage.text, self.next_value, passage.statement)
+            self._quote(passage.text, self.next_value)
+            self._quote(REMARK.sub("", passage.text), self.next_value)
 
     def _line(self, line: str) -> None:
         if span := CODE_SPAN.fullmatch(line):  # alone on its line, it is a block of output
             self._output(Passage(span[2], "output"))
             return
         if HEADING.match(line):
-            role: Role = "expected" if EXPECTS.search(line) else "actual" if OBSERVES.search(line) else "unknown"
+            role = _role_of_heading(line)
             self.section = role if role != "unknown" or line.startswith(("#", "*")) else self.section
         for sentence in SENTENCE_END.split(line):
             self.next_value, self.next_error = self._sentence(sentence, self.section)
@@ -134,7 +146,7 @@ class _Reader:
         elif not INTRODUCES.search(line[-60:]) and not self.of_good_version:
             self.next_value = self.section
 
-    def _sentence(self, sentence: str, role: Role, statement: str | None = None) -> tuple[Role, Role]:
+    def _sentence(self, sentence: str, role: Role) -> tuple[Role, Role]:
         """The roles that a value and a traceback after it would have."""
         of_good_version = self._versions(sentence)
         demanded = re.search(COMPLAINTS["should_raise"], sentence, re.I)
@@ -142,8 +154,8 @@ class _Reader:
         for text, role in _segments(sentence, "expected" if of_good_version else role, of_good_version):  # noqa: B020
             spans = [found[2] for found in CODE_SPAN.finditer(text)]
             for span in spans:
-                self._quote(span, role, statement)
-            self._quote(CODE_SPAN.sub(" · ", text).rstrip(". "), role, statement, exact=False)
+                self._quote(span, role)
+            self._quote(CODE_SPAN.sub(" · ", text).rstrip(". "), role, exact=False)
             wanted = role == "expected" and (demanded or self.section == "expected") and not NEGATION.search(text)
             wanted = wanted or (role == "expected" and of_good_version)
             last_error = "expected" if wanted else "actual"
@@ -175,16 +187,31 @@ class _Reader:
         self.of_good_version = good == versions
         return self.of_good_version
 
-    def _quote(self, text: str, role: Role, statement: str | None, *, exact: bool = True) -> None:
+    def _quote(self, text: str, role: Role, *, exact: bool = True) -> None:
         if text.strip(" ·.,:#*"):
             self.quotes.append(
                 Quote(
                     text=text.strip()[: MAX_QUOTE_CHARS if exact else MAX_PROSE_CHARS],
                     role=role,
                     exact=exact,
-                    statement=statement,
+                    statement=self.passage.statement,
+                    occurrence=self.passage.occurrence,
+                    in_comment=self.passage.kind == "comment",
                 )
             )
+
+
+def _role_of_heading(line: str) -> Role:
+    if EXPECTS.search(line):
+        return "unknown" if BOTH.search(line) else "expected"
+    return "actual" if OBSERVES.search(line) else "unknown"
+
+
+def _asserts_the_wrong_value(quote: Quote) -> bool:
+    """As in `assert f() == 6  # should be 4`."""
+    if not (quote.in_comment and quote.role == "expected" and str(quote.statement).startswith("assert ")):
+        return False
+    return bool(set(NUMBER.findall(quote.text)) - set(NUMBER.findall(str(quote.statement))))
 
 
 def _segments(sentence: str, role: Role, of_good_version: bool) -> Iterator[tuple[str, Role]]:

@@ -1,5 +1,6 @@
 """Assembles a recipe from its layers: defaults, what a report or file says, and overrides."""
 
+import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from bot.reading import customary, hints, imports, pasted_tests, scripts, snippets
+from bot.reading import customary, hints, idle, imports, pasted_tests, scripts, snippets
 from bot.reading.command import command_line, parse_command
 from bot.reading.markdown import MAX_REPORT_CHARS, Block, blocks
 from bot.reading.notebook import MAX_NOTEBOOK_CHARS, notebook_as_markdown
@@ -124,7 +125,8 @@ def assemble(
         added = customary.missing_imports(script, fields.get("package") or project)
         script = "\n".join([*added, script])
         notes += [reason("assumed_import", statement=line) for line in added]
-    if calls := pasted_tests.missing_calls(script):
+    checks = [each for each in idle.uncalled(script) if code.can_fail(ast.unparse(each))]
+    if calls := [*pasted_tests.missing_calls(script), *filter(None, map(idle.call_of, checks))]:
         script = "\n".join([script.rstrip("\n"), *calls, ""])
         notes += [reason("assumed_call", call=call) for call in calls]
     if not fields.get("package") and (guess := imports.guess_package(script, project)):
@@ -180,8 +182,10 @@ def _claims(report: Report, script: str, package: str | None, version: str | Non
     claims = read_claims(report.passages, hints.names_of(package), version)
     complete = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
     only_named = claims.errors and not any(error.message for error in claims.errors)
-    must_pass = complete and code.asserts(script) and not demands_error and not only_named
-    return claims.model_copy(update={"readings": tuple(scripts.readings_of(report, package)), "must_pass": must_pass})
+    readings = tuple(scripts.readings_of(report, package))
+    checks = bool(readings) and code.ends_in_check(readings[0].script)
+    must_pass = complete and checks and not demands_error and not only_named
+    return claims.model_copy(update={"readings": readings, "must_pass": must_pass})
 
 
 def _hints(draft: Draft, script: str, package: str | None, notes: list[Reason], opened: str | None) -> Hints:

@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -16,10 +17,12 @@ PYTHON_LABELS = {"python", "py", "python3", "py3", "pycon", "ipython", "ipython3
 # Reporters label Python as anything; only these labels are believed when they say that it is not.
 OTHER_LANGUAGES = {"yaml", "yml", "json", "toml", "ini", "diff", "patch", "c", "cpp", "c++", "cuda", "cmake", "mlir"}
 ANNOUNCES_OUTPUT = re.compile(
-    r"\b(outputs?|results?|outcome|gives?|gave|get|got|returns?|prints?|yields?|shows?|produces?|expected|be|is)\W*$",
+    r"\b(outputs?|results?|outcome|gives?|gave|get|got|returns?|prints?|yields?|shows?|produces?|expected|be|is)"
+    r"[^\w.]*(\.\.\.)?\s*$",  # a sentence that has ended announces nothing
     re.I,
 )
 COMMENT = re.compile(r"(?:^|(?<=\s))#+([^\n]*)")
+STATEMENT_START = re.compile(r"assert |print\(|(?:\w+ = )?(\w+)(?:\.\w+)*\(")
 MAX_PIECES = 40
 
 
@@ -28,6 +31,7 @@ class Passage:
     text: str
     kind: Literal["prose", "output", "comment"]
     statement: str | None = None  # the code that it directly follows
+    occurrence: int | None = None  # how often the same code has stood before
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Report:
     passages: list[Passage] = field(default_factory=list)
     corrections: list[Piece] = field(default_factory=list)  # from the reporter's later comments, oldest first
     unparsed: str | None = None  # labelled as Python, perhaps for a newer one than ours
+    dropped: list[str] = field(default_factory=list)  # lines that look like code, and do not parse
+    _typed: Counter[str] = field(default_factory=Counter)
 
     def add(self, blocks: Sequence[Block]) -> "Report":
         defined: set[str] = set()
@@ -61,6 +67,7 @@ class Report:
             if self._is_code(piece, defined):
                 self.pieces.append(piece)
                 defined |= code.names(piece.source)[0]
+                self.dropped += _unparsed_code(found, defined)
                 self._add_passages(found, "prose" if block.language is None else "output")
             elif block.language not in ("yaml", "yml", "diff", "patch"):
                 self.passages.append(Passage(block.text, "prose" if block.language is None else "output"))
@@ -78,7 +85,7 @@ class Report:
             return True
         if not self.pieces:
             return any(map(code.acts, body))
-        announced = self.passages and ANNOUNCES_OUTPUT.search(self.passages[-1].text[-60:])
+        announced = self.passages and ANNOUNCES_OUTPUT.search(self.passages[-1].text[-60:]) and not _is_chain(body)
         follows = code.names(piece.source)[1] & (defined | {"print"}) or code.only_imports(self.pieces[-1].source)
         return bool(follows and not announced) or bool(body and piece.source.startswith("print("))
 
@@ -86,10 +93,25 @@ class Report:
         last = None
         for entry in entries:
             last = next(reversed(code.statement_sources(entry.source)), last if not entry.at_prompt else None)
+            self._typed.update(code.statement_sources(entry.source))
+            occurrence = self._typed[last] - 1 if last else None
             if comments := COMMENT.findall(entry.source.replace(snippets.TIMED, "")):
-                self.passages.append(Passage("\n".join(comments), "comment", last))
+                self.passages.append(Passage("\n".join(comments), "comment", last, occurrence))
             if text := textwrap.dedent("\n".join(entry.output)).strip("\n"):
-                self.passages.append(Passage(text, kind, last if kind == "output" else None))
+                self.passages.append(Passage(text, kind, last if kind == "output" else None, occurrence))
+
+
+def _unparsed_code(entries: Sequence[Entry], defined: set[str]) -> list[str]:
+    """What was taken for output, though it starts as only a statement does."""
+    firsts = [entry.output[0].strip() for entry in entries if entry.output and not entry.at_prompt]
+    starts = [(line, STATEMENT_START.match(line)) for line in firsts]
+    return [line for line, start in starts if start and start[1] in (None, *defined) and not code.parse(line)]
+
+
+def _is_chain(body: Sequence[ast.stmt]) -> bool:
+    """As in `load(data).tolist()`. No value is shown like that."""
+    methods = (node.func for each in body for node in ast.walk(each) if isinstance(node, ast.Call))
+    return any(isinstance(each, ast.Attribute) and isinstance(each.value, ast.Call | ast.Subscript) for each in methods)
 
 
 def _imports(source: str) -> bool:

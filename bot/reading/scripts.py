@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.reading import customary, pasted_tests
+from bot.reading import customary, idle, pasted_tests, version_checks
 from bot.reading.markdown import code_spans
 from bot.reading.report import Piece, Report
 from bot.reading.snippets import Entry
@@ -18,6 +18,7 @@ SLIPS = ("NameError", "SyntaxError", "IndentationError")  # at a prompt, and the
 BARE_CALL = re.compile(r"(?<!\S)[A-Za-z_][\w.]*\((?:\S|(?<=,) )+\)[\w.]*(?<!\.)")
 MAX_ALONE = 3
 MAX_SPANS = 20
+MAX_LINE_CHARS = 200
 
 
 def plain_script(report: Report) -> tuple[str, list[Reason]] | None:
@@ -44,16 +45,22 @@ def readings_of(report: Report, package: str | None) -> list[Reading]:
     ways += [([*sources, "".join(spans)], [*joined, reason("inline_code")])] if spans else []
     alone = [(number, piece) for number, piece in enumerate(report.pieces, 1) if number > 1 and piece.imports]
     ways += [([piece.source], [reason("block_alone", number=number)]) for number, piece in alone[:MAX_ALONE]]
-    return [_completed(parts, notes, package) for parts, notes in ways]
+    wrapped = [entry.source.strip() for piece in report.pieces for entry in piece.entries if entry.rejoined]
+    mends = [reason("rejoined", line=source.partition("\n")[0][:MAX_LINE_CHARS]) for source in wrapped]
+    readings = [_completed(parts, [*notes, *mends], package) for parts, notes in ways]
+    dropped = tuple(line[:MAX_LINE_CHARS] for line in report.dropped)
+    return [reading.model_copy(update={"dropped": dropped}) for reading in readings]
 
 
 def _completed(parts: Sequence[str], notes: list[Reason], package: str | None) -> Reading:
-    script = "\n".join(parts)
+    script, checks = version_checks.set_aside("\n".join(parts))
     added = customary.missing_imports(script, package)
     calls: list[str] = []
     with suppress(BadInput):  # a quoted test that cannot be called does not spoil the other blocks
         calls = pasted_tests.missing_calls(script)
-    notes = [*notes, *(reason("assumed_import", statement=line) for line in added)]
+    calls += filter(None, map(idle.call_of, idle.uncalled(script)))
+    notes = [*notes, *(reason("set_aside", line=check[:MAX_LINE_CHARS]) for check in checks)]
+    notes += [reason("assumed_import", statement=line) for line in added]
     notes += [reason("assumed_call", call=call) for call in calls]
     return Reading(script="\n".join([*added, script.rstrip("\n"), *calls, ""]), notes=tuple(notes))
 

@@ -18,9 +18,12 @@ MAGIC = re.compile(r"^( {0,40})(?:%%?[a-z]|![a-z./]|pip3? install ).*")
 OLD_PRINT = re.compile(r"^( {0,40})print +([^(=\s#][^#]*)")
 ARROW = re.compile(r" (?:<-{2,}|<={2,}|←|-{1,2}>(?!.{0,80}:$)) ?")  # points at a line, or at its value
 TOKENS = re.compile(r"""'''|\"\"\"|\\.|["'#()\[\]{}]""")
+BREAKS_OFF = re.compile(r"(?:[,=+*/%@&|<>.-]|\b(?:and|or|not|in|is|if|else))\s*$")
+GOES_ON = re.compile(r"\s*(?:\.[A-Za-z_]|(?:[=!<>]=|[*/%@&|+]|and|or) )")
 CLAUSE = re.compile(r"[ \t#)\]}]|$|(?:else|elif|except|finally)\b")
 TIMED = "  # %timeit"  # the harness times a statement that ends so
 MAX_CHUNKS = 400  # in one block; the rest is taken whole
+MAX_WRAPS = 3  # of one line
 MAX_RETRIES = 5  # in one block, of cutting a line off what does not parse
 
 
@@ -31,6 +34,7 @@ class Entry:
     source: str
     at_prompt: bool = False
     output: list[str] = field(default_factory=list)
+    rejoined: bool = False  # from a line that had been wrapped
 
 
 def entries(text: str, *, prose: bool = False) -> list[Entry]:
@@ -65,6 +69,7 @@ def _from_script(lines: Sequence[str]) -> list[Entry]:
     found = [Entry("")]
     defined: set[str] = set()
     in_output = False
+    lines, rejoined = _unwrapped(lines)
     for chunk, source in _chunks(lines):
         body = code.statements(source or "")
         marked = OUT.match(chunk[0]) or TRACEBACK.match(chunk[0])
@@ -73,13 +78,39 @@ def _from_script(lines: Sequence[str]) -> list[Entry]:
         # A name such as `nan` is output, unless the block has defined it or opens with it.
         shows = any(map(code.acts, body)) or used & defined or (used and len(found) == 1 and not found[0].output)
         if source is not None and not marked and (sets_up or (not in_output and (shows or not body))):
-            found.append(Entry(source))
+            found.append(Entry(source, rejoined=not rejoined.isdisjoint(chunk)))
             defined |= own
             in_output = False
         else:
             found[-1].output += [OUT.sub("", chunk[0], count=1), *chunk[1:]]
             in_output |= bool(marked)
     return found
+
+
+def _unwrapped(lines: Sequence[str]) -> tuple[list[str], set[str]]:
+    """With each statement that a mail program or an editor has wrapped on one line again; and those lines."""
+    if code.parse("\n".join(lines)):
+        return list(lines), set()
+    whole: list[str] = []
+    rejoined: set[str] = set()
+    start = 0
+    while start < len(lines):
+        count = _wrapped_over(lines[start : start + MAX_WRAPS + 1]) if start < MAX_CHUNKS else 1
+        whole.append(" ".join([lines[start], *map(str.strip, lines[start + 1 : start + count])]))
+        rejoined.update(whole[-1:] if count > 1 else ())
+        start += count
+    return whole, rejoined
+
+
+def _wrapped_over(lines: Sequence[str]) -> int:
+    """How many of these lines are one statement, which parses only when they are joined."""
+    count = 1
+    while count < len(lines) and (BREAKS_OFF.search(lines[count - 1]) or GOES_ON.match(lines[count])):
+        count += 1
+    parts = [line.strip() for line in lines[:count]]
+    if count == 1 or "#" in "".join(parts[:-1]) or not all(parts) or all(map(code.parse, parts)):
+        return 1
+    return count if not code.parse("\n".join(parts)) and any(map(code.acts, code.statements(" ".join(parts)))) else 1
 
 
 def _chunks(lines: Sequence[str]) -> Iterator[tuple[Sequence[str], str | None]]:

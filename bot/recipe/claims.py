@@ -7,7 +7,17 @@ from runners.contract import Model
 
 Role = Literal["actual", "expected", "unknown"]
 Complaint = Literal[
-    "should_raise", "warns", "should_warn", "hangs", "slower", "leaks", "draws", "wording", "display", "notebook"
+    "should_raise",
+    "warns",
+    "should_warn",
+    "hangs",
+    "slower",
+    "leaks",
+    "draws",
+    "wording",
+    "display",
+    "notebook",
+    "reversed",  # the script's passing, or the pasted error's absence, may be what is wrong
 ]
 
 
@@ -18,6 +28,8 @@ class Quote(Model):
     role: Role = "unknown"
     exact: bool = True  # it is set apart as output or code, and is no running prose
     statement: str | None = None  # the code that it directly follows
+    occurrence: int | None = None  # how often the same code has stood before
+    in_comment: bool = False
 
 
 class Error(Model):
@@ -31,6 +43,7 @@ class Error(Model):
 class Reading(Model):
     script: str
     notes: tuple[Reason, ...] = ()
+    dropped: tuple[str, ...] = ()  # lines that look like code, and do not parse
 
 
 class Claims(Model):

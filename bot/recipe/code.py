@@ -127,7 +127,7 @@ def can_fail(script: str) -> bool:
     nodes = nodes_of(script)
     if any(_is_assertion(node) or _ends_badly(node) for node in nodes):
         return True
-    exits_with_main = any(_called(_exit_status(node)) == "main" for node in nodes)
+    exits_with_main = any(called(_exit_status(node)) == "main" for node in nodes)
     return exits_with_main and any(isinstance(node, ast.Return) and _may_be_failure(node.value) for node in nodes)
 
 
@@ -139,24 +139,46 @@ def asserts(script: str) -> bool:
     return ends_badly or any(map(_is_assertion, nodes_of(script)))
 
 
+@functools.lru_cache(maxsize=64)
+def ends_in_check(script: str) -> bool:
+    """Whether its check is its point. One that merely comes before what the script shows guards the set-up."""
+    body = statements(script)
+    own = {each.name for each in body if isinstance(each, ast.FunctionDef | ast.ClassDef)}
+    if not asserts(script):
+        return False
+    last = max(at for at, each in enumerate(body) if can_fail(ast.unparse(each))) if body else 0
+    later = [node.value for each in body[last + 1 :] for node in ast.walk(each) if isinstance(node, ast.Expr)]
+    return all(_shows_nothing(value, own) for value in later)
+
+
+def _shows_nothing(value: ast.expr, own: set[str]) -> bool:
+    """A fixed message, or the call that starts the script's own code."""
+    if isinstance(value, ast.Call) and called(value) == "print":
+        return all(isinstance(argument, ast.Constant) for argument in value.args)
+    starts = isinstance(value, ast.Call) and isinstance(value.func, ast.Name) and value.func.id in own
+    return (
+        starts or isinstance(value, ast.Constant) or called(value) in ("main", "exit", "run") or "test" in called(value)
+    )
+
+
 def _is_assertion(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assert) or bool(ASSERTION.match(_called(node)))
+    return isinstance(node, ast.Assert) or bool(ASSERTION.match(called(node)))
 
 
 def _ends_badly(node: ast.AST) -> bool:
     status = _exit_status(node)
-    return isinstance(node, ast.Raise) or (_may_be_failure(status) and _called(status) != "main")
+    return isinstance(node, ast.Raise) or (_may_be_failure(status) and called(status) != "main")
 
 
 def _exit_status(node: ast.AST) -> ast.expr | None:
-    return node.args[0] if isinstance(node, ast.Call) and _called(node) == "exit" and node.args else None
+    return node.args[0] if isinstance(node, ast.Call) and called(node) == "exit" and node.args else None
 
 
 def _may_be_failure(status: ast.expr | None) -> bool:
     return status is not None and not (isinstance(status, ast.Constant) and status.value in (0, None))
 
 
-def _called(node: ast.AST | None) -> str:
+def called(node: ast.AST | None) -> str:
     """The last name of the function; empty for anything but a call."""
     return "".join(_path(node.func)[-1:]) if isinstance(node, ast.Call) else ""
 

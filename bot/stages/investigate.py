@@ -18,6 +18,7 @@ from bot.stages.explain.tensors import compare_tensors
 from bot.stages.locate.dates import try_other_days
 from bot.stages.locate.main import add_main
 from bot.stages.locate.named_environments import compare_environments
+from bot.stages.locate.optional import try_optional_packages
 from bot.stages.locate.ranges import choose_range
 from bot.stages.locate.readings import choose_reading
 from bot.stages.locate.versions import search_versions
@@ -60,6 +61,7 @@ def _investigate(evidence: Evidence) -> Step[Investigation]:
     if unfinished and not evidence.exhausted:
         return once(Investigation(tuple(results), lead), *steps, swap_meanwhile(results[lead]))
     dated = Done(results[lead]) if unfinished else try_other_days(results[lead])
+    dated = try_optional_packages(dated.value) if isinstance(dated, Done) and not unfinished else dated
     cause, fix = find_cause(dated.value), find_fix(dated.value)
     tensors, layers = compare_tensors(dated.value), find_divergence(evidence, dated.value)
     results[lead] = replace(dated.value, cause=cause.value, fix=fix.value)

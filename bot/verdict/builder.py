@@ -25,10 +25,12 @@ def verdict_of(result: DeviceResult) -> Verdict:
     if (ground := pattern.ground) and ground.code == "end_without_evidence":
         said = reason("no_evidence", builds=[ground.facts["build"]], why=ground.facts["why"])
         limits = [each for each in limits if each != said]
+    before, after = label(pattern.broke, "before"), label(pattern.broke, "after")
     return Verdict(
         kind=pattern.kind,
-        last_good=label(pattern.broke, "before"),
-        first_bad=label(pattern.broke, "after"),
+        last_good=None if pattern.may_be_the_fix else before,
+        first_bad=None if pattern.may_be_the_fix else after,
+        changed_between=(before, after) if pattern.kind == "changed" and before and after else None,
         first_fixed=label(pattern.fixed, "after"),
         reason=pattern.ground,
         device=result.device,

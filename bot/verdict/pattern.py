@@ -19,6 +19,7 @@ class Pattern:
     broke: ChangePoint | None = None
     fixed: ChangePoint | None = None
     ground: Reason | None = None
+    may_be_the_fix: bool = False  # the report is about a build before the change, which is then not a good one
 
     @property
     def points(self) -> list[ChangePoint]:
@@ -37,8 +38,9 @@ def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
         neither = any(_differs(bisection, at) for at in bisection.seen)
         return Pattern("inconclusive", ground=reason("neither")) if neither else Pattern("not_reproduced")
     spell = _spell_of(bisection, bad, reported)
-    if undirected := _ends_in_a_third_way(spell) or _starts_from_a_third_way(spell) or _starts_after_the_report(spell):
-        return undirected
+    for doubt_direction in DOUBTS_OF_DIRECTION:
+        if changed := doubt_direction(spell):
+            return changed
     # A start that is not known to be a worsening is left out.
     broke = None if spell.broke and _differs(bisection, spell.broke.before) else spell.broke
     caveats = (caveat(bisection, point) for point in (broke, spell.fixed) if point)
@@ -50,7 +52,10 @@ def _change_in(bisection: Bisection, reported: int | None) -> Pattern:
     """The last change that the reporter can have met, else the newest."""
     points = bisection.points
     up_to_reported = [point for point in points if reported is not None and point.after <= reported]
-    return Pattern("changed", (up_to_reported or points)[-1]) if points else Pattern("not_reproduced")
+    if not points:
+        return Pattern("not_reproduced")
+    point = (up_to_reported or points)[-1]
+    return Pattern("changed", point, may_be_the_fix=_follows_the_report(bisection, point))
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class _Spell:
     first: Segment
     broke: ChangePoint | None
     fixed: ChangePoint | None
+    holds_reported: bool
 
 
 def _spell_of(bisection: Bisection, bad: list[bool], reported: int | None) -> _Spell:
@@ -73,13 +79,14 @@ def _spell_of(bisection: Bisection, bad: list[bool], reported: int | None) -> _S
     while last + 1 in failing:
         last += 1
     broke, fixed = points[first - 1] if first else None, points[last] if last < len(points) else None
-    return _Spell(bisection, segments[first], broke, fixed)
+    holds_reported = any(reported in segment.positions for segment in segments[first : last + 1])
+    return _Spell(bisection, segments[first], broke, fixed, holds_reported)
 
 
 def _ends_in_a_third_way(spell: _Spell) -> Pattern | None:
     """What follows is not what the report expects, so it is no fix."""
     if spell.fixed and _differs(spell.bisection, spell.fixed.after):
-        return Pattern("changed", spell.fixed, ground=reason("reported_ends"))
+        return Pattern("changed", spell.fixed, ground=reason("reported_ends"), may_be_the_fix=True)
     return None
 
 
@@ -92,16 +99,45 @@ def _starts_from_a_third_way(spell: _Spell) -> Pattern | None:
 
 def _starts_after_the_report(spell: _Spell) -> Pattern | None:
     """What first shows in a release that the reporter cannot have had is not what they saw, and may be the fix."""
-    if not spell.broke or spell.fixed:
-        return None
-    candidates, claims = spell.bisection.candidates, spell.bisection.oracle.recipe.hints.claims
-    first = candidates[spell.broke.after]
+    if spell.broke and not spell.fixed and _follows_the_report(spell.bisection, spell.broke):
+        return Pattern("changed", spell.broke, ground=reason("after_the_report"), may_be_the_fix=True)
+    return None
+
+
+def _follows_the_report(bisection: Bisection, point: ChangePoint) -> bool:
+    candidates, claims = bisection.candidates, bisection.oracle.recipe.hints.claims
+    first = candidates[point.after]
     if first.kind == "main":  # the reporter's main is older than a release that they did not know
         first = next((each for each in candidates[::-1] if each.kind == "release"), first)
     newest, own = version_of((claims and claims.newest_version) or ""), version_of(first.target.build)
-    if newest and own and first.kind == "release" and own.release[: len(newest.release)] > newest.release:
-        return Pattern("changed", spell.broke, ground=reason("after_the_report"))
+    return bool(newest and own and first.kind == "release" and own.release[: len(newest.release)] > newest.release)
+
+
+def _ends_before_the_report(spell: _Spell) -> Pattern | None:
+    """What had ended by the reporter's own release is not what they saw, and its end may be the bug."""
+    hints = spell.bisection.oracle.recipe.hints
+    if not spell.fixed or spell.holds_reported or not hints.claims:
+        return None
+    reported, own = version_of(hints.version or ""), version_of(spell.bisection.label(spell.fixed.after))
+    if reported and own and own <= reported:
+        return Pattern("changed", spell.fixed, ground=reason("before_the_report", version=hints.version))
     return None
+
+
+def _may_be_reversed(spell: _Spell) -> Pattern | None:
+    """Where passing may be the bug, only the reporter's own build can tell which side is wrong."""
+    if "reversed" in spell.bisection.oracle.recipe.claims.complaints and not spell.holds_reported:
+        return Pattern("changed", spell.fixed or spell.broke, ground=reason("may_be_reversed"))
+    return None
+
+
+DOUBTS_OF_DIRECTION = (
+    _ends_in_a_third_way,
+    _starts_from_a_third_way,
+    _starts_after_the_report,
+    _ends_before_the_report,
+    _may_be_reversed,
+)
 
 
 def _flakiness(spell: _Spell) -> Reason | None:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from bot.builds.releases.selection import version_of
-from bot.oracles.oracle import Fit
 from bot.reasons import Reason, reason
-from bot.recipe import code
 from bot.recipe.model import Recipe
 from bot.recipe.settings import VerdictKind
 from bot.targets.lines import published
+from bot.verdict import exercise
 from bot.verdict.facts import Bisection, BuildRange
+
+MAX_LINE_CHARS = 200
 
 Doubt = Callable[[Bisection, BuildRange], Reason | None]
 
@@ -34,7 +35,7 @@ def _reported_build_is_absent(bisection: Bisection, builds: BuildRange) -> Reaso
 
 def _a_fix_may_hide(bisection: Bisection, builds: BuildRange) -> Reason | None:
     """A report's code that breaks in another way on the newest release may have met the fix."""
-    if bisection.oracle.recipe.claims.must_pass:
+    if not bisection.oracle.recipe.claims.readings:
         return None
     return _first_absent(bisection, [at for at in _newest_release(builds) if at > bisection.seen[-1]])
 
@@ -51,14 +52,31 @@ def _reporters_build_may_be_absent(bisection: Bisection, builds: BuildRange) -> 
 
 def _nothing_could_fail(bisection: Bisection, builds: BuildRange) -> Reason | None:
     """A pass counts only where there was a check to fail."""
-    oracle, claims = bisection.oracle, bisection.oracle.recipe.claims
-    if claims.must_pass:
-        records = any(result.metrics or result.tensors for result in oracle.results(bisection.ran))
-        checks = oracle.recipe.checks_itself or records
-    else:
-        names_error = any(each.role == "actual" for each in claims.errors)
-        checks = names_error or oracle.fit == Fit.MENDED or code.asserts(builds.candidates[0].target.script or "")
-    return None if checks else reason("checks_nothing")
+    if exercise.could_fail(bisection):
+        return None
+    return reason("checks_nothing") if len(bisection.seen) > 1 else reason("checks_nothing_alone")
+
+
+def _a_line_did_not_run(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """It may be the one that shows the bug."""
+    lines = exercise.lines_not_run(bisection, builds.reading)
+    return reason("not_exercised", line=lines[0][:MAX_LINE_CHARS]) if lines else None
+
+
+def _check_may_be_reversed(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """With every build alike, nothing tells whether it asserts what is right or what is wrong."""
+    claims = bisection.oracle.recipe.claims
+    shows_on_reported = builds.reported in bisection.seen and any(bisection.values_at([builds.reported or 0]))
+    return reason("may_be_reversed") if "reversed" in claims.complaints and not shows_on_reported else None
+
+
+def _check_is_a_sketch(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """A test that lacks its imports, and comes with no version and no failure, may never have been run by anyone."""
+    oracle, reading = bisection.oracle, builds.reading
+    if not reading or oracle.recipe.hints.version or oracle.recipe.claims.errors or oracle.fit:
+        return None
+    assumed = {note.code for note in reading.notes}
+    return reason("never_seen_failing") if {"assumed_call", "assumed_import"} <= assumed else None
 
 
 def _ran_without_its_gpu(bisection: Bisection, builds: BuildRange) -> Reason | None:
@@ -82,11 +100,14 @@ def _reported_version_did_not_run(bisection: Bisection, builds: BuildRange) -> R
 
 
 DOUBTS: dict[VerdictKind, tuple[Doubt, ...]] = {
-    "always_fails": (_reported_build_is_absent, _a_fix_may_hide),
+    "always_fails": (_reported_build_is_absent, _a_fix_may_hide, _check_may_be_reversed),
     "not_reproduced": (
         _reported_build_is_absent,
         _reporters_build_may_be_absent,
         _nothing_could_fail,
+        _a_line_did_not_run,
+        _check_may_be_reversed,
+        _check_is_a_sketch,
         _ran_without_its_gpu,
         _ran_without_its_screen,
         _reported_version_did_not_run,

@@ -13,7 +13,7 @@ from bot.oracles.oracle import Oracle
 from bot.recipe.model import Recipe
 from bot.targets.lines import touched
 from bot.targets.requirements import why_unbuildable
-from bot.verdict.builder import conclusion, contrast, deciding_point
+from bot.verdict.builder import conclusion, contrast, deciding_point, kind_of
 from bot.verdict.facts import DeviceResult
 from bot.verdict.pattern import marked_failing
 from runners.contract import Curve, Result
@@ -35,7 +35,13 @@ def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
     failing = result.failing.union(*(marked_failing(each, None) for each in finer if each.points))
     failing |= {side.target for side in cause.dependency_sides[1:2] if oracle.marks_builds}
     rows = (_row(oracle, each, each.target in failing, reference) for each in _shown(result))
-    return [row for row in rows if row]
+    shown = [row for row in rows if row]
+    return list(map(_unjudged, shown)) if oracle.scale == "identity" and kind_of(result) == "changed" else shown
+
+
+def _unjudged(row: Row) -> Row:
+    """Where nothing says which behaviour is right, no build is known to pass."""
+    return row.model_copy(update={"outcome": "differs"}) if row.outcome == "pass" else row
 
 
 def bounds_of(recipe: Recipe) -> list[Bound]:

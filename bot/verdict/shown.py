@@ -25,7 +25,7 @@ def shown_fields(lead: DeviceResult) -> dict[str, object]:
     results = [
         (found.label(at), result) for at in positions for result in oracle.usable(found.candidates[at].target)[:1]
     ]
-    if results and pattern.ground and pattern.ground.code == "checks_nothing":
+    if results and pattern.ground and pattern.ground.code.startswith("checks_nothing"):
         return fields | _check_to_add(script, *results[0])
     claimed = oracle.claimed()
     drawn = not oracle.metric and pattern.points and any(result.pictures for _, result in results)

@@ -20,8 +20,27 @@ import repro_names
 import repro_pictures
 
 MAX_CHARS = 4000
+MAX_CAUGHT = 5
 TIMED = b"# %timeit"
 FUTURES = sum(getattr(__future__, name).compiler_flag for name in ("annotations",) if hasattr(__future__, name))
+
+
+CAUGHT: List[Dict[str, Any]] = []  # by the script's own handlers, in the statement that is running
+
+
+def note_caught() -> None:
+    error = sys.exc_info()[1]
+    if error is not None and len(CAUGHT) < MAX_CAUGHT:
+        CAUGHT.append(repro_launch.describe(error, "", b""))
+
+
+def watch_handlers(tree: ast.AST) -> None:
+    """The call needs no global, so that the script's functions can still be pickled by value."""
+    for handler in [node for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)]:
+        call = ast.parse("__import__('repro_steps').note_caught()").body[0]
+        for node in ast.walk(call):
+            ast.copy_location(node, handler)
+        handler.body.insert(0, call)
 
 
 class Tee:
@@ -71,8 +90,10 @@ class Prompt:
             self.event.update(repairs=repairs, warnings=[])
             self.out.text = ""
             imports = isinstance(node, (ast.Import, ast.ImportFrom))
+            del CAUGHT[:]
+            watch_handlers(node)
             goes_on = self.attempt(node, imports, TIMED in lines[node.lineno - 1], last=node is body[-1])
-            repro_launch.emit(dict(self.event, output=self.out.text))
+            repro_launch.emit(dict(self.event, output=self.out.text, caught=CAUGHT))
             memory = _peak_megabytes() if imports or repairs else memory
             if not goes_on:
                 break

@@ -177,4 +177,4 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
 
 def answer(finding):
     verdict = finding.verdict
-    return verdict.kind, verdict.last_good, verdict.first_bad, verdict.first_fixed
+    return verdict.kind, verdict.before, verdict.after, verdict.first_fixed

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from bot.model.need import Need, gather
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, reach, require
+from bot.verdict.exercise import could_fail
 from bot.verdict.facts import Bisection, BuildRange
 
 RUN_WHOLE_UP_TO = 12  # releases are not monotonic, and a bug can live for one of them
@@ -58,7 +59,8 @@ def _widen(bisection: Bisection, builds: BuildRange) -> Need[None] | None:
     fails = bisection.oracle.scale == "failure"
     oldest_fails = fails and bisection.segments[0].level > 0
     if builds.open_ended:
-        unseen = not bisection.points and (builds.reported is None or not fails)
+        settles_it = fails and could_fail(bisection) and "reversed" not in bisection.oracle.recipe.claims.complaints
+        unseen = not bisection.points and (builds.reported is None or not settles_it)
         return _move_outward(bisection, whole_way=oldest_fails) if oldest_fails or unseen else None
     if bisection.points:
         return reach(bisection, 0) if oldest_fails else None

@@ -107,6 +107,9 @@ class InstantFleet:
             Result(**{"probe_id": probe.id, "status": "exited", "exit_code": 0, "python": "3.11.0", **outcome})
         )
 
+    def release(self, run_id):
+        pass
+
     def cancel(self, probe_id):
         pass
 

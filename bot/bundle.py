@@ -75,6 +75,10 @@ class Bundle(Model):
             for name in {record.result.log for record in self.records if record.result}:
                 if log := blobs.get(name):
                     archive.writestr(f"logs/{name}.txt", log)
+            for record in self.records:
+                locates = record.target.override and record.target.override.locates
+                if locates and record.result and (trace := blobs.get(record.result.files)):
+                    archive.writestr(f"traces/{record.target.build}.zip", trace)
             for side in self.finding.shown.observed if self.finding.shown else ():
                 for number, picture in enumerate(filter(None, map(blobs.get, side.pictures)), 1):
                     archive.writestr(f"pictures/{side.build}-{number}.png", picture)

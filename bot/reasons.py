@@ -15,14 +15,20 @@ Purpose = Literal[  # why a probe runs
     SearchPurpose, "asked_for", "end_of_range", "small_range", "idle_runner", "confirms_failure", "further_back",
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
-    "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional",
+    "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional", "locates", "saves",
+    "fills_grid",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
     "needs_arguments", "needs_gpu", "needs_network", "no_wheel", "no_wheel_for_python", "no_wheel_for_gpu",
-    "no_value", "no_metric", "needs_compiler", "needs_display",
+    "no_value", "no_metric", "needs_compiler", "needs_display", "not_compared",
 ]
-Symptom = Literal["raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above", "hangs", "no_warning"]
+Symptom = Literal[
+    "raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above", "hangs", "no_warning", "counted",
+    "keeps_memory", "as_eager", "only_compiled_raises", "only_eager_raises", "far_from_eager", "other_values",
+    "other_dtype", "other_shape", "other_fake_shape", "other_strides", "other_mutation", "other_gradients",
+    "by_compile", "by_export", "by_trace", "by_jit", "on_build",
+]
 Ground = Literal[  # what a verdict rests on, or why there is none
     "no_runner", "no_release", "no_release_between", "not_listed", "same_build", "same_commit", "no_repository",
     "no_new_commit", "conflicting_failures", "unfinished", "nothing_run", "no_build_gave_evidence", "unconfirmed",
@@ -32,17 +38,18 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "lookup_timeout", "unreadable_run", "unread", "unfetched",
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
     "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
-    "not_exercised", "never_seen_failing", "needs_optional",
+    "not_exercised", "never_seen_failing", "needs_optional", "nothing_saved", "other_random_numbers",
+    "only_rounding", "as_near_to_float64",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
-    "probe_limit", "time_limit", "cut_short", "main_is_behind",
+    "probe_limit", "time_limit", "cut_short", "main_is_behind", "saved_by",
 ]
 Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
     "commits_unbuildable", "merge_base_differs", "wheels_differ", "same_versions", "build_itself",
-    "among_commits", "dependencies_unexplained", "releases_skipped",
+    "among_commits", "dependencies_unexplained", "releases_skipped", "unrelated",
     "overlaid", "only_overlaid", "may_not_last", "undone", "outlasts_revert", "first_landing", "withheld",
     "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
 ]
@@ -51,6 +58,7 @@ Note = Literal[  # what was taken from the report, assumed or relaxed
     "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
     "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is", "set_aside", "rejoined",
+    "assumed_device", "launched",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

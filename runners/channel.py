@@ -18,8 +18,8 @@ def blob_key(name: str) -> str:
     return f"reprobot:blob:{name}"
 
 
-def cancel_key(probe_id: str) -> str:
-    return f"reprobot:cancel:{probe_id}"
+def cancel_key(probe_or_run: str) -> str:
+    return f"reprobot:cancel:{probe_or_run}"
 
 
 def connect(url: str) -> Redis:

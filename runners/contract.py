@@ -17,6 +17,7 @@ WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tf
 
 # What a script calls each device.
 SCRIPT_DEVICES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
+MAX_RANKS = 8
 SKIP_EXIT_CODE = 125  # as for `git bisect run`
 
 
@@ -110,6 +111,7 @@ class Environment(Model):
     lock: tuple[Package, ...] | None = None
     models: tuple[Pretrained, ...] = ()
     pytest: bool = False  # the script runs it, so it is lent where the build has none
+    files: Sha256 | None = None  # an archive of what another build saved, for the script's folder
 
     @property
     def template(self) -> Template | None:
@@ -142,6 +144,7 @@ class Steps(Model):
     names: dict[str, str] = Field(default_factory=dict)  # else a pattern for the name gives the line that defines it
     displays: tuple[str, ...] = ()  # expressions that show `_` in the package's other customary ways
     measures: tuple[str, ...] = ()
+    counters: dict[str, str] = Field(default_factory=dict)  # each with the expression that reads it
     statement_seconds: float | None = None  # one that takes longer hangs
     pictures: bool = False
     notebook: bool = False  # figures are drawn as Jupyter draws them
@@ -162,6 +165,37 @@ class Screening(Model):
     timeout: float  # of each
 
 
+class References(Model):
+    """Also runs the eager original of each call that is compiled, exported or traced."""
+
+    seconds: float  # for all of them
+    gradients: bool = False
+    locate: str | None = None  # the place of one call, whose wrong stage is then looked for
+
+
+class Launch(Model):
+    """How a report says that its script is started."""
+
+    env: dict[str, str] = Field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    ranks: int = Field(0, ge=0, le=MAX_RANKS)
+
+
+class WarmUp(Model):
+    """Our own script, which fills the caches that a library keeps under /tmp."""
+
+    package: str
+    requires: tuple[str, ...] = ()
+    script: str
+
+
+class Fork(Model):
+    """Runs a script in a fork of a process that has made its heavy imports."""
+
+    preload: tuple[str, ...]  # statements
+    reseeds: dict[str, str] = Field(default_factory=dict)  # for a module, what gives a fork random numbers of its own
+
+
 class Probe(Model):
     id: str
     run_id: str
@@ -172,6 +206,13 @@ class Probe(Model):
     env: dict[str, str] = Field(default_factory=dict)
     steps: Steps | None = None
     screening: Screening | None = None
+    references: References | None = None
+    launch: Launch = Launch()
+    log_line: str | None = None  # a pattern with the groups `source` and `text`, for lines to keep
+    keeps: str | None = None  # the folder, below the script's own, whose files the result is to carry
+    warm_ups: tuple[WarmUp, ...] = ()
+    fork: Fork | None = None  # a wish: the runner may start a fresh process all the same
+    heavy_modules: tuple[str, ...] = ()  # the result says which of them were imported
     seed: int = 0
     timeout: float = 600
     fails_with: str | None = None
@@ -187,7 +228,7 @@ class Probe(Model):
     @property
     def blobs(self) -> list[str]:
         source = self.environment.source
-        return [blob for blob in (self.reference, source.archive if source else None) if blob]
+        return [blob for blob in (self.reference, self.environment.files, source and source.archive) if blob]
 
 
 class Progress(Model):
@@ -209,6 +250,43 @@ class Raised(Model):
     while_importing: bool = False
 
 
+class Check(Model):
+    """A call of `allclose` or its like."""
+
+    holds: bool
+    gap: float | None = None  # the largest difference between its two sides
+
+
+class CompilerStage(Model):
+    backend: str  # the first that goes wrong
+    subsystem: str | None = None
+    operator: str | None = None
+    last_right: str | None = None
+    label: str | None = None  # that the library gives to such bugs
+
+
+Aspect = Literal[
+    "raises", "does_not_raise", "values", "dtype", "shape", "fake_shape", "strides", "mutation", "gradients"
+]
+
+
+class Compared(Model):
+    """A call that was compiled, exported or traced, beside its eager original."""
+
+    place: str = Field(max_length=200)  # the script's lines that lead to it, and its number there
+    by: Literal["compile", "export", "trace", "jit", ""] = ""
+    aspect: Aspect | None = None  # in which it departs
+    unsure: bool = False  # it could not be compared, or lies between rounding and a bug
+    got: str = ""
+    expected: str = ""
+    raised: Raised | None = None  # by the side that did
+    random: bool = False  # the original draws random numbers
+    gap: float = 0  # the largest difference
+    error: float | None = None  # the root mean square distance from float64
+    reference_error: float | None = None
+    stage: CompilerStage | None = None
+
+
 class Statement(Model):
     """What one top-level statement did."""
 
@@ -217,6 +295,7 @@ class Statement(Model):
     warnings: tuple[str, ...] = ()
     raised: Raised | None = None
     caught: tuple[Raised, ...] = ()  # by the script's own handlers
+    checks: tuple[Check, ...] = ()
     repairs: tuple[str, ...] = ()  # the lines that were run first, to define the names that it lacked
 
 
@@ -260,6 +339,10 @@ class Result(Model):
     statements: tuple[Statement, ...] = ()
     pictures: tuple[Picture, ...] = ()
     screened: tuple[Screened, ...] = ()
+    compared: tuple[Compared, ...] = ()
+    counters: dict[str, float] = Field(default_factory=dict)  # the highest value of each
+    logged: tuple[tuple[str, str], ...] = ()  # the source and text of each line that fits `log_line`
+    files: Sha256 | None = None  # an archive of the folder that `keeps` names
     watches: bool = False  # the script calls `repro.watch`
     python: str | None = None
     packages: tuple[Package, ...] = ()
@@ -276,12 +359,17 @@ class Result(Model):
     whole_stdout: Sha256 | None = None  # where `stdout` is only an excerpt
     tensors: Sha256 | None = None
     coverage: Sha256 | None = None
+    forked: bool = False
+    heavy_modules: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()  # packages of which nothing was loaded
     overlaid: bool = False  # the commit's files were laid over a template
 
     @property
     def blobs(self) -> list[str]:
         pictures = (picture.blob for picture in self.pictures)
-        return [blob for blob in (self.log, self.whole_stdout, self.tensors, self.coverage, *pictures) if blob]
+        return [
+            blob for blob in (self.log, self.whole_stdout, self.tensors, self.coverage, self.files, *pictures) if blob
+        ]
 
 
 class Heartbeat(Model):

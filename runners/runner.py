@@ -3,42 +3,44 @@
 import dataclasses
 import logging
 import re
-import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from runners.activity import Activity
-from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
+from runners.cache.blobs import Blobs
 from runners.cache.entries import Cache
 from runners.cache.holdings import Holdings
 from runners.cache.machine import Cores, machine
-from runners.contract import Environment, Probe, Result
+from runners.contract import Environment, Probe, Result, WarmUp
 from runners.errors import Cancelled, Unavailable
-from runners.fetch import datasets, hub
-from runners.install import bytecode, compilers, missing, pytests
+from runners.fetch import hub
+from runners.install import bytecode, compilers, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.source import dropped
-from runners.install.source.commits import CHECKOUT, SourceBuild
-from runners.instruments import coverage, outcome, screening, statements
-from runners.instruments.events import last_event, read_events
+from runners.install.source.commits import SourceBuild
+from runners.instruments import imports, outcome, panel
+from runners.instruments.bench import Bench, Ending, Fields
+from runners.instruments.events import Event, last_event, read_events
 from runners.instruments.follower import Follower
 from runners.known import requirement_name
-from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.devices import Hardware
-from runners.sandbox.supervisor import supervise, sweep_scratch
+from runners.sandbox.supervisor import Execution, ShouldStop, supervise, sweep_scratch
 from runners.settings import RunnerSettings
+from runners.stage import Stage, staged
+from runners.warm import caches
+from runners.warm.processes import WarmProcess, WarmProcesses, key_of
 
 log = logging.getLogger(__name__)
 
-HARNESS = Path(__file__).with_name("harness")
 DISK_FULL = re.compile("No space left on device|Disk quota exceeded")
 MAX_MENDS = 6
 COSTLY_INSTALL_SECONDS = 5
+IDLE_SHARE = 0.25  # of a probe's memory, for all warm processes that wait
 
 
 class Runner:
@@ -53,6 +55,7 @@ class Runner:
         self.cache = Cache(settings.home, settings.cache_budget)
         self.holdings = Holdings(self.cache)
         self.blobs = Blobs(settings.home / "blobs")
+        self.warm_processes = WarmProcesses(int(settings.limits.memory * IDLE_SHARE))
         sweep_scratch(settings)
 
     def run(self, probe: Probe, activity: Activity) -> Result:
@@ -79,15 +82,15 @@ class Runner:
         activity = Activity()
         with ExitStack() as held:
             installed = self._install(probe, probe.environment, activity, held)
-            with self._staged(probe, installed, activity, held) as (sandbox, _):
-                sandbox.env |= {"PS1": "reprobot$ ", "TERM": "xterm"}
-                return sandbox.start(["sh", "-i"], interactive=True).wait()
+            with self._staged(probe, installed, activity) as stage:
+                stage.bench.sandbox.env |= {"PS1": "reprobot$ ", "TERM": "xterm"}
+                return stage.bench.sandbox.start(["sh", "-i"], interactive=True).wait()
 
-    def _run_mending_imports(self, probe: Probe, activity: Activity) -> dict[str, Any]:
+    def _run_mending_imports(self, probe: Probe, activity: Activity) -> Fields:
         """Runs it again, with the packages that its errors ask for, until they ask for none."""
         wanted = self.hardware.choose_flavour(probe.environment, or_any=bool(probe.fails_with))
         fixed = wanted.lock is not None or wanted.conda or wanted.interpreter
-        fields: dict[str, Any] = {}
+        fields: Fields = {}
         for _ in range(MAX_MENDS + 1):
             with ExitStack() as held:
                 started = time.monotonic()
@@ -135,112 +138,106 @@ class Runner:
             self.holdings.add(probe.environment.build, entry.name)
         return installed
 
-    @contextmanager
-    def _staged(
-        self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack
-    ) -> Iterator[tuple[Sandbox, list[str]]]:
-        """A sandbox that holds all that the probe may see, and the command that starts the harness in it."""
-        environments = Environments(self.settings, self.cache, probe.run_id, activity, held)
-        with environments.sandbox(installed) as sandbox:
-            harness = sandbox.mount(HARNESS, "/repro/harness")
-            sandbox.env |= {"PYTHONPATH": harness, "REPRO_SEED": str(probe.seed)}
-            sandbox.env["OMP_WAIT_POLICY"] = "PASSIVE"  # spinning threads starve the probes on the other cores
-            if not probe.timed:
-                sandbox.env["OPENBLAS_THREAD_TIMEOUT"] = "4"  # its own spin for 0.1 s after loading
-            # Single files, mounted: a script cannot swap them for links to something that we would then read.
-            for name in ("events", "tensors"):
-                (sandbox.scratch / name).touch()
-                sandbox.env[f"REPRO_{name.upper()}"] = sandbox.mount(
-                    sandbox.scratch / name, f"/repro/{name}", writable=True
-                )
-            if probe.steps:
-                sandbox.env |= {"REPRO_STEPS": probe.steps.model_dump_json(), "MPLBACKEND": "Agg"}
-            if probe.screening:
-                (sandbox.scratch / "screening").write_text(probe.screening.model_dump_json(), encoding="utf-8")
-                sandbox.env["REPRO_SCREEN"] = sandbox.mount(sandbox.scratch / "screening", "/repro/screening")
-            if probe.watch:
-                sandbox.env["REPRO_WATCH"] = "1"
-            if probe.reference:
-                sandbox.env["REPRO_REFERENCE"] = sandbox.mount(self.blobs.path(probe.reference), "/repro/reference")
-            for name, dataset in probe.data.items():
-                with self._machine(activity):
-                    folder = datasets.provide(name, dataset, self.cache, activity, held)
-                sandbox.env[f"REPRO_DATA_{name.upper().replace('-', '_')}"] = sandbox.mount(folder, f"/data/{name}")
-            if models := probe.environment.models:
-                with self._machine(activity):
-                    hub.provide(models, installed.packages, sandbox, self.cache, activity, held)
-            if probe.environment.pytest:
-                with self._machine(activity):
-                    pytests.lend(environments, probe.environment, installed, sandbox)
-            script = f"{sandbox.directory}/script.py"
-            if probe.script:
-                (sandbox.scratch / "work" / "script.py").write_text(probe.script, encoding="utf-8")
-            if installed.checkout and probe.command:  # it may write there, so it gets a copy
-                tree = shutil.copytree(installed.checkout, sandbox.scratch / "checkout", symlinks=True)
-                sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
-            elif installed.checkout:
-                sandbox.env["REPRO_CHECKOUT"] = sandbox.mount(installed.checkout, CHECKOUT)
-            if installed.runs_in_place:  # or a release that some other requirement brought in would be tested
-                tree_seen = sandbox.env.get("REPRO_CHECKOUT", sandbox.directory)
-                sandbox.env["PYTHONPATH"] += f":{tree_seen}:{tree_seen}/src"
-            if probe.covers:
-                sandbox.env |= coverage.variables(probe, installed, sandbox.env.get("REPRO_CHECKOUT"))
-            sandbox.env |= probe.environment.variables | probe.env
-            with self.hardware.attach(probe.device, sandbox, activity):
-                yield sandbox, [str(installed.executable), f"{harness}/repro_launch.py", probe.device, script]
+    def _staged(self, probe: Probe, installed: Installed, activity: Activity) -> AbstractContextManager[Stage]:
+        return staged(probe, installed, self.settings, self.cache, self.blobs, self.hardware, activity)
 
-    def _execute(self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack) -> dict[str, Any]:
-        with self._staged(probe, installed, activity, held) as (sandbox, launch):
-            events_file, tensors_file = sandbox.scratch / "events", sandbox.scratch / "tensors"
-            with self.cores.one(activity), self._machine(activity, alone=probe.timed):
-                activity.report("running")
-                argv = ["sh", "-c", probe.command] if probe.command else launch
-                follower = Follower(probe, installed, events_file, activity)
-                execution = supervise(sandbox, argv, probe.timeout, activity, should_stop=follower.should_stop)
-                events = read_events(events_file)
-            fields = outcome.describe(probe, installed, execution, events)
-            if probe.steps:
-                fields |= statements.describe(probe, installed, fields, events, self.blobs)
-            if probe.screening:
-                fields |= screening.describe(probe, installed, events)
-            if probe.covers and (covered := coverage.read(events, [installed.site, sandbox.env.get("REPRO_CHECKOUT")])):
-                fields["coverage"] = self.blobs.put(covered.model_dump_json().encode())
-            if 0 < tensors_file.stat().st_size <= MAX_BLOB_BYTES:
-                fields["tensors"] = self.blobs.put(tensors_file.read_bytes())
-        if probe.device != "cpu" and not last_event(events, "device"):
-            # A command, or a script that crashed, has not said what it ran on.
-            with self._staged(probe, installed, activity, held) as (sandbox, launch), self._machine(activity):
-                supervise(sandbox, launch[:-1], 120, activity)
-                events = [*read_events(sandbox.scratch / "events"), *events]
-        uncompiled = last_event(events, "end").get("uncompiled")
-        bytecode.remember(installed, uncompiled if isinstance(uncompiled, list) else [])
-        device = last_event(events, "device") or {"problem": "the device could not be verified"}
-        if probe.device != "cpu" and device.get("problem") and not fields.get("matched"):
-            fields |= {"status": "unavailable", "reason": str(device["problem"])[:300]}
+    @contextmanager
+    def _turn(self, probe: Probe, activity: Activity, stage: str) -> Iterator[None]:
+        with self.cores.one(activity), self._machine(activity, alone=probe.timed):
+            activity.report(stage)
+            yield
+
+    def _execute(self, probe: Probe, installed: Installed, activity: Activity, held: ExitStack) -> Fields:
+        if not self.settings.sandboxed:  # paths would differ from probe to probe, and forks could reach each other
+            probe = probe.model_copy(update={"warm_ups": (), "fork": None})
+        installed = caches.at_one_path(installed) if probe.warm_ups else installed
+        warmed = [self._warmed(warm_up, probe, installed, activity, held) for warm_up in probe.warm_ups]
+        if warm := self._warm_process(probe, installed, warmed, activity, held):
+            bench = warm.bench_for(Bench(probe, installed, warm.sandbox, self.blobs))
+            ending = self._follow(bench, activity, lambda stop: warm.fork(probe, activity, stop))
+        else:
+            with self._staged(probe, installed, activity) as stage:
+                bench = stage.bench
+                caches.copy(warmed, bench.file("tmp"))
+                start = partial(supervise, bench.sandbox, stage.argv, probe.timeout, activity)
+                ending = self._follow(bench, activity, lambda stop: start(should_stop=stop))
+        return ending.fields | {"forked": bool(warm)} | self._circumstances(bench, ending, activity)
+
+    def _follow(self, bench: Bench, activity: Activity, run: Callable[[ShouldStop], Execution]) -> Ending:
+        with self._turn(bench.probe, activity, "running"):
+            execution = run(Follower(bench.probe, bench.installed, bench.file("events"), activity).should_stop)
+            ending = Ending(execution, read_events(bench.file("events")))
+        panel.read(bench, ending)
+        return ending
+
+    def _warmed(self, warm_up: WarmUp, probe: Probe, installed: Installed, activity: Activity, held: ExitStack) -> Path:
+        """The folder of the caches. It is empty if the warm-up fails, as on a build that has no compiler."""
+
+        def fill(folder: Path) -> None:
+            own = caches.probe_for(warm_up, probe, installed)
+            with ExitStack() as its_own:
+                clean = caches.at_one_path(self._install(own, own.environment, activity, its_own))
+                with self._staged(own, clean, activity) as stage:
+                    with self._turn(own, activity, "warming up, once for this build"):
+                        execution = supervise(stage.bench.sandbox, stage.argv, own.timeout, activity)
+                    imports.read(stage.bench, Ending(execution, read_events(stage.bench.file("events"))))
+                    if not execution.failed:
+                        caches.keep(stage.bench.sandbox, folder)
+                bytecode.compile_remembered(clean, self.cache, activity)
+
+        return held.enter_context(self.cache.use(caches.name_of(warm_up, probe, installed), fill, activity))
+
+    def _warm_process(
+        self, probe: Probe, installed: Installed, warmed: Sequence[Path], activity: Activity, held: ExitStack
+    ) -> WarmProcess | None:
+        if not probe.fork:
+            return None
+        if warm := self.warm_processes.take(key_of(probe, installed)):
+            held.callback(self.warm_processes.put_back, warm)
+            return warm
+        own = held.pop_all()  # the build must stay for as long as the process does
+        held.push(own)
+        warm = WarmProcess(own.enter_context(self._staged(probe, installed, activity)), own.pop_all())
+        held.callback(self.warm_processes.put_back, warm)
+        with self._turn(probe, activity, "making the imports"):
+            warm.start(probe.fork, warmed, activity)
+        return warm if warm.ready else None
+
+    def _circumstances(self, bench: Bench, ending: Ending, activity: Activity) -> Fields:
+        """What it ran on, and whether that makes it no evidence."""
+        probe, installed, execution, fields = bench.probe, bench.installed, ending.execution, ending.fields
+        device = last_event(ending.events, "device") or self._ask_device(probe, installed, activity)
+        problem: str | None
+        if device.get("problem") and not fields.get("matched"):
+            problem = str(device["problem"])[:300]
         elif device.get("used") is False and not execution.failed and not execution.child_used_device:
-            fields |= {"status": "unavailable", "reason": f"the script never used {probe.device}: see REPRO_DEVICE"}
-        elif problem := _lacking(probe, installed, fields, sandbox.env["PATH"]):
-            fields |= {"status": "unavailable", "reason": problem}
+            problem = f"the script never used {probe.device}: see REPRO_DEVICE"
+        else:
+            problem = _lacking(probe, installed, fields, bench.sandbox.env["PATH"])
+        found: Fields = {"status": "unavailable", "reason": problem} if problem else {}
         if DISK_FULL.search(execution.texts[1]) and not fields.get("matched") and "/dev/full" not in str(probe.script):
-            fields["transient"] = True
-        if output := execution.log:
-            output = outcome.excerpt(outcome.without_paths(output, installed), outcome.LOG_CHARS)
-            fields["log"] = self.blobs.put(output.encode())
-        if len(execution.texts[0]) > outcome.EXCERPT_CHARS:
-            fields["whole_stdout"] = self.blobs.put(outcome.without_paths(execution.texts[0], installed).encode())
-        seen = "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None
-        return fields | {
+            found["transient"] = True
+        return found | {
             "python": installed.python,
             "packages": installed.packages,
             "commit": installed.commit_named_in(probe.commit_file) if probe.commit_file else None,
             "notes": installed.notes,
             "errors": execution.texts[1][-outcome.LOG_CHARS :],
-            "device_seen": seen,
+            "device_seen": "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None,
             "overlaid": bool(installed.overlay),
         }
 
+    def _ask_device(self, probe: Probe, installed: Installed, activity: Activity) -> Event:
+        """A command, or a script that crashed, has not said what it ran on."""
+        if probe.device == "cpu":
+            return {}
+        with self._staged(probe, installed, activity) as stage, self._machine(activity):
+            supervise(stage.bench.sandbox, stage.launch[:-1], 120, activity)
+            said = last_event(read_events(stage.bench.file("events")), "device")
+        return said or {"problem": "the device could not be verified"}
 
-def _lacking(probe: Probe, installed: Installed, fields: dict[str, Any], path: str) -> str | None:
+
+def _lacking(probe: Probe, installed: Installed, fields: Fields, path: str) -> str | None:
     """What the script asked of the sandbox in vain. A missing compiler hides behind errors that a report may name."""
     model = None if fields.get("matched") else hub.not_served(probe.environment.models, fields["stderr"])
     return compilers.lacking(fields["stderr"], installed, path) or model

@@ -79,6 +79,7 @@ class Worker:
                 break
             signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the handler that is left belongs to the loop that ended
             time.sleep(1)
+        self.runner.warm_processes.release()
         with suppress(RedisError):
             self.redis.hdel(channel.HEARTBEATS, self.runner.name)
 
@@ -124,4 +125,8 @@ class Worker:
                 self.redis.hset(channel.HEARTBEATS, heartbeat.name, heartbeat.model_dump_json())
                 if activity and self.redis.exists(channel.cancel_key(activity.progress.probe_id)):
                     activity.cancelled.set()
+                for run_id in self.runner.warm_processes.run_ids:
+                    if self.redis.exists(channel.cancel_key(run_id)):
+                        self.runner.warm_processes.release(run_id)
+            self.runner.warm_processes.trim()
             time.sleep(channel.HEARTBEAT_SECONDS)

@@ -8,6 +8,7 @@ from runners.activity import Activity
 from runners.contract import Environment, Package, Probe
 from runners.runner import Runner
 from runners.settings import RunnerSettings
+from tests.support import samples
 from tests.support.github import GitHub
 from tests.support.history import Repository
 from tests.support.index import Index, day
@@ -20,10 +21,12 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="run the fault storm and the tests in Firefox too")
+    parser.addoption("--slow", action="store_true", help="run the slow tests too, and draw whole samples")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    if config.getoption("--slow"):
+        os.environ[samples.WHOLE] = "1"
     put_programs_on_path()
     gc.set_threshold(100_000)  # as the command does; at Python's own, it keeps walking all that the tests import
 

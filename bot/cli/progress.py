@@ -42,18 +42,23 @@ class Journal:
     run_id: str = ""
     stage: str = "queued"
     last_line: float = 0
+    provisional: str | None = None
     logged: set[int] = field(default_factory=set)
 
     def news(self, finding: Finding, now: Now) -> list[Cell]:
-        """Each new result; and the status, when the stage has changed or all has been quiet for long."""
+        """Each new result; and the status, when the stage or the verdict so far has changed, or all is quiet."""
         if finding.run_id != self.run_id:
             self.run_id, self.stage, self.last_line, self.logged = finding.run_id, "queued", 0, set()
+            self.provisional = None
         ended = [at for at, decision in enumerate(finding.trace) if decision.outcome and at not in self.logged]
         self.logged.update(ended)
         lines: list[Cell] = [[_result(finding, at)] for at in ended]
         stage = stage_of(finding, now) if now.in_hand else self.stage
-        if not finding.done and (stage != self.stage or (not lines and now.seconds - self.last_line >= QUIET_SECONDS)):
-            self.stage = stage
+        provisional = finding.provisional.kind if finding.provisional else self.provisional
+        provisional = "decided" if finding.decided else provisional
+        is_quiet = not lines and now.seconds - self.last_line >= QUIET_SECONDS
+        if not finding.done and ((stage, provisional) != (self.stage, self.provisional) or is_quiet):
+            self.stage, self.provisional = stage, provisional
             for block in status(finding, now):
                 lines += [block.spans] if isinstance(block, Paragraph) else []
                 lines += [[item] for item in block.items] if isinstance(block, Bullets) else []

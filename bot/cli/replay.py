@@ -30,7 +30,7 @@ from bot.recipe.model import Recipe
 from runners.errors import Unavailable
 from runners.runner import Runner
 
-EVIDENCE = ("pass", "fail")
+EVIDENCE = ("pass", "fail", "differs")
 
 
 def replay(

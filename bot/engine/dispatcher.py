@@ -137,6 +137,7 @@ class Dispatcher:
         for probe_id in [probe_id for probe_id, lease in self.leases.items() if lease.probe.run_id == run_id]:
             del self.leases[probe_id]
             self.fleet.cancel(probe_id)
+        self.fleet.release(run_id)
 
     def _forget(self, evicted: Sequence[str], runner: str) -> None:
         self._crowded |= bool(evicted)

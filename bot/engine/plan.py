@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bot.libraries.profile import module_of
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.lookups import Lookup
@@ -14,15 +13,16 @@ from bot.model.need import Done, Need
 from bot.model.target import Candidate, Override, Record, Target
 from bot.model.task import Task
 from bot.reasons import reason
+from bot.stages import short_cuts
 from bot.stages.investigate import investigate
 from bot.targets.additions import hiding_the_bug, withheld_so_far
 from bot.targets.coverage import should_cover
+from bot.targets.instruments import instruments_for
 from bot.targets.requirements import environment_of
 from bot.targets.templates import is_given_up, needs_wheels
+from bot.targets.warmth import fork_for, heavy_modules, is_in_use, warm_ups_for
 from bot.verdict.finding import finding_of
-from runners.contract import Dataset, EarlyStopBounds, Environment, Probe, Screening, Steps
-
-HANG_SECONDS = 10  # for one statement, where a report says that it hangs
+from runners.contract import Dataset, EarlyStopBounds, Environment, Fork, Probe, Screening
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class PlannedProbe:
     bounds: EarlyStopBounds | None = None
     reference: str | None = None
     screening: Screening | None = None
+    fork: Fork | None = None
 
     def probe(self, task: Task, run_id: str, probe_id: str) -> Probe:
         recipe, target = task.recipe, self.record.target
@@ -42,7 +43,10 @@ class PlannedProbe:
             script=target.script or recipe.script,
             command=recipe.command,
             env=recipe.variants[target.variant].env if target.variant else {},
-            steps=_steps(task),
+            screening=self.screening,
+            warm_ups=warm_ups_for(recipe, target.script or recipe.script or ""),
+            fork=self.fork,
+            heavy_modules=tuple(heavy_modules()),
             seed=_seed(task, target, self.record.repeat),
             timeout=recipe.timeout,
             fails_with=recipe.fails_with,
@@ -58,10 +62,7 @@ class PlannedProbe:
             covers=self.record.covers,
             reference=self.reference,
         )
-        if target.override and target.override.smaller:  # it must fail as it would under plain Python
-            plain: dict[str, object] = {"steps": None, "fails_with": None, "patterns": {}, "screening": self.screening}
-            return probe.model_copy(update=plain)
-        return probe
+        return probe.model_copy(update=instruments_for(recipe, self.record))
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ def plan(evidence: Evidence, run_id: str) -> Plan:
 
 
 def _plan(evidence: Evidence, run_id: str) -> Plan:
+    evidence = short_cuts.without(evidence, (name for record in evidence.records for name in record.given_up))
+    planned = _within_budget(short_cuts.as_stages_see_it(evidence), run_id)
+    misled = short_cuts.first_to_give_up(evidence, planned.finding, [each.record.purpose for each in planned.probes])
+    return _plan(short_cuts.without(evidence, [misled]), run_id) if misled else planned
+
+
+def _within_budget(evidence: Evidence, run_id: str) -> Plan:
     task, step = evidence.task, investigate(evidence)
     need = step if isinstance(step, Need) else Need(None)
     probes: list[PlannedProbe] = []
@@ -110,10 +118,15 @@ def _plan(evidence: Evidence, run_id: str) -> Plan:
                 environment=environment.value,
                 covers=covers and repeat == repeats[0],
                 packaged=evidence.packaged,
+                given_up=evidence.given_up,
             )
+            if fork := fork_for(evidence, request, record):
+                if not request.screening and is_in_use(target, [*evidence.records, *(each.record for each in probes)]):
+                    break
+                record = record.model_copy(update={"forks": True})
             # The second run always goes to its end, so a boundary never rests on stopped runs alone.
             bounds = None if repeat == 1 else request.bounds
-            probes.append(PlannedProbe(record, bounds, request.reference, request.screening))
+            probes.append(PlannedProbe(record, bounds, request.reference, request.screening, fork))
     running = any(record.result is None for record in evidence.records)
     done = evidence.expired or not (probes or lookups or running)
     spent = None
@@ -134,25 +147,9 @@ def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[
         if ran and (may_overlay or not record.overlaid):
             return Done(record.locked)
     replayed = dict(evidence.task.replays).get(target)
-    return (
-        Done(replayed) if replayed and (may_overlay or not replayed.template) else environment_of(evidence, candidate)
-    )
-
-
-def _steps(task: Task) -> Steps | None:
-    recipe, claims = task.recipe, task.recipe.claims
-    if not claims.readings:
-        return None
-    libraries = recipe.libraries.values()
-    return Steps(
-        module=recipe.package and module_of(recipe.package),
-        names={pattern: line for each in libraries for pattern, line in each.names.items()},
-        displays=tuple(way for each in libraries for way in each.displays),
-        measures=claims.measures,
-        statement_seconds=HANG_SECONDS if "hangs" in claims.complaints else None,
-        notebook="notebook" in claims.complaints,
-        pictures="draws" in claims.complaints or "display" in claims.complaints,
-    )
+    if not replayed or (replayed.template and not may_overlay):
+        return environment_of(evidence, candidate)
+    return Done(replayed.model_copy(update={"files": candidate.changes.get("files")}))
 
 
 def _seed(task: Task, target: Target, repeat: int) -> int:

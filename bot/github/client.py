@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote
 
 import requests
 from github import Auth, Github, GithubException, GithubIntegration
 from github.Repository import Repository as Repo
+from jwt.algorithms import RSAAlgorithm
 
 from bot.config import Config
 from bot.store.posts import Repository
@@ -32,6 +33,12 @@ class GitHubError(Exception):
 
 class Paused(GitHubError):
     """Nothing was sent, so it is no failed attempt: a long queue behind a rate limit must not run out of them."""
+
+
+@cache
+def _parsed_key(pem: str) -> Any:
+    """Checking a key takes far longer than signing with it."""
+    return RSAAlgorithm(RSAAlgorithm.SHA256).prepare_key(pem)
 
 
 class Client:
@@ -69,7 +76,7 @@ class Client:
 
     @contextmanager
     def app(self) -> Iterator[GithubIntegration]:
-        auth = Auth.AppAuth(str(self.config.github_app_id), str(self.config.github_private_key))
+        auth = Auth.AppAuth(str(self.config.github_app_id), lambda: _parsed_key(str(self.config.github_private_key)))
         with understanding_errors(), GithubIntegration(auth=auth, **self._options) as app:
             yield app
 

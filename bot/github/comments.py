@@ -174,7 +174,7 @@ class _Order:
     def _start(self, tasks: list[Task], settings: Settings) -> None:
         if self.post.command == "minimize":
             tasks = [task.model_copy(update={"minimize": "asked"}) for task in tasks]
-        post = self.post.model_copy(update={"labels": {} if "pull_request" in self.issue else settings.verdict_labels})
+        post = self.post.model_copy(update={} if "pull_request" in self.issue else settings.labelling)
         self.context.start(post, tasks, self.payload["sender"]["login"])
         self.context.cancel([other for other in self._posts() if other.unapproved])
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):

@@ -1,4 +1,4 @@
-"""Gives an issue the label of its newest verdict, and no other verdict's."""
+"""Gives an issue the label of its newest verdict, no other verdict's, and that of the compiler's stage."""
 
 from bot.github.context import GitHubContext
 from bot.github.said import newest
@@ -32,3 +32,14 @@ def relabel(context: GitHubContext, post: Post) -> int:
             context.client.add_label(post.repository, post.number, wanted)
         writes += len(removed) + missing
     return writes
+
+
+def label_stage(context: GitHubContext, post: Post) -> int:
+    """Only ever added: which team a bug belongs to does not change when it is fixed."""
+    runs = [run for run in context.runs.of_post(post.key) if run.state == "done"] if post.stage_labels else []
+    finding = context.runs.finding(runs[0].id) if runs else None
+    stage = finding.stage if finding else None
+    label = stage and (post.stage_labels.get(stage.subsystem or "") or post.stage_labels.get(stage.backend))
+    if label and post.number:
+        context.client.add_label(post.repository, post.number, label)
+    return bool(label)

@@ -15,7 +15,7 @@ from github.GithubObject import NotSet
 from bot.github.client import GitHubError, Paused, backoff
 from bot.github.content import Content, content_of, unshowable
 from bot.github.context import GitHubContext
-from bot.github.labels import relabel
+from bot.github.labels import label_stage, relabel
 from bot.github.marker import prefix
 from bot.github.said import is_news
 from bot.github.standing import is_shown
@@ -107,7 +107,8 @@ class Publisher:
             self.posts.note(post.key, digest=digest, writes=published.writes + 1, last_write=time.time(), failures=0)
         bears_on_labels = content.conclusion and (content.said or published.label)
         if bears_on_labels and published.labelled != digest:
-            self._writes_of(post).extend([time.time()] * relabel(self.context, post))
+            writes = relabel(self.context, post) + label_stage(self.context, post)
+            self._writes_of(post).extend([time.time()] * writes)
             self.posts.note(post.key, label=content.label, labelled=digest)
         return None
 

@@ -101,7 +101,7 @@ def _on_closed(context: GitHubContext, payload: Payload, post: Post, settings: S
         return
     if not (is_bot(sender) or context.may_start_runs(repository, sender)) or _state_now(context, post) != "closed":
         return
-    post = post.model_copy(update={"verifies": True, "labels": settings.verdict_labels})
+    post = post.model_copy(update={"verifies": True, **settings.labelling})
     if approved := context.approved(repository, issue["number"]):
         if task := _verification(context, repository, settings, approved):
             context.start(post, [task], sender["login"])
@@ -157,7 +157,7 @@ def _start_unapproved(context: GitHubContext, payload: Payload, post: Post, sett
         "main_seconds": task.main_seconds if builds_main else 0,
     }
     message = " ".join(filter(None, [UNASKED, account]))
-    post = post.model_copy(update={"unapproved": True, "message": message, "labels": settings.verdict_labels})
+    post = post.model_copy(update={"unapproved": True, "message": message, **settings.labelling})
     context.start(post, [task.model_copy(update=smaller)], payload["sender"]["login"])
 
 

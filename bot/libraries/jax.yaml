@@ -6,3 +6,6 @@ paired: ["jaxlib<={version}"]
 device_requires:
   cuda: ["jax[cuda12]"]
   tpu: ["jax[tpu]"]
+# Importing it starts no back end, so it can still be forked.
+heavy_modules: {jax: "", jax.numpy: ""}
+has_eager_original: [jax.jit]

@@ -1,2 +1,3 @@
 helper: 8
 imports: {np: numpy}
+reseeds: {numpy.random: numpy.random.seed()}

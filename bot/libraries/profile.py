@@ -32,6 +32,31 @@ class Compiler(Model):
     call: str
     backends: tuple[str, ...]  # each does more than the one before
     options_of_last: tuple[str, ...] = ()  # keywords that the other back ends refuse
+    labels: dict[str, str] = Field(default_factory=dict)  # the library's own, by subsystem or back end
+    trace_variable: str | None = None  # names a folder for a log of all that it does
+
+
+class Counter(Model):
+    """Something that the library counts, and that nobody wants to happen."""
+
+    words: str  # a pattern, for reports that are about it
+    count: str  # an expression
+    least: int = 1  # fewer are in the nature of things
+    backend: str | None = None  # the compiler's stage that it is due to
+
+
+class Logs(Model):
+    line: str  # a pattern with the groups `source` and `text`
+    variable: str  # turns on the sources that it lists
+    switchable: str  # a pattern that finds the name to list in a source
+
+
+class Caches(Model):
+    """What the library keeps under /tmp that any script would have to make again."""
+
+    used_by: tuple[str, ...]  # dotted names
+    warm_up: str  # a script that makes them
+    cold_for: str  # a pattern, for scripts that are about those caches
 
 
 class Profile(Model):
@@ -53,7 +78,19 @@ class Profile(Model):
     timers: tuple[str, ...] = ()
     disturbed_by_tracing: tuple[str, ...] = ()
     waits_for_gpu: tuple[str, ...] = ()  # calls that a run on the CPU does without
+    on_cpu: dict[str, str] = Field(default_factory=dict)  # for a pattern of code that needs a GPU, what stands in
     compiler: Compiler | None = None
+    has_eager_original: tuple[str, ...] = ()  # functions that the harness's adapter compares with eager
+    counters: dict[str, Counter] = Field(default_factory=dict)
+    logs: Logs | None = None
+    launchers: tuple[str, ...] = ()  # programs and modules that start a script once for each rank
+    needs_launcher: str | None = None  # a pattern, for scripts that cannot start without one
+    starts_on: Device | None = None  # where scripts that import it run, unless someone says
+
+    # What each probe would repeat.
+    heavy_modules: dict[str, str] = Field(default_factory=dict)  # each with what else to do once it is imported
+    reseeds: dict[str, str] = Field(default_factory=dict)  # for a module, what gives a fork random numbers of its own
+    caches: Caches | None = None
 
     # Where its builds come from.
     source: str | None = None  # for compare links
@@ -70,6 +107,7 @@ class Profile(Model):
     undeclared: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # it computes in another way where these happen to be installed
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
+    bundled: tuple[str, ...] = ()  # the beginnings of names that each build pins exactly, so that none can be swapped
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
     device_links: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # pages, by versions

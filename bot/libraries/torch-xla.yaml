@@ -13,3 +13,4 @@ device_links:
     "<2.7":
       - https://storage.googleapis.com/libtpu-releases/index.html
       - https://storage.googleapis.com/libtpu-wheels/index.html
+starts_on: xla-cpu

@@ -6,10 +6,63 @@ imports: {nn: torch.nn, F: torch.nn.functional, optim: torch.optim}
 timers: [torch.utils.benchmark]
 disturbed_by_tracing: [torch.compile, torch._dynamo, torch.profiler]
 waits_for_gpu: [torch.cuda.synchronize]
+on_cpu:
+  '\bnot torch\.cuda\.is_available\(\)': "False"
+  '(?<=assert )torch\.cuda\.is_available\(\)': "True"
+  'torch\.cuda\.(set_device|empty_cache)\([^()]*\)': None
+  '(?<=["''])nccl(?=["''])': gloo
+  'f(["''])cuda:\{\w+\}\1': '"cpu"'
+launchers: [torchrun, torch.distributed.run, torch.distributed.launch]
+needs_launcher: '(?s)\A(?!.*(MASTER_ADDR|spawn|Process\(|init_method|[sS]tore)).*\binit_(process_group|device_mesh)\('
+
+has_eager_original: [torch.compile, compile, torch.export.export, torch.jit.trace]
+counters:
+  graph_breaks:
+    words: 'graph[ _-]?break'
+    count: sum(torch._dynamo.utils.counters["graph_break"].values())
+    backend: eager
+  recompiles:
+    words: 're-?compil'
+    count: sum(count - 1 for count in torch._dynamo.convert_frame.FRAME_COMPILE_COUNTER.values())
+    least: 2 # once is how a size becomes dynamic
+    backend: eager
+logs:
+  line: '\b[VIW]\d{4} [\d:.]+ +\d+ (?:(?=\S+ (?:\[\S+\] )?\[__)\S+ (?:\[\S+\] )?)?(?P<source>\[__\w+\]|\S+\.py)(?::\d+\])?(?: \[[\d/_!]+\])?(?P<text>.*)'
+  variable: TORCH_LOGS
+  switchable: '\[__(\w+)\]'
 compiler:
   call: torch.compile
   backends: [eager, aot_eager, inductor]
   options_of_last: [mode, options]
+  trace_variable: TORCH_TRACE
+  labels:
+    eager: "module: dynamo"
+    aot_eager: "module: aotdispatch"
+    aot_eager_decomp_partition: "module: aotdispatch"
+    decomposition: "module: decompositions"
+    aot_eager_decomp_partition_crossref: "module: fakeTensor"
+    inductor: "module: inductor"
+    export: "oncall: export"
+    trace: "oncall: jit"
+
+heavy_modules:
+  torch: ""
+  torch._dynamo: ""
+  torch.export._trace: ""
+  torch._functorch.aot_autograd: ""
+  torch._inductor.compile_fx: ""
+  torch._inductor.codegen.cpp: ""
+  # Both are the same for every script, and take seconds.
+  torch._inductor.cpu_vec_isa: torch._inductor.cpu_vec_isa.valid_vec_isa_list()
+  torch._inductor.codecache: getattr(torch._inductor.codecache, "torch_key", int)()
+reseeds: {torch: torch.default_generator.seed()}
+caches:
+  used_by: [torch.compile, compile, torch._inductor, torch._dynamo.optimize]
+  cold_for: '(?i)codecache|fresh_\w*cache|cache_(dir|artifact)|(graph|autograd)_cache|disable_caches|precompile|torchinductor_\w*/'
+  warm_up: |
+    import os, torch
+    device = "cuda" if os.environ["REPRO_DEVICE"] == "cuda" else "cpu"
+    torch.compile(lambda x: (x * 0.3819).sin().sum(0))(torch.ones(19, 23, device=device))
 
 source: https://github.com/pytorch/pytorch
 needs_build_line: true
@@ -41,6 +94,7 @@ default_cuda:
 # Some releases import these without declaring them. The cut-off date keeps numpy below 2 where it must be.
 undeclared: [numpy, packaging, setuptools]
 companions: [torchvision, torchaudio, torch-xla]
+bundled: [nvidia-, cuda-toolkit, triton, pytorch-triton]
 device_requires:
   xla-cpu: ["torch-xla=={major}.{minor}.*"]
   tpu: ["torch-xla[tpu]=={major}.{minor}.*"]

@@ -6,3 +6,9 @@ needs:
   - script: '\b(Trainer|TrainingArguments)\(|device_map'
     versions: ">=4.29"
     requires: [accelerate]
+heavy_modules:
+  transformers: ""
+  transformers.modeling_utils: ""
+  transformers.models.auto.modeling_auto: ""
+  transformers.models.auto.tokenization_auto: ""
+  transformers.generation.utils: ""

@@ -7,7 +7,7 @@ from typing import cast
 
 from bot.model.lookups import Answer, Lookup
 from bot.model.need import Done, Need, look_up
-from bot.model.target import Record, Target
+from bot.model.target import Record, ShortCut, Target
 from bot.model.task import Task
 from bot.recipe.model import Recipe
 from runners.contract import Model, Result
@@ -25,6 +25,10 @@ class Evidence:
     provisional: bool = False  # a boundary between releases will be borne out by the commits between them
     packaged: bool = False  # each commit gets a wheel and dependencies of its own
     withheld: tuple[str, ...] = ()  # packages that no runner may add; runs from before that do not count
+    given_up: tuple[ShortCut, ...] = ()
+
+    def takes(self, short_cut: ShortCut) -> bool:
+        return short_cut not in self.given_up
 
     @property
     def recipe(self) -> Recipe:

@@ -9,7 +9,7 @@ from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override, Target
 from bot.reasons import Reason
 from bot.recipe.settings import VerdictKind
-from runners.contract import Curve, Device, Model
+from runners.contract import CompilerStage, Curve, Device, Model
 
 # `differs`: neither what a report complains of, nor known to be right.
 Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
@@ -191,6 +191,10 @@ class Finding(Model):
     schema_version: int = Field(1, alias="schema")
     run_id: str
     verdict: Verdict
+    provisional: Verdict | None = None  # while it runs: the verdict if every repeat agrees
+    decided: bool = False  # while it runs: the verdict is confirmed, and is being explained
+    against_eager: Reason | None = None  # how a compiled call departs from its original
+    stage: CompilerStage | None = None
     culprit: Culprit | None = None
     fix: Culprit | None = None  # what ended the symptom
     minimal: Minimal | None = None

@@ -128,6 +128,7 @@ class Recorded(Lookup[Differences]):
     first: str
     second: str
     tolerance: tuple[float, float] | None = None
+    precision: str | None = None  # the half precision that one side was asked to compute in
 
 
 class Divergence(Model):

@@ -1,7 +1,7 @@
 """What a probe runs on, and the record of one that was handed out."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from bot.builds.model import Build
 from bot.reasons import Reason, Worded
@@ -9,6 +9,7 @@ from bot.recipe.model import NamedEnvironment
 from runners.contract import Device, Environment, Model, Result, Template
 
 TODAY = "today"
+ShortCut = Literal["forks", "usual_surroundings"]
 Versions = tuple[tuple[str, str], ...]  # (package, version)
 
 
@@ -19,6 +20,9 @@ class Override(Worded):
     swapped: Versions | None = None  # these come from the other side of a boundary
     pinned: Versions = ()  # these are set exactly; all else is as on the good side
     added: tuple[str, ...] = ()  # optional packages that nobody named
+    saves: bool = False  # it runs the half of a report that saves files
+    saved_by: str | None = None  # it loads this build's files, and not those of the release that the report names
+    locates: str | None = None  # the place of a compiled call, whose wrong stage is looked for
     same_seed: bool = False
     traced: bool = False  # `repro.watch` records each layer
     smaller: bool = False  # its script is a cut-down one, which checks itself
@@ -80,6 +84,8 @@ class Record(Model):
     environment: Environment
     covers: bool = False  # it records which lines run
     packaged: bool = False  # it was planned once templates had been given up
+    forks: bool = False  # it may run in a fork of a warm process
+    given_up: tuple[ShortCut, ...] = ()  # by the time that it was planned
     result: Result | None = None
 
     @property

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from bot.model.evidence import Evidence
 from bot.model.target import Candidate
 from bot.oracles.change import ChangeOracle
-from bot.oracles.cost import CostOracle
+from bot.oracles.cost import CostOracle, LeakOracle
+from bot.oracles.counted import CounterOracle, LogOracle
 from bot.oracles.error import ErrorOracle
 from bot.oracles.metric import MetricOracle
 from bot.oracles.missing_error import MissingErrorOracle
 from bot.oracles.oracle import Circumstances, Fit, Oracle
 from bot.oracles.picture import PictureOracle
 from bot.oracles.ran import RanOracle
+from bot.oracles.reference import ReferenceOracle
 from bot.oracles.tensor import TensorChangeOracle, TensorOracle
+from bot.oracles.truth import TruthOracle
 from bot.oracles.value import ValueOracle
 from bot.oracles.verbatim import VerbatimOracle
 from bot.oracles.warning import WarningOracle
@@ -20,11 +23,16 @@ from bot.oracles.warning import WarningOracle
 # All of them look at every script. Of equal fits, the first is taken.
 ORACLES: list[type[Oracle]] = [
     ErrorOracle,
+    ReferenceOracle,
     MissingErrorOracle,
     WarningOracle,
+    LogOracle,
+    CounterOracle,
     CostOracle,
+    LeakOracle,
     VerbatimOracle,
     ValueOracle,
+    TruthOracle,
     TensorOracle,
     MetricOracle,
     TensorChangeOracle,

@@ -113,7 +113,9 @@ class _Error:
     def right_endings(self) -> set[Hashable]:
         """No error, the one that the report asks for, or what a build that it calls good does."""
         expected = self.claims.named("expected")
-        asked_for = [each for each in self.runs.every if each.raised and closest_claim(each.raised, expected)[1]]
+        other_types = {each.type for each in expected} - {self.raised.type}  # their wording is only a suggestion
+        raising = [(each, each.raised) for each in self.runs.every if each.raised]
+        asked_for = [each for each, error in raising if error.type in other_types or closest_claim(error, expected)[1]]
         return {None, *(_key(each.raised) for each in (*asked_for, *self.runs.good, *self._reworded()))}
 
     def _reworded(self) -> list[Statement]:

@@ -106,7 +106,8 @@ def reported_as(raised: Raised, claims: Claims) -> tuple[float, Error | None]:
 
 
 def described(error: Raised) -> Reason:
-    summary = error.message.strip().split("\n")[0][:200]
+    first, *rest = error.message.strip().split("\n")
+    summary = " ".join([first, *rest[: first.endswith("raised:")]])[:200]  # a wrapper's says nothing by itself
     if error.type in HANGS:
         return quoted(summary) or reason("hangs")
     if error.type.startswith("exit "):

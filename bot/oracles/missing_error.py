@@ -58,4 +58,7 @@ def _raised_beside_it(runs: Runs, raised: Sequence[Raised]) -> set[str]:
 
 def _any_rejection(runs: Runs, raised: Sequence[Raised]) -> set[str]:
     """Where the report names no error, any from inside the package will do."""
+    pastes_a_crash = any(each.message for each in runs.claims.named("actual"))
+    if pastes_a_crash and any(each.raised for each in runs.oldest):  # this may be that crash, and its end the fix
+        return set()
     return {each.type for each in raised if each.inside_package} if "should_raise" in runs.claims.complaints else set()

@@ -30,6 +30,7 @@ class Fit(IntEnum):
     UNCLAIMED_ERROR = 5
     DIRECTED = 6  # both the wrong and the right behaviour are seen
     REPORTED_ERROR = 7  # or any failure of a script that must pass
+    REFERENCE = 8  # eager shows which side is right, whatever the words and the exit status say
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Oracle:
     metric: str | None = None
     fit = Fit.UNSEEN
     objection: Reason | None = None  # why no verdict can rest on it
+    explanation: Reason | None = None  # why what the report shows is no bug
     circumstances = Circumstances()
 
     def __init__(self, evidence: Evidence, base: "Oracle | None" = None) -> None:

@@ -26,16 +26,21 @@ class TensorOracle(Oracle):
     def shown(self, result: Result) -> None:
         return None
 
-    def comparison(self, first: Result, second: Result) -> Recorded | None:
+    def comparison(self, first: Result, second: Result, *variants: str | None) -> Recorded | None:
         if not first.tensors or not second.tensors:
             return None
         stated = self.recipe.tolerance
         tolerance = (stated.rtol, stated.atol) if stated else None
-        return Recorded(first=first.tensors, second=second.tensors, tolerance=tolerance)
+        return Recorded(
+            first=first.tensors,
+            second=second.tensors,
+            tolerance=tolerance,
+            precision=self.recipe.precision_of(*variants),
+        )
 
     def lookups(self, candidate: Candidate) -> list[Lookup[Any]]:
-        pairs = [(other, own) for own in self.usable(candidate.target) for other in self._twins(candidate, own)]
-        return [lookup for pair in pairs if (lookup := self.comparison(*pair)) and not self.evidence.answer(lookup)]
+        wanted = (lookup for own in self.usable(candidate.target) for lookup in self._comparisons(candidate, own))
+        return [lookup for lookup in wanted if lookup and not self.evidence.answer(lookup)]
 
     def values(self, tried: Mapping[int, Candidate]) -> dict[int, list[float]]:
         return {
@@ -43,14 +48,17 @@ class TensorOracle(Oracle):
             for position, each in tried.items()
         }
 
-    def _twins(self, candidate: Candidate, own: Result) -> list[Result]:
-        return [r for peer in self.peers(candidate) for r in self.usable(peer.target) if r.seed == own.seed]
+    def _comparisons(self, candidate: Candidate, own: Result) -> list[Recorded | None]:
+        """With each peer's run that had the same seed."""
+        twins = ((peer.target, each) for peer in self.peers(candidate) for each in self.usable(peer.target))
+        variant = candidate.target.variant
+        return [self.comparison(each, own, peer.variant, variant) for peer, each in twins if each.seed == own.seed]
 
     def _value(self, candidate: Candidate, own: Result) -> float | None:
-        peers, twins = self.peers(candidate), self._twins(candidate, own)
+        peers, twins = self.peers(candidate), self._comparisons(candidate, own)
         if len(twins) < len(peers) and any(self.evidence.is_running(peer.target) for peer in peers):
             return None
-        answers = [self.evidence.answer(lookup) for twin in twins if (lookup := self.comparison(twin, own))]
+        answers = [self.evidence.answer(lookup) for lookup in twins if lookup]
         differences = [difference for answer in answers if answer for difference in answer.tensors]
         return float(any(map(self._counts, differences))) if differences and all(answers) else None
 

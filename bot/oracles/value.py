@@ -72,6 +72,7 @@ class _Values:
         self.varies = bool(self.given - self.wrong) or any(each.raised for each in runs.sound)
         if self.wrong and not self.varies:
             self.expected = _wanted_instead(runs, statements, next(iter(self.wrong)))
+            self.right |= {tokens(self.expected)} if self.expected else set()  # should a later run give it
 
     def fit(self) -> Fit | None:
         if self.wrong and self.varies:

@@ -66,7 +66,6 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
 
 
 def progress(finding: Finding, now: Now | None = None) -> list[Block]:
-    """No verdict yet: one that a repeat may still overturn is not worth a reader's time."""
     return [*status(finding, now), *_tables(finding), *last_output(now)]
 
 
@@ -116,6 +115,8 @@ def _tables(finding: Finding) -> list[Block]:
     """Commits that only served a bisect between versions are in the trace."""
     versions = [row for row in finding.rows if row.kind != "commit"]
     rows = versions if versions and finding.done else finding.rows
+    if any(row.twist and row.twist.saved_by for row in rows):
+        return [tables.handover_grid(finding, rows)]
     if not rows:
         return []
     reference = next((each.reference for row in rows for each in row.metrics.values() if each.change), None)

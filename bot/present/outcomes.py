@@ -34,7 +34,8 @@ class Marks:
         self._rows = {row.target: row for row in finding.rows}
         self._compares = any(search.compares for search in finding.searches)
         self._marks = MARKS
-        if finding.verdict.kind == "changed" or finding.assertion:  # nothing says which behaviour is right
+        checks_nothing = finding.verdict.reason and finding.verdict.reason.code.startswith("checks_nothing")
+        if finding.verdict.kind == "changed" or checks_nothing:  # nothing says which behaviour is right
             self._marks = MARKS | {"pass": RAN, "fail": AS_REPORTED}
             if all(row.outcome != "fail" for row in finding.rows):  # with no symptom, there is nothing to be unlike
                 self._marks["differs"] = RAN

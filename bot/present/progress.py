@@ -12,18 +12,28 @@ from bot.model.target import Record, Target
 from bot.present.document import Block, Bullets, Code, Paragraph, Strong, as_last_seen
 from bot.present.metrics import figure
 from bot.present.sentences import say
-from bot.present.wording import count, name_of, sentence
+from bot.present.wording import count, headline, name_of, sentence
 from bot.reasons import Reason
 from runners.contract import Progress
 
 MAX_IN_HAND = 8
 PLURALS = {"nightly": "nightlies", "commit": "commits", "environment": "environments", "release": "releases"}
+PROVISIONAL = {
+    "regression": "a regression, in {build} at the latest",
+    "fixed": "fixed, in {build} at the latest",
+    "changed": "behaviour changed, in {build} at the latest",
+    "always_fails": "it fails on every build so far",
+    "not_reproduced": "not reproduced so far",
+}
 STAGE_BY_PURPOSE = {
     "reading": "trying readings of the report",
     "replayed": "repeating the original run",
     "screens": "shrinking the script",
     "confirms_smaller": "confirming the smaller script",
     "confirms_test": "confirming the test",
+    "locates": "naming the compiler's stage",
+    "saves": "saving the files",
+    "fills_grid": "loading each build's files",
     "peer": "comparing devices and variants",
     "same_seed": "checking the script's seed",
     "saves_reference": "comparing layers",
@@ -80,6 +90,7 @@ def status(finding: Finding, now: Now | None) -> list[Block]:
     lines += ["⏳ waiting for a runner or a look-up"] if now and not in_hand else []
     opening = Strong(f"Running: {stage_of(finding, now)}.")
     return [
+        *provisional(finding),
         Paragraph([opening, *(f" {each}" for each in sentences if each), *lacking]),
         *[Bullets(lines)] * bool(lines),
     ]
@@ -91,6 +102,18 @@ def last_output(now: Now | None) -> list[Block]:
         if probe.progress and probe.progress.output:
             blocks += [Paragraph([f"The last output of {probe.name}:"]), Code(as_last_seen(probe.progress.output))]
     return blocks
+
+
+def provisional(finding: Finding) -> list[Block]:
+    """The build that it names may still move back, while others in between have not run."""
+    if finding.decided:
+        return [Paragraph(headline(finding))]
+    if not (verdict := finding.provisional):
+        return []
+    named = verdict.first_fixed if verdict.kind == "fixed" else verdict.after or verdict.newest
+    build = f"{finding.package or ''} {short(named or '')}".strip()
+    words = PROVISIONAL[verdict.kind].format(build=build)
+    return [Paragraph([Strong(f"Provisional: {words}."), " Further runs may overturn this."])]
 
 
 def stage_of(finding: Finding, now: Now | None) -> str:

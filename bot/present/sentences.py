@@ -34,6 +34,9 @@ SENTENCES: dict[Code, str] = {
     "any_evidence": "looks for a build that gives evidence",
     "oldest_evidence": "looks for the oldest build that gives evidence",
     "newest_evidence": "looks for the newest build that gives evidence",
+    "locates": "looks for the compiler's stage that goes wrong",
+    "saves": "saves the files that other builds load",
+    "fills_grid": "fills the grid of builds that save and load",
     "with_optional": "tries optional packages that the reporter may have",
     "other_day": "may behave differently with other dependencies",
     "peer": "is compared with its peer",
@@ -75,6 +78,25 @@ SENTENCES: dict[Code, str] = {
     "signal": "killed by {name}",
     "exit_status": "exit status {status}",
     "hangs": "it does not finish",
+    "counted": "{name}: {count}",
+    "keeps_memory": "each further run of its loop keeps {megabytes:.0f} MB",
+    "not_compared": "its compiled call could not be compared with eager",
+    "as_eager": "it agrees with eager",
+    "by_compile": "the compiled function",
+    "by_export": "the export",
+    "by_trace": "the traced function",
+    "by_jit": "the jitted function",
+    "only_compiled_raises": "{by} raises {error:span} where eager works",
+    "only_eager_raises": "{by} returns where eager raises {error:span}",
+    "far_from_eager": "{by} differs from eager by up to {gap:.3g}, which is more than rounding",
+    "other_values": "{by} returns {got:span} where eager returns {expected:span}",
+    "other_dtype": "{by} gives {got:span} where eager gives {expected:span}",
+    "other_shape": "{by} gives the shape {got:span} where eager gives {expected:span}",
+    "other_fake_shape": "{by} records the shape {got:span} where real tensors have {expected:span}",
+    "other_strides": "{by} gives the strides {got:span} where eager gives {expected:span}",
+    "other_mutation": "{by} leaves an input or a buffer different from how eager leaves it, by up to {gap:.3g}",
+    "other_gradients": "{by} has gradients that differ from eager's by up to {gap:.3g}, which is more than rounding",
+    "on_build": "On {build:build} {what}.",
     "no_warning": "no warning",
     "not_finite": "{metric} is {value}",
     "below": "{metric} is below {bound:g}",
@@ -120,6 +142,10 @@ SENTENCES: dict[Code, str] = {
     "checks_nothing_alone": "the script does not check what the report describes, and only one build gave evidence",
     "not_exercised": "it passes, but this line may never have run: `{line}`",
     "never_seen_failing": "the pasted test passes, and the report does not show that it ever failed",
+    "nothing_saved": "the half of the report that saves left no files on {build:build}",
+    "other_random_numbers": "this is no bug: the compiled call and the eager one draw different random numbers. Given the same ones, they agree",
+    "only_rounding": "this is rounding, and no bug: the compiled call and the eager one differ by at most {gap:.2g}, which their dtype allows",
+    "as_near_to_float64": "this is rounding, and no bug: the two calls differ by at most {gap:.2g}, and the compiled one lies {error:.2g} from float64 where eager lies {reference_error:.2g}",
     "needs_optional": "{build:build} fails only with {packages:and} installed; name what it needs in `requires`",
     "search_error": "the search hit an error in reprobot; its log has the details",
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
@@ -144,6 +170,7 @@ SENTENCES: dict[Code, str] = {
     "not_run": "{count} builds in between were not run.",
     "probe_limit": "The run reached its limit of {probes} probes.",
     "time_limit": "The run reached its limit of {hours:g} hours.",
+    "saved_by": "Each build loaded what {build:build} had saved.",
     "main_is_behind": "Main was not run: this copy of the repository is older than {version}.",
     "cut_short": "The search for the cause was cut short: {why:clause}.",
     # What was found short of a culprit.
@@ -160,6 +187,7 @@ SENTENCES: dict[Code, str] = {
     "same_versions": "No package's version differs: the cause is how they were built or installed.",
     "build_itself": "Swapping versions does not move the symptom: the cause is the build itself.",
     "dependencies_unexplained": "The dependencies matter, but {packages:and} alone do not explain it.",
+    "unrelated": "The report is not about this, but on {build:build} {what}.",
     "releases_skipped": "{package} {versions:list} in between gave no evidence.",
     "overlaid": "{count:commits} laid over the build of {builds:and}, only to guide the search.",
     "withheld": "Both ends pass with {packages:and} installed, which only one of them requires.",
@@ -185,6 +213,8 @@ SENTENCES: dict[Code, str] = {
     "assumed_import": "Assumed `{statement}`.",
     "assumed_call": "Assumed `{call}` at the script's end.",
     "set_aside": "Set aside `{line}`, which only checks the version.",
+    "assumed_device": "Started on {device}, which the script's imports ask for.",
+    "launched": "Ran it as `{command}`.",
     "rejoined": "Joined a wrapped line into `{line}`.",
     "corrected": "The script is from the reporter's later comment.",
     "inline_code": "Code in the report's sentences was run too.",
@@ -226,6 +256,8 @@ class _Facts(string.Formatter):
             case "last":
                 more = f" and {len(words) - MAX_NAMED} more" if len(words) > MAX_NAMED else ""
                 return ", ".join(words[-MAX_NAMED:]) + more
+            case "span":
+                return "`{}`".format((say(value) if isinstance(value, Reason) else str(value)).replace("`", "'"))
             case "clause":
                 return words[0].rstrip(".")
             case "commits":
@@ -237,7 +269,8 @@ class _Facts(string.Formatter):
 
 def _override(override: Override) -> str:
     def listed(versions: Versions) -> str:
-        return ", ".join(f"{name} {version}" for name, version in versions)
+        more = f" and {len(versions) - MAX_NAMED} more" if len(versions) > MAX_NAMED else ""
+        return ", ".join(f"{name} {version}" for name, version in versions[:MAX_NAMED]) + more
 
     parts = [
         override.day == TODAY and "with today's dependencies",
@@ -245,6 +278,9 @@ def _override(override: Override) -> str:
         override.swapped is not None and f"with {listed(override.swapped) or 'its own dependencies'} swapped in",
         override.pinned and f"with {listed(override.pinned)}",
         override.added and f"with {', '.join(override.added)} added",
+        override.saves and "saving",
+        override.saved_by and f"with the files of {short(override.saved_by)}",
+        override.locates and "stage by stage",
         override.same_seed and "the same seed again",
         override.smaller and ("with smaller scripts" if override.batch else "with a smaller script"),
         override.traced and "layer by layer",

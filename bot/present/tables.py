@@ -75,6 +75,20 @@ def results_table(finding: Finding, rows: Sequence[Row], names: Sequence[str], *
     return Table(header, lines)
 
 
+def handover_grid(finding: Finding, rows: Sequence[Row]) -> Table:
+    """Builds that load, by builds that saved."""
+    named = next((str(each.facts["build"]) for each in finding.verdict.limits if each.code == "saved_by"), "")
+    plain = [row for row in rows if not row.twist or row.twist.saved_by]
+    cells = {(row.build, (row.twist and row.twist.saved_by) or named): row for row in plain}
+    readers, writers = (list(dict.fromkeys(side)) for side in zip(*cells, strict=True))
+    marks = {key: str(Marks(finding).of_row(row)) for key, row in cells.items()}
+    lines: list[list[Cell]] = [
+        [[Ref(short(reader), anchor_of(reader, None))], *([marks.get((reader, writer), "")] for writer in writers)]
+        for reader in readers
+    ]
+    return Table(["loaded by", *(f"saved by {short(writer)}" for writer in writers)], lines)
+
+
 def shown_table(shown: Shown) -> Table | None:
     """Short values side by side. Long ones are shown as blocks instead."""
     columns = shown_values(shown)

@@ -7,6 +7,7 @@ from bot.builds.model import short
 from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
+from bot.present.compiler import compiler_sentences
 from bot.present.document import Link, Span, Strong, Verbatim
 from bot.present.sentences import say
 
@@ -84,6 +85,7 @@ def headline(finding: Finding) -> list[Span]:
     verdict = finding.verdict
     details = [] if finding.mode == "check" else _span(finding)
     details += [sentence(say(verdict.reason))] if verdict.reason else []
+    details += compiler_sentences(finding)
     own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
     details += [_metric_step(finding, boundary) for boundary in own[:4]]
     details += [
@@ -209,6 +211,8 @@ def _span(finding: Finding) -> list[str]:
         return [f"{f'Passes on {good}; f' if good else 'F'}ixed in {fixed}, and fails again on {newest}."]
     if verdict.kind == "regression" and good:
         return [f"Passes on {good}{f'; still fails on {newest}' if newest != bad else ''}."]
+    if verdict.kind == "fixed" and finding.against_eager and not good:
+        return []  # the next sentence says where it fails, and how
     if verdict.kind == "fixed":
         return [f"It broke in {bad}; the last good build before that is {good}." if good else f"It fails on {oldest}."]
     if verdict.kind == "changed" and verdict.reason:

@@ -7,7 +7,7 @@ from bot.libraries.profile import profiles_for
 from bot.recipe import code
 
 DEVICE_NAME = re.compile(r"""(["'])(?:cuda|gpu)(?::\d+)?\1""")
-MOVE = re.compile(r"\.cuda\(\d*\)")
+MOVE = re.compile(r"\.cuda\(\w*\)")
 
 
 def on_cpu(script: str) -> str:
@@ -16,6 +16,8 @@ def on_cpu(script: str) -> str:
     for profile in profiles_for(code.modules(script)).values():
         for call in profile.waits_for_gpu:
             rewritten = rewritten.replace(f"{call}()", "None")
+        for pattern, stand_in in profile.on_cpu.items():
+            rewritten = re.sub(pattern, stand_in, rewritten)
     return script if rewritten == script or _dump(rewritten) == _dump(script) else rewritten
 
 

@@ -54,6 +54,14 @@ COMPLAINTS: dict[Complaint, str] = {
     r"|(?:assert\w*|script|test|check) (?:\w+ ){0,2}(?:should|ought to) fail|asserts? the (?:bug|wrong|current)"
     r"|(?:no longer|used to|(?:not|n't)) (?:\w+ )?(?:get|see|raise|throw)s?"
     r" (?:this|that|the following) (?:error|exception)",
+    "caching": r"\b(?:compil\w+|inductor|graph|kernel|autograd|disk|stale|warm|cold|remote) cach"
+    r"|\bcache (?:hit|miss|key|dir)|compil\w+ time|slow to compile|cold start",
+    "flaky": r"\b(?:flaky|sometimes|intermittent|non-?deterministic|occasional|sporadic|randomly|hash ?seed)"
+    r"|(?:run to run|between runs|some runs|of the time)\b",
+    "fails": r"\b(?:crash|fail|error|exception|rais|throw|unsupported|broken|break|can(?:no|')t|unable)|Error\b",
+    "strides": r"\b(?:stride|contiguous|layout|channels.last|memory.format)",
+    "logs": r"\b(?:spam|nois[ey]|spurious|flood|clutter)",
+    "grows": r"\bleak|\bgrow|keeps? (?:increas|climb|ris)",
     "display": r"\b(?:click\w*|mouse|drag\w*|hover\w*|interactive\w*|\w*(?:Qt\d?|Tk|GTK\d?|wx)Agg|macosx)\b",
 }
 VERSION = re.compile(r"(?:\b([A-Za-z][\w-]{0,30})[ `=<>:]{1,4})?(?<![\w.])v?(\d{1,4}(?:\.\d{1,3}){1,2})(?!\.?\d)")
@@ -62,6 +70,7 @@ SHARES_THE_BUG = re.compile(r"\b(also|too|still|since|both|neither|already|as we
 WORKED = re.compile(
     r"\b(works?|worked|working|fine|ok|okay|silent|ran|used to|previously|correct\w*|unaffected)\b", re.I
 )
+DURATION = re.compile(r"(?<![\w.])(\d{1,5}(?:\.\d{1,9})?) ?(s|secs?|seconds|min|minutes)\b")
 MAX_QUOTES = 600
 MAX_QUOTE_CHARS = 3000
 MAX_PROSE_CHARS = 300
@@ -85,6 +94,7 @@ def read_claims(passages: Sequence[Passage], package_names: set[str], reported: 
         errors=tuple(dict.fromkeys(reader.errors))[:MAX_QUOTES],
         complaints=tuple(dict.fromkeys(found)),
         good_versions=tuple(dict.fromkeys(reader.good))[:MAX_QUOTES],
+        seconds=max(_durations(prose + pasted), default=None) if "slower" in found else None,
         newest_version=reported or max(reader.mentioned, key=Version, default=None),
     )
 
@@ -199,6 +209,10 @@ class _Reader:
                     in_comment=self.passage.kind == "comment",
                 )
             )
+
+
+def _durations(text: str) -> list[float]:
+    return [float(number) * (60 if unit.startswith("m") else 1) for number, unit in DURATION.findall(text)]
 
 
 def _role_of_heading(line: str) -> Role:

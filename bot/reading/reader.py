@@ -9,8 +9,11 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from bot.libraries.profile import profiles_for
 from bot.reading import customary, hints, idle, imports, pasted_tests, scripts, snippets
 from bot.reading.command import command_line, parse_command
+from bot.reading.handover import read_handover
+from bot.reading.library_claims import with_library_claims
 from bot.reading.markdown import MAX_REPORT_CHARS, Block, blocks
 from bot.reading.notebook import MAX_NOTEBOOK_CHARS, notebook_as_markdown
 from bot.reading.prose import read_claims
@@ -132,6 +135,10 @@ def assemble(
     if not fields.get("package") and (guess := imports.guess_package(script, project)):
         fields["package"] = guess
         notes.append(reason("assumed_package", package=guess))
+    own_devices = [each.starts_on for each in profiles_for(code.modules(script)).values() if each.starts_on]
+    if own_devices and draft.report and "devices" not in fields:
+        fields["devices"] = own_devices[:1]
+        notes.append(reason("assumed_device", device=own_devices[0]))
     fields |= {"script": script} if script else {}
     return validate(Recipe, {**fields, "hints": _hints(draft, script, fields.get("package"), notes, opened)})
 
@@ -183,6 +190,14 @@ def _claims(report: Report, script: str, package: str | None, version: str | Non
     complete = len(report.pieces) == 1 and not report.corrections and not code.undefined_names(script)
     only_named = claims.errors and not any(error.message for error in claims.errors)
     readings = tuple(scripts.readings_of(report, package))
+    if halves := read_handover(report.pieces):
+        handover = halves[0].model_copy(update={"script": scripts.completed([halves[0].script], [], package).script})
+        claims, readings = (
+            claims.model_copy(update={"handover": handover}),
+            (scripts.completed(halves[1], [], package),),
+        )
+    libraries = profiles_for(code.modules(script), package)
+    claims = with_library_claims(claims, report, script, list(libraries.values()))
     checks = bool(readings) and code.ends_in_check(readings[0].script)
     must_pass = complete and checks and not demands_error and not only_named
     return claims.model_copy(update={"readings": readings, "must_pass": must_pass})

@@ -39,6 +39,7 @@ class Piece:
     """The code of one block."""
 
     entries: Sequence[Entry]
+    introduction: str = ""  # the last line of prose before it
 
     @property
     def source(self) -> str:
@@ -63,7 +64,8 @@ class Report:
         for block in _join_unfenced(blocks):
             wanted = block.language not in OTHER_LANGUAGES and len(self.pieces) < MAX_PIECES
             found = snippets.entries(block.text, prose=block.language is None) if wanted else []
-            piece = Piece([entry for entry in found if entry.source.strip()])
+            before = self.passages[-1].text.strip() if self.passages and self.passages[-1].kind == "prose" else ""
+            piece = Piece([entry for entry in found if entry.source.strip()], before.rpartition("\n")[2][-200:])
             if self._is_code(piece, defined):
                 self.pieces.append(piece)
                 defined |= code.names(piece.source)[0]

@@ -47,12 +47,12 @@ def readings_of(report: Report, package: str | None) -> list[Reading]:
     ways += [([piece.source], [reason("block_alone", number=number)]) for number, piece in alone[:MAX_ALONE]]
     wrapped = [entry.source.strip() for piece in report.pieces for entry in piece.entries if entry.rejoined]
     mends = [reason("rejoined", line=source.partition("\n")[0][:MAX_LINE_CHARS]) for source in wrapped]
-    readings = [_completed(parts, [*notes, *mends], package) for parts, notes in ways]
+    readings = [completed(parts, [*notes, *mends], package) for parts, notes in ways]
     dropped = tuple(line[:MAX_LINE_CHARS] for line in report.dropped)
     return [reading.model_copy(update={"dropped": dropped}) for reading in readings]
 
 
-def _completed(parts: Sequence[str], notes: list[Reason], package: str | None) -> Reading:
+def completed(parts: Sequence[str], notes: list[Reason], package: str | None) -> Reading:
     script, checks = version_checks.set_aside("\n".join(parts))
     added = customary.missing_imports(script, package)
     calls: list[str] = []

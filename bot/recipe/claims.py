@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bot.reasons import Reason
-from runners.contract import Model
+from runners.contract import Launch, Model
 
 Role = Literal["actual", "expected", "unknown"]
 Complaint = Literal[
@@ -17,6 +17,12 @@ Complaint = Literal[
     "wording",
     "display",
     "notebook",
+    "caching",
+    "flaky",
+    "fails",
+    "strides",
+    "grows",
+    "logs",
     "reversed",  # the script's passing, or the pasted error's absence, may be what is wrong
 ]
 
@@ -46,6 +52,13 @@ class Reading(Model):
     dropped: tuple[str, ...] = ()  # lines that look like code, and do not parse
 
 
+class Handover(Model):
+    """One release saves files, and the readings load them."""
+
+    script: str
+    version: str
+
+
 class Claims(Model):
     readings: tuple[Reading, ...] = ()  # with none, the script runs as it stands, under plain Python
     must_pass: bool = False  # the script is meant to end well, so any error may be the symptom
@@ -54,6 +67,11 @@ class Claims(Model):
     complaints: tuple[Complaint, ...] = ()
     good_versions: tuple[str, ...] = ()
     newest_version: str | None = None  # of those that it mentions at all
+    launch: Launch = Launch()
+    handover: Handover | None = None
+    counters: tuple[str, ...] = ()  # of its libraries' counters, those that its title is about
+    logged: tuple[tuple[str, str], ...] = ()  # the source and text of each line of a log that it pastes
+    seconds: float | None = None  # the longest time that it gives
 
     @property
     def measures(self) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ CLOCKS = (
     *("time.time", "time.time_ns", "timeit", "elapsed_time"),
     *("perf_counter", "perf_counter_ns", "process_time", "process_time_ns", "monotonic", "monotonic_ns"),
 )
+HALF_PRECISIONS = {"bfloat16": r"bf16|bfloat16|autocast|(?<![a-z])amp(?![a-z])", "float16": r"fp16|float16|half"}
 NAMES_A_TIME = re.compile(r"time|seconds|latency|throughput", re.IGNORECASE)
 
 Text = Annotated[str, Field(max_length=MAX_SCRIPT_CHARS), AfterValidator(values.without_nul)]
@@ -220,6 +221,11 @@ class Recipe(Fields):
         first, *others = self.variant_names
         peers = [(device, other) for other in (others if variant == first else [first])]
         return [*peers, ("cpu", variant)] if device != "cpu" and "cpu" in self.devices else peers
+
+    def precision_of(self, *variants: str | None) -> str | None:
+        """The coarsest half precision that any of these variants asks for, by its name or its variables."""
+        words = " ".join(word for name in variants if name for word in (name, *self.variants[name].env.values()))
+        return next((dtype for dtype, names in HALF_PRECISIONS.items() if re.search(names, words, re.I)), None)
 
     @property
     def measures_time(self) -> bool:

@@ -44,6 +44,9 @@ class Settings(Fields):
     labels: dict[VerdictKind, Annotated[str, Field(max_length=50)] | None] = described(
         {}, "The label for a verdict; empty for none.", 'labels:\n  regression: "module: regression"'
     )
+    stage_labels: dict[str, Annotated[str, Field(max_length=50)]] = described(
+        {}, "The label for a compiler's back end or subsystem.", 'stage_labels:\n  inductor: "module: inductor"'
+    )
     auto_bisect: bool = described(False, "Bisect every regression that is found.", "auto_bisect: true")
     auto_minimize: bool = described(False, "Shrink the script of every bug that is found.", "auto_minimize: true")
     check_label: str = described("repro", "The label that starts a pull request's check.", "check_label: repro")
@@ -77,6 +80,11 @@ class Settings(Fields):
     @property
     def verdict_labels(self) -> dict[str, str]:
         return {kind: label for kind in get_args(VerdictKind) if (label := self.label(kind))}
+
+    @property
+    def labelling(self) -> dict[str, dict[str, str]]:
+        """What a post must know of them."""
+        return {"labels": self.verdict_labels, "stage_labels": self.stage_labels}
 
     def triages_on(self, label: str) -> bool:
         return self.auto_triage not in (None, OPENED) and label.lower() == str(self.auto_triage).lower()

@@ -190,3 +190,41 @@ def _literally(value: ast.expr, text: str, operator: str) -> Iterator[str]:
     """`== 4` reads better than `str(...) == '4'`, where it tells the builds apart."""
     with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         yield f"assert ({ast.unparse(value)}) {operator} {ast.literal_eval(text)!r}"
+
+
+AGAINST_EAGER = """\
+def checked_compile(function=None, **options):
+    if function is None:
+        return lambda function: checked_compile(function, **options)
+    compiled = torch.compile(function, **options)
+
+    def checked(*args, **kwargs):
+{}
+        return actual
+
+    return checked
+"""
+BOTH_SIDES = """\
+        expected = function(*__import__("copy").deepcopy(args), **kwargs)
+        actual = compiled(*args, **kwargs)
+        torch.testing.assert_close(actual, expected, rtol=1e-3, atol=1e-3, equal_nan=True, check_stride={})"""
+EAGER_RAISES = """\
+        try:
+            actual = compiled(*args, **kwargs)
+        except Exception:
+            return None
+        try:
+            function(*args, **kwargs)
+        except Exception as error:
+            raise SystemExit(f"only eager raises {type(error).__name__}") from None"""
+
+
+def against_eager(script: str, aspect: str) -> list[Check]:
+    """With a stand-in for `torch.compile` that fails where a call departs from eager."""
+    if aspect in ("raises", "mutation", "gradients") or "torch.compile" not in script:
+        return []
+    body = EAGER_RAISES if aspect == "does_not_raise" else BOTH_SIDES.format(aspect == "strides")
+    own = script.replace("torch.compile(", "checked_compile(").replace("@torch.compile\n", "@checked_compile\n")
+    return [
+        Check(after_imports(own, AGAINST_EAGER.format(body)), "SystemExit" if aspect == "does_not_raise" else ASSERTION)
+    ]

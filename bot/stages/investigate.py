@@ -12,10 +12,12 @@ from bot.model.target import Candidate
 from bot.reasons import Reason, reason
 from bot.stages.bisecting import require
 from bot.stages.blame.cause import find_cause, find_fix, swap_meanwhile
+from bot.stages.explain.compiler import find_stage
 from bot.stages.explain.layers import find_divergence
 from bot.stages.explain.minimize import minimize
 from bot.stages.explain.tensors import compare_tensors
 from bot.stages.locate.dates import try_other_days
+from bot.stages.locate.handover import fill_grid, hand_over
 from bot.stages.locate.main import add_main
 from bot.stages.locate.named_environments import compare_environments
 from bot.stages.locate.optional import try_optional_packages
@@ -60,15 +62,18 @@ def _investigate(evidence: Evidence) -> Step[Investigation]:
     unfinished = gather(*(steps[at] for at in firsts if results[at].bisection))
     if unfinished and not evidence.exhausted:
         return once(Investigation(tuple(results), lead), *steps, swap_meanwhile(results[lead]))
-    dated = Done(results[lead]) if unfinished else try_other_days(results[lead])
-    dated = try_optional_packages(dated.value) if isinstance(dated, Done) and not unfinished else dated
+    dated: Step[DeviceResult] = Done(results[lead])
+    for further in () if unfinished else (try_other_days, try_optional_packages, fill_grid):
+        dated = further(dated.value) if isinstance(dated, Done) else dated
     cause, fix = find_cause(dated.value), find_fix(dated.value)
     tensors, layers = compare_tensors(dated.value), find_divergence(evidence, dated.value)
     results[lead] = replace(dated.value, cause=cause.value, fix=fix.value)
     results = [replace(each, exhaustive=True) for each in results]
     smaller = Done(None) if gather(steps[lead], dated) else minimize(evidence, results[lead])
-    found = Investigation(tuple(results), lead, tensors.value, layers.value, smaller.value)
-    return once(found, *steps, dated, cause, fix, tensors, layers, smaller)
+    stage = Done(None) if gather(steps[lead], dated) else find_stage(results[lead])
+    decided = not gather(*steps, dated)
+    found = Investigation(tuple(results), lead, tensors.value, layers.value, smaller.value, stage.value, decided)
+    return once(found, *steps, dated, cause, stage, fix, tensors, layers, smaller)
 
 
 def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[DeviceResult]:
@@ -90,10 +95,13 @@ def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[De
     if not whole.value.candidates:
         return once(nothing, whole)
     read = choose_reading(evidence, whole.value)
-    if isinstance(read, Need):
-        return once(nothing, whole, read)
+    ready = read if isinstance(read, Need) else hand_over(candidates, read.value)
+    if isinstance(ready, Need):
+        return once(nothing, whole, ready)
+    if isinstance(ready.value, Reason):
+        return Done(replace(nothing, objection=ready.value))
     named = evidence.recipe.environments and not evidence.task.pull_request
-    found = (compare_environments if named else search_versions)(evidence, read.value)
+    found = (compare_environments if named else search_versions)(evidence, ready.value)
     return once(found.value, whole, found)
 
 
@@ -103,5 +111,6 @@ def _replay(evidence: Evidence) -> Need[None] | None:
         Candidate(target, Build(label=target.build, kind="release"), exact=environment)
         for target, environment in evidence.task.replays
         if not (environment.template and evidence.needs_own_wheel(target.build))
+        if not environment.files  # those must be saved again first
     ]
     return gather(*(request(evidence, candidate, 1, reason("replayed")) for candidate in candidates))

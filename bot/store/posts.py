@@ -32,6 +32,7 @@ class Post(Model):
     example: str | None = None
     sha: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)  # by verdict
+    stage_labels: dict[str, str] = Field(default_factory=dict)  # by a compiler's subsystem or back end
     command: str | None = None
     stamp: str = ""  # when the command was last written; deliveries come out of order
     digest: str | None = None  # of what the command asked for

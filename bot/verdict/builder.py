@@ -42,6 +42,18 @@ def verdict_of(result: DeviceResult) -> Verdict:
     )
 
 
+def provisional_verdict(result: DeviceResult) -> Verdict | None:
+    """As soon as each end has run once."""
+    found, builds = result.bisection, result.range
+    if not found or not builds or not found.seen or found.samples.pending & {0, len(found.candidates) - 1}:
+        return None
+    if len(found.seen) < min(2, len(found.candidates)) and not builds.open_ended:
+        return None
+    settled = replace(found.estimate, change_points=[replace(point, settled=True) for point in found.points])
+    verdict = verdict_of(replace(result, bisection=replace(found, estimate=settled), finished=True, exhaustive=True))
+    return None if verdict.kind == "inconclusive" else verdict
+
+
 def no_verdict(why: Reason | None = None) -> Verdict:
     return verdict_of(DeviceResult("cpu", None, objection=why))
 

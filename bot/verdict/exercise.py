@@ -16,6 +16,8 @@ UNCHECKED_COMPLAINTS = {"should_raise", "should_warn"}  # a script that ends wel
 def could_fail(bisection: Bisection) -> bool:
     oracle, claims = bisection.oracle, bisection.oracle.recipe.claims
     results = oracle.results(bisection.ran)
+    if oracle.explanation:
+        return True
     if not claims.readings:
         return oracle.recipe.checks_itself or any(result.metrics or result.tensors for result in results)
     if oracle.fit == Fit.MENDED or any(each.role == "actual" for each in claims.errors):

@@ -15,7 +15,7 @@ from bot.oracles.oracle import Oracle
 from bot.reasons import Reason, reason
 from bot.recipe.claims import Reading
 from bot.targets.requirements import why_unbuildable
-from runners.contract import Device
+from runners.contract import CompilerStage, Device
 
 Sides = tuple[Candidate, Candidate]  # the good one, then the bad one
 
@@ -142,3 +142,5 @@ class Investigation:
     comparisons: tuple[Comparison, ...] = ()
     divergence: Divergence | None = None
     minimal: Minimal | Reason | None = None  # or why there is none
+    stage: CompilerStage | None = None
+    decided: bool = False  # what still runs only explains the verdict

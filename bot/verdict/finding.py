@@ -8,11 +8,12 @@ from bot.model.finding import Decision, Finding, Outcome, Unjudged
 from bot.model.target import Record
 from bot.oracles.ran import RanOracle
 from bot.reasons import Reason, quoted, reason
-from bot.verdict.builder import deciding_point, kind_of, sides_of, verdict_of
+from bot.verdict.builder import deciding_point, kind_of, provisional_verdict, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
 from bot.verdict.failure import failure_in
 from bot.verdict.notes import notes_on
 from bot.verdict.pattern import boundaries_of
+from bot.verdict.references import against_eager, unrelated_departures
 from bot.verdict.rows import bounds_of, rows_of
 from bot.verdict.searches import searches_of
 from bot.verdict.shown import shown_fields
@@ -26,6 +27,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
     remarks = [*lead.cause.remarks, *(each for each in lead.fix.remarks if each not in lead.cause.remarks)]
     remarks += [reason("withheld", packages=evidence.withheld)] if evidence.withheld else []
     remarks += _on_templates(evidence)
+    remarks += unrelated_departures(lead)
     return Finding.model_validate(
         {
             "run_id": run_id,
@@ -36,6 +38,10 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "web_url": task.web_url or task.profile.source,
             "verdict": verdicts[found.lead],
             "verdicts": verdicts,
+            "provisional": None if done or task.mode == "check" else provisional_verdict(lead),
+            "decided": found.decided and not done and task.mode != "check",
+            "against_eager": against_eager(lead),
+            "stage": found.stage,
             "culprit": lead.cause.culprit,
             "minimal": None if isinstance(found.minimal, Reason) else found.minimal,
             "fix": lead.fix.culprit,
@@ -88,6 +94,8 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
 
     def outcome(record: Record) -> Outcome | Unjudged | None:
         target, result = record.target, record.result
+        if result and result.python and target.override and (target.override.locates or target.override.saves):
+            return "traced"
         if result and result.tensors and target.override and target.override.traced:
             return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
         if result and result.python and target.override and target.override.batch:

@@ -3,12 +3,13 @@
 from bot.builds.model import History
 from bot.builds.releases.selection import version_of
 from bot.model.evidence import Evidence
+from bot.reading.launch import as_typed
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import Recipe
 from bot.verdict.builder import deciding_point
 from bot.verdict.facts import DeviceResult
 from bot.verdict.shown import repairs_of
-from runners.contract import Result
+from runners.contract import Launch, Result
 
 MAX_NOTES = 40
 
@@ -45,8 +46,10 @@ def _on_the_script(recipe: Recipe, lead: DeviceResult) -> list[Reason]:
     reading = lead.range.reading if lead.range else None
     notes = [*recipe.hints.notes, *(reading.notes if reading else ())]
     if reading and recipe.claims.readings:  # the reading has its own notes on how the script was put together
-        guesses = [note for note in recipe.hints.notes if note.code == "assumed_package"]
+        guesses = [note for note in recipe.hints.notes if note.code in ("assumed_package", "assumed_device")]
         notes = [*guesses, *reading.notes, reason("stepwise")]
+    if (launch := recipe.claims.launch) != Launch():
+        notes.append(reason("launched", command=as_typed(launch)))
     return notes + [reason("assumed_import", statement=line) for line in repairs_of(lead)]
 
 

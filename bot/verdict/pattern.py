@@ -8,6 +8,7 @@ from bot.bisect.samples import ChangePoint
 from bot.builds.releases.selection import version_of
 from bot.model.finding import Boundary
 from bot.model.target import Target
+from bot.oracles.oracle import Fit
 from bot.reasons import Reason, reason
 from bot.recipe.settings import VerdictKind
 from bot.verdict.facts import Bisection, Segment
@@ -35,10 +36,12 @@ def pattern_of(bisection: Bisection, reported: int | None) -> Pattern:
     if all(bad):
         return Pattern("always_fails")
     if not any(bad):
+        cleared = Pattern("not_reproduced", ground=bisection.oracle.explanation)
         neither = any(_differs(bisection, at) for at in bisection.seen)
-        return Pattern("inconclusive", ground=reason("neither")) if neither else Pattern("not_reproduced")
+        return Pattern("inconclusive", ground=reason("neither")) if neither else cleared
     spell = _spell_of(bisection, bad, reported)
-    for doubt_direction in DOUBTS_OF_DIRECTION:
+    # Where eager is the judge, the report's own words and versions cannot turn the direction round.
+    for doubt_direction in DOUBTS_OF_OUTCOME if bisection.oracle.fit == Fit.REFERENCE else DOUBTS_OF_DIRECTION:
         if changed := doubt_direction(spell):
             return changed
     # A start that is not known to be a worsening is left out.
@@ -119,7 +122,8 @@ def _ends_before_the_report(spell: _Spell) -> Pattern | None:
     if not spell.fixed or spell.holds_reported or not hints.claims:
         return None
     reported, own = version_of(hints.version or ""), version_of(spell.bisection.label(spell.fixed.after))
-    if reported and own and own <= reported:
+    # A patch release can be younger than a development build with a higher number.
+    if reported and own and own <= reported and not reported.is_prerelease:
         return Pattern("changed", spell.fixed, ground=reason("before_the_report", version=hints.version))
     return None
 
@@ -131,9 +135,9 @@ def _may_be_reversed(spell: _Spell) -> Pattern | None:
     return None
 
 
+DOUBTS_OF_OUTCOME = (_ends_in_a_third_way, _starts_from_a_third_way)
 DOUBTS_OF_DIRECTION = (
-    _ends_in_a_third_way,
-    _starts_from_a_third_way,
+    *DOUBTS_OF_OUTCOME,
     _starts_after_the_report,
     _ends_before_the_report,
     _may_be_reversed,

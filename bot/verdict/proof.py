@@ -18,7 +18,8 @@ Doubt = Callable[[Bisection, BuildRange], Reason | None]
 def may_clear(recipe: Recipe, builds: BuildRange) -> bool:
     """Whether passes are worth repeating. They clear no report whose own version the range leaves out."""
     left_out = recipe.hints.version and builds.reported is None and not builds.open_ended
-    return recipe.checks_itself and (recipe.claims.must_pass or not left_out)
+    has_a_check = recipe.checks_itself or bool(recipe.claims.named("actual"))
+    return has_a_check and (recipe.claims.must_pass or not left_out)
 
 
 def unproven(kind: VerdictKind, bisection: Bisection, builds: BuildRange) -> Reason | None:

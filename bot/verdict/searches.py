@@ -33,27 +33,52 @@ def search_of(bisection: Bisection, *, done: bool) -> Search:
 
 
 def _seconds_left(bisection: Bisection) -> float:
-    """Each open gap is cut down to one build and its sides are confirmed, at what builds and runs have cost so far."""
-    policy, costs, values = bisection.policy, bisection.costs, bisection.samples.values
-    gaps = [(point.before, point.after) for point in bisection.points if not point.settled]
-    if not bisection.points:
-        gaps = [(0, len(bisection.candidates) - 1)]
-    rounds = sum(math.ceil(math.log(after - before, policy.width + 1)) for before, after in gaps if after > before)
-    evidence = bisection.oracle.evidence
+    """New builds at what their like have cost, and repeats at what their own build's last run did."""
+    costs, slots = bisection.costs, bisection.oracle.evidence.slots
+    each_build = costs.setup_seconds + _runs_to_believe(bisection, 0.5) * costs.run_seconds
+    repeats = [(count, _cost_of_a_repeat(bisection, at)) for at, count in _repeats_left(bisection).items() if count > 0]
+    at_once = min(1 if bisection.oracle.recipe.measures_time else slots, sum(count for count, _ in repeats)) or 1
+    return _rounds_left(bisection) * each_build + sum(count * seconds for count, seconds in repeats) / at_once
+
+
+def _open_gaps(bisection: Bisection) -> list[tuple[int, int]]:
+    return [(point.before, point.after) for point in bisection.points if not point.settled]
+
+
+def _rounds_left(bisection: Bisection) -> int:
+    """Of new builds, as many at once as the search tries."""
+    width, samples, evidence = bisection.policy.width, bisection.samples, bisection.oracle.evidence
+    untried = len(bisection.candidates) - len(samples.values) - len(samples.broken)
     records = (record for each in bisection.tried.values() for record in evidence.records_of(each.target))
     if any(record.purpose.code == "small_range" for record in records):  # then every build is run
-        untried = len(bisection.candidates) - len(values) - len(bisection.samples.broken)
-        rounds = math.ceil(untried / policy.width)
-    each_build, confirm = _runs_to_believe(bisection, 0.5), max(policy.confirm, _runs_to_believe(bisection, 0.05))
-    had = [
-        len(values.get(side, ())) if after - before <= 1 else 1 for before, after in gaps for side in (before, after)
-    ]
-    confirming = sum(max(0, confirm - runs) for runs in had)
-    asked = sum(
-        each.runs - len(values[each.position]) for each in bisection.estimate.requests if each.position in values
-    )
-    reruns = math.ceil(max(confirming, asked) / evidence.slots)
-    return rounds * (costs.setup_seconds + each_build * costs.run_seconds) + reruns * costs.run_seconds
+        return math.ceil(untried / width)
+    gaps = _open_gaps(bisection) if bisection.points else [(0, len(bisection.candidates) - 1)]
+    cuts = sum(math.ceil(math.log(after - before, width + 1)) for before, after in gaps if after > before)
+    return min(untried, max(cuts, bool(samples.pending)))
+
+
+def _repeats_left(bisection: Bisection) -> dict[int, int]:
+    """By position. The sides of a gap that is still wide stand for those that it will have."""
+    policy, samples = bisection.policy, bisection.samples
+    had = {at: len(values) for at, values in samples.values.items()}
+    confirm = max(policy.confirm, _runs_to_believe(bisection, 0.05))
+    left = {
+        each.position: each.runs - had[each.position] for each in bisection.estimate.requests if each.position in had
+    }
+    for before, after in _open_gaps(bisection):
+        for side in (before, after):
+            left[side] = max(left.get(side, 0), confirm - (had[side] if after - before == 1 else 1))
+    if had and not bisection.points and any(map(any, samples.values.values())):
+        left |= {at: max(left.get(at, 0), confirm - had[at]) for at in (min(had), max(had))}
+    elif samples.reported in had and not bisection.points:
+        left[samples.reported] = policy.min_runs - had[samples.reported]
+    return left
+
+
+def _cost_of_a_repeat(bisection: Bisection, position: int) -> float:
+    """The first run has paid for the install."""
+    results = bisection.oracle.results([bisection.tried[position]])
+    return results[-1].run_seconds + (min(each.setup_seconds for each in results[1:]) if results[1:] else 0)
 
 
 def _runs_to_believe(bisection: Bisection, doubt: float) -> int:

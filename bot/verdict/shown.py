@@ -1,17 +1,20 @@
 """What a finding shows of a report: its values beside the builds', the script that ran, and the check that it lacks."""
 
 import ast
+import re
 
 from bot.model.finding import Observed, Shown
 from bot.oracles.oracle import Oracle
 from bot.oracles.statements import describe, text_of
-from bot.reasons import quoted
+from bot.reasons import Reason, quoted
 from bot.recipe import code
+from bot.recipe.model import CLOCKS
 from bot.verdict.builder import conclusion
 from bot.verdict.facts import DeviceResult
 from runners.contract import Result
 
 OUTPUT_CHARS = 1500
+ARRAY = re.compile(r"(tensor|[aA]rray)\(")
 
 
 def shown_fields(lead: DeviceResult) -> dict[str, object]:
@@ -48,7 +51,7 @@ def _check_to_add(script: str, build: str, result: Result) -> dict[str, object]:
     else:
         source, value = None, quoted(result.stdout[-OUTPUT_CHARS:].strip())
     shown = Shown(statement=source, observed=(Observed(build=build, value=value),))
-    return {"shown": shown if value else None, "assertion": _assertion(source or "".join(sources[-1:]))}
+    return {"shown": shown if value else None, "assertion": _assertion(source or "".join(sources[-1:]), value)}
 
 
 def repairs_of(lead: DeviceResult) -> list[str]:
@@ -59,9 +62,16 @@ def repairs_of(lead: DeviceResult) -> list[str]:
     return list(dict.fromkeys(next(filter(None, reversed(lines)), [])))
 
 
-def _assertion(source: str) -> str:
-    subject = "result"
+def _assertion(source: str, value: Reason | None) -> str | None:
+    """None where the script ends in nothing that could be asserted: a loop, say, or a time."""
     match code.statements(source):
-        case [ast.Expr(ast.Call(ast.Name("print"), [*_, value]))] | [ast.Expr(value)] | [ast.Assign([value])]:
-            subject = ast.unparse(value)
-    return f"assert {subject} == ...  # the value that you expect"
+        case [ast.Expr(ast.Call(ast.Name("print"), [*_, node]))] | [ast.Expr(node)] | [ast.Assign([node])]:
+            subject = ast.unparse(node)
+        case _:
+            return None
+    is_own_call = isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.args
+    if isinstance(node, ast.Constant) or is_own_call or code.mentions(subject, *CLOCKS):
+        return None
+    subject = subject if isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript) else f"({subject})"
+    is_array = ARRAY.match(str(value.facts.get("text"))) if value else None  # of which `==` gives an array
+    return f"assert {subject}{'.tolist()' if is_array else ''} == ...  # the value that you expect"

@@ -29,10 +29,14 @@ def describe(error: BaseException, script: str, source: bytes) -> "Dict[str, Any
     while frames and (frames[-1].name == "__getattr__" or frames[-1].filename.endswith("repro_cover.py")):
         frames.pop()
     file = frames[-1].filename if frames else script
+    kind, message = type(error).__name__, str(error)
+    if kind == "ProcessRaisedException":  # it only carries the traceback of a process that the script spawned
+        ending = [line for line in message.rpartition('  File "')[2].splitlines()[1:] if line[:1].strip()]
+        kind, _, message = "\n".join(ending).partition(": ")
     return {
         "event": "raised",
-        "type": type(error).__name__,
-        "message": str(error)[:2000],
+        "type": kind.rpartition(".")[2],
+        "message": message[:2000],
         "line": line,
         "file": file,
         "in_checkout": file.startswith(os.environ.get("REPRO_CHECKOUT", "\0")),
@@ -40,14 +44,18 @@ def describe(error: BaseException, script: str, source: bytes) -> "Dict[str, Any
     }
 
 
-def uncompiled_modules() -> "List[str]":
-    files = []
-    for module in list(sys.modules.values()):
-        # Through the instance's own dictionary: lazy modules import things when asked for an attribute.
-        spec = object.__getattribute__(module, "__dict__").get("__spec__") if isinstance(module, type(sys)) else None
-        if spec and spec.has_location and spec.cached and not os.path.exists(spec.cached):
-            files.append(spec.origin)
-    return files
+def imports() -> "Dict[str, List[str]]":
+    """The modules' names, the files that were loaded, and those of them that have no bytecode."""
+    modules = dict(sys.modules)
+    # Through the instance's own dictionary: lazy modules import things when asked for an attribute.
+    own = [object.__getattribute__(each, "__dict__") for each in modules.values() if isinstance(each, type(sys))]
+    specs = [each["__spec__"] for each in own if each.get("__spec__") and each["__spec__"].has_location]
+    loaded = {spec.origin for spec in specs}
+    if os.path.exists("/proc/self/maps"):
+        with open("/proc/self/maps", errors="replace") as libraries:
+            loaded.update(line.split(None, 5)[-1].strip() for line in libraries if "/site-packages/" in line)
+    uncompiled = [spec.origin for spec in specs if spec.cached and not os.path.exists(spec.cached)]
+    return {"modules": list(map(str, modules)), "loaded": list(loaded), "uncompiled": uncompiled}
 
 
 def cover() -> "Callable[[], Dict[str, Any]]":
@@ -64,8 +72,12 @@ def run(script: str) -> int:
     main = type(sys)("__main__")
     main.__file__ = script
     sys.modules["repro_launch"], sys.modules["__main__"] = sys.modules["__main__"], main
-    sys.argv = [script]
+    sys.argv = [script, *filter(None, os.environ.pop("REPRO_ARGUMENTS", "").split("\n"))]
     sys.path[0] = os.path.dirname(script)
+    if "REPRO_REFERENCES" in os.environ:
+        import repro_references
+
+        repro_references.start(script)
     stop_covering = None
     try:
         if "REPRO_STEPS" in os.environ:
@@ -100,13 +112,21 @@ def run(script: str) -> int:
 
 
 def launch(device: str, script: str = "") -> int:
+    if "REPRO_WARM" in os.environ:
+        import repro_warm
+
+        repro_warm.serve(int(os.environ.pop("REPRO_WARM")))  # returns only in a fork
+    if script and "REPRO_RANKS" in os.environ:
+        import repro_ranks
+
+        repro_ranks.spread(int(os.environ.pop("REPRO_RANKS")))  # returns only in a rank
     if script and "REPRO_SCREEN" in os.environ:
         import repro_screen
 
         repro_screen.Screen(script, run, emit).all()
         script = ""  # only its forks have used the device
     code = run(script) if script else 0
-    emit({"event": "end", "exit": code, "uncompiled": uncompiled_modules()})
+    emit(dict(imports(), event="end", exit=code))
     if device != "cpu":
         import repro_device
 

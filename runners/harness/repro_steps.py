@@ -3,6 +3,8 @@
 import __future__
 
 import ast
+import gc
+import io
 import json
 import os
 import resource
@@ -13,34 +15,19 @@ import time
 import timeit
 import traceback
 import warnings
-from typing import Any, Dict, List, Optional
+from contextlib import redirect_stdout, suppress
+from typing import Any, Dict, List, Optional, Set
 
 import repro_launch
 import repro_names
+import repro_notes
 import repro_pictures
 
 MAX_CHARS = 4000
-MAX_CAUGHT = 5
+LOOPS = (ast.For, ast.While)
+LEAK_REPEATS = 2
 TIMED = b"# %timeit"
 FUTURES = sum(getattr(__future__, name).compiler_flag for name in ("annotations",) if hasattr(__future__, name))
-
-
-CAUGHT: List[Dict[str, Any]] = []  # by the script's own handlers, in the statement that is running
-
-
-def note_caught() -> None:
-    error = sys.exc_info()[1]
-    if error is not None and len(CAUGHT) < MAX_CAUGHT:
-        CAUGHT.append(repro_launch.describe(error, "", b""))
-
-
-def watch_handlers(tree: ast.AST) -> None:
-    """The call needs no global, so that the script's functions can still be pickled by value."""
-    for handler in [node for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)]:
-        call = ast.parse("__import__('repro_steps').note_caught()").body[0]
-        for node in ast.walk(call):
-            ast.copy_location(node, handler)
-        handler.body.insert(0, call)
 
 
 class Tee:
@@ -65,6 +52,7 @@ class Prompt:
         self.event: Dict[str, Any] = {}
         self.seconds: List[float] = []
         self.timed: List[float] = []
+        self.in_loops = 0.0
         self.out = sys.stdout = Tee(sys.stdout)
         show_warning, report_thread = warnings.showwarning, getattr(threading, "excepthook", None)
 
@@ -82,6 +70,7 @@ class Prompt:
     def run(self) -> None:
         body = ast.parse(self.source, self.script).body
         names = repro_names.Names(body, self.scope, self.settings["module"], self.settings["names"])
+        repro_notes.add_to(body)
         lines, memory = self.source.splitlines(), _peak_megabytes()
         for number, node in enumerate(body):
             repro_launch.emit({"event": "begin"})
@@ -90,18 +79,45 @@ class Prompt:
             self.event.update(repairs=repairs, warnings=[])
             self.out.text = ""
             imports = isinstance(node, (ast.Import, ast.ImportFrom))
-            del CAUGHT[:]
-            watch_handlers(node)
+            del repro_notes.CAUGHT[:], repro_notes.CHECKS[:]
             goes_on = self.attempt(node, imports, TIMED in lines[node.lineno - 1], last=node is body[-1])
-            repro_launch.emit(dict(self.event, output=self.out.text, caught=CAUGHT))
+            repro_launch.emit(
+                dict(self.event, output=self.out.text, caught=repro_notes.CAUGHT, checks=repro_notes.CHECKS)
+            )
+            self.count()
             memory = _peak_megabytes() if imports or repairs else memory
+            if "raised" in self.event and "LOCAL_WORLD_SIZE" in os.environ:  # the other ranks would wait for this one
+                sys.exit(1)
             if not goes_on:
                 break
         measures = {"seconds": sum(self.timed or self.seconds), "memory_mb": _peak_megabytes() - memory}
         for name in self.settings["measures"]:
             repro_launch.emit({"event": "metric", "name": name, "value": measures[name]})
+        if "seconds" in self.settings["measures"]:
+            share = 1 if self.timed else self.in_loops / (sum(self.seconds) or 1)
+            repro_launch.emit({"event": "counter", "name": "share_in_loops", "value": share})
+        if "memory_mb" in self.settings["measures"]:
+            self.repeat_for_leak(body)
         for picture in repro_pictures.collect() if self.settings["pictures"] else ():
             repro_launch.emit(dict(picture, event="picture"))
+
+    def count(self) -> None:
+        """After each statement, since a script may reset the library's counters."""
+        for name, expression in self.settings["counters"].items():
+            with suppress(Exception):  # the library has not got that far
+                repro_launch.emit({"event": "counter", "name": name, "value": eval(expression, dict(sys.modules))})
+
+    def repeat_for_leak(self, body: List[ast.stmt]) -> None:
+        """Memory that is merely used is used again. A leak takes more each time."""
+        own = {each.name for each in body if isinstance(each, ast.FunctionDef) and _has_loop(each)}
+        working = [each for each in body if not hasattr(each, "name") and (_has_loop(each) or own & _names_in(each))]
+        kept = []
+        with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):
+            for _ in range(LEAK_REPEATS):
+                before = _resident_megabytes()
+                self.execute(working[-1], imports=False, timed=False)
+                kept.append(_resident_megabytes() - before)
+            repro_launch.emit({"event": "counter", "name": "kept_mb", "value": min(kept)})
 
     def attempt(self, node: ast.stmt, imports: bool, timed: bool, last: bool) -> bool:
         """Whether the script goes on."""
@@ -132,6 +148,7 @@ class Prompt:
         value = eval(code, self.scope)
         seconds = time.perf_counter() - started
         self.seconds += [] if imports else [seconds]
+        self.in_loops += seconds if isinstance(node, LOOPS) or "'timeit'" in ast.dump(node) else 0
         if timed:
             loops, seconds = timeit.Timer(lambda: eval(code, self.scope)).autorange()
             self.timed.append(seconds / loops)
@@ -155,6 +172,20 @@ class Prompt:
                 return str(eval(way, dict(sys.modules, _=value)))
         except Exception:  # the reporter did not ask for this one
             return None
+
+
+def _has_loop(node: ast.AST) -> bool:
+    return any(isinstance(each, LOOPS) for each in ast.walk(node))
+
+
+def _names_in(node: ast.AST) -> Set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _resident_megabytes() -> float:
+    gc.collect()
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * resource.getpagesize() / 1024**2
 
 
 def _peak_megabytes() -> float:

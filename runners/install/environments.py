@@ -26,7 +26,7 @@ from runners.sandbox.supervisor import new_sandbox, supervise
 from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
-NOT_RESOLVED = {"assumed", "symptom", "withheld", "variables", "models", "flavours", "pytest"}
+NOT_RESOLVED = {"assumed", "symptom", "withheld", "variables", "models", "files", "flavours", "pytest"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 
@@ -82,8 +82,7 @@ class Environments:
         def unpack(venv: Path) -> None:
             self.activity.report("installing")
             with lone.fetch(packages[0], self.activity) as archive:
-                uv.install((), venv)
-                archive.extractall(next(venv.glob("lib/python*/site-packages")))
+                archive.extractall(lone.make_environment(venv, python))
 
         def keep(kind: str, create: Callable[[Path], None]) -> tuple[Path, bool]:
             name = f"{kind}-{digest(str(python.executable), sorted(map(self._identity, packages)))}"

@@ -30,6 +30,11 @@ class Installed:
     checkout: Path | None = None
     runs_in_place: bool = False  # nothing was installed from the checkout, so imports must find it first
     overlay: Overlay | None = None
+    alias: str | None = None  # where scripts see `entry`, if not at its own path
+
+    def seen(self, path: Path) -> str:
+        """As a script sees it."""
+        return str(path).replace(str(self.entry), self.alias, 1) if self.alias else str(path)
 
     @cached_property
     def site(self) -> Path:
@@ -39,10 +44,13 @@ class Installed:
         for folder in self.folders:
             if folder != Path("/usr"):
                 sandbox.mount(folder)
+        if self.alias and self.entry:
+            sandbox.mount(self.entry, self.alias)
         for top in self.overlay.tree.iterdir() if self.overlay else ():
-            sandbox.mount(top, str(self.site / top.name))
+            for place in {str(self.site / top.name), self.seen(self.site / top.name)}:
+                sandbox.mount(top, place)
         sandbox.env |= {
-            "PATH": f"{self.executable.parent}:{sandbox.env['PATH']}",
+            "PATH": f"{self.seen(self.executable.parent)}:{sandbox.env['PATH']}",
             "PYTHONUNBUFFERED": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
         }

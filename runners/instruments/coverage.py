@@ -1,30 +1,33 @@
 """What a script ran of its package, from the harness's event."""
 
-from collections.abc import Sequence
-
 from pydantic import ValidationError
 
-from runners.contract import Coverage, Probe
-from runners.install.installed import Installed
-from runners.instruments.events import Event, last_event
+from runners.contract import Coverage
+from runners.instruments.bench import Bench, Ending, Fields
+from runners.instruments.events import last_event
 
 SHARE_OF_TIMEOUT = 0.05  # tracing slows a script, and must not be what times it out
 
 
-def variables(probe: Probe, installed: Installed, checkout: str | None) -> dict[str, str]:
-    """What tells the harness to record, where, and for how long."""
+def set_up(bench: Bench) -> None:
+    """Tells the harness where to record, and for how long."""
+    probe, installed, env = bench.probe, bench.installed, bench.sandbox.env
+    if not probe.covers:
+        return
     tops = {path.partition("/")[0] for path in installed.files_of(probe.environment.package) if path.endswith(".py")}
-    folders = [f"{installed.site}/{top}{'' if top.endswith('.py') else '/'}" for top in sorted(tops)]
-    folders += [f"{checkout}/"] if checkout else []
-    return {"REPRO_COVER": ":".join([str(probe.timeout * SHARE_OF_TIMEOUT), *folders])}
+    folders = [f"{installed.seen(installed.site)}/{top}{'' if top.endswith('.py') else '/'}" for top in sorted(tops)]
+    folders += [f"{env['REPRO_CHECKOUT']}/"] if "REPRO_CHECKOUT" in env else []
+    env["REPRO_COVER"] = ":".join([str(probe.timeout * SHARE_OF_TIMEOUT), *folders])
 
 
-def read(events: Sequence[Event], roots: Sequence[object]) -> Coverage | None:
-    """With paths that start below whichever of `roots` holds them."""
+def read(bench: Bench, ending: Ending) -> Fields:
+    """With paths that start below site-packages or the checkout."""
+    if not bench.probe.covers:
+        return {}
     try:
-        files = Coverage.model_validate(last_event(events, "covered")).files
+        files = Coverage.model_validate(last_event(ending.events, "covered")).files
     except ValidationError:  # it crashed first, or wrote an event of its own
-        return None
-    for root in filter(None, roots):
+        return {}
+    for root in filter(None, [bench.installed.seen(bench.installed.site), bench.sandbox.env.get("REPRO_CHECKOUT")]):
         files = {path.removeprefix(f"{root}/"): functions for path, functions in files.items()}
-    return Coverage(files=files)
+    return {"coverage": bench.blobs.put(Coverage(files=files).model_dump_json().encode())}

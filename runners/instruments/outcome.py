@@ -1,14 +1,12 @@
 """Turns what a sandboxed script left behind into the facts of a result."""
 
 import signal
-from collections.abc import Sequence
-from typing import Any
 
 from runners.contract import Probe, Raised
 from runners.install.installed import Installed
 from runners.instruments import metrics
+from runners.instruments.bench import Bench, Ending, Fields
 from runners.instruments.events import Event, last_event
-from runners.sandbox.supervisor import Execution
 
 EXCERPT_CHARS = 6_000
 LOG_CHARS = 1_000_000
@@ -23,17 +21,22 @@ def excerpt(text: str, limit: int = EXCERPT_CHARS) -> str:
 
 def without_paths(text: str, installed: Installed) -> str:
     """Where a build happens to be installed is no difference between builds, and nothing to publish."""
-    for folder in sorted(map(str, installed.folders), key=len, reverse=True):
+    for folder in sorted(map(str, filter(None, (*installed.folders, installed.alias))), key=len, reverse=True):
         if folder != "/usr":
             text = text.replace(folder, "<env>")
     return text
 
 
-def describe(probe: Probe, installed: Installed, execution: Execution, events: Sequence[Event]) -> dict[str, Any]:
-    """The fields of `Result` that tell how the script ended."""
+def set_up(bench: Bench) -> None:
+    bench.share("events", writable=True)
+
+
+def read(bench: Bench, ending: Ending) -> Fields:
+    """How the script ended."""
+    probe, installed, execution, events = bench.probe, bench.installed, ending.execution, ending.events
     stdout, stderr = (without_paths(text, installed) for text in execution.texts)
     curves = metrics.read_curves(probe.patterns, (stdout, stderr), events)
-    fields: dict[str, Any] = {
+    fields: Fields = {
         "status": execution.ended_by or "exited",
         "reason": execution.reason,
         "stdout": excerpt(stdout),
@@ -54,9 +57,13 @@ def describe(probe: Probe, installed: Installed, execution: Execution, events: S
                 "raised": raised_from(probe, installed, last_event(events, "raised")) if code else None,
             }
     if probe.fails_with:
-        ending = " ".join(filter(None, [execution.reason, fields.get("signal"), _signal_text(fields.get("signal"))]))
-        texts = (stdout, _without_source_lines(stderr), ending)
+        end = " ".join(filter(None, [execution.reason, fields.get("signal"), _signal_text(fields.get("signal"))]))
+        texts = (stdout, _without_source_lines(stderr), end)
         fields["matched"] = any(metrics.find_all(probe.fails_with, text) for text in texts)
+    if log := execution.log:
+        fields["log"] = bench.blobs.put(excerpt(without_paths(log, installed), LOG_CHARS).encode())
+    if len(execution.texts[0]) > EXCERPT_CHARS:
+        fields["whole_stdout"] = bench.blobs.put(stdout.encode())
     return fields
 
 

@@ -1,21 +1,25 @@
 """How each of a screening probe's scripts ended, from the harness's events. A stranger's code may have written them."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from runners.contract import Probe, Screened
-from runners.install.installed import Installed
-from runners.instruments.events import Event
+from runners.contract import Screened
+from runners.instruments.bench import Bench, Ending, Fields
 from runners.instruments.outcome import SIGNALS, raised_from
 
 MAX_LITERALS = 60
 
 
-def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dict[str, Any]:
+def set_up(bench: Bench) -> None:
+    if screening := bench.probe.screening:
+        bench.share("screen", screening.model_dump_json())
+
+
+def read(bench: Bench, ending: Ending) -> Fields:
     """One that began and never ended took the whole probe down, and counts as neither a pass nor the symptom."""
+    probe, installed = bench.probe, bench.installed
     endings: list[dict[str, Any]] = []
     attempts = dict(enumerate(probe.screening.attempts if probe.screening else ()))
-    for event in events:
+    for event in ending.events:
         match event:
             case {"event": "attempt", "number": int(number)} if number in attempts:
                 endings.append({"attempt": attempts.pop(number)})
@@ -30,4 +34,4 @@ def describe(probe: Probe, installed: Installed, events: Sequence[Event]) -> dic
                 endings[-1]["exit_code"] = code
             case {"event": "attempted", "signal": int(number)} if endings:
                 endings[-1]["signal"] = SIGNALS.get(number)
-    return {"screened": [Screened(**ending) for ending in endings]}
+    return {"screened": [Screened(**each) for each in endings]}

@@ -1,26 +1,32 @@
 """What a script did statement by statement, from the harness's events. A stranger's code may have written them."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
-from runners.cache.blobs import Blobs
-from runners.contract import Picture, Probe, Raised, Statement
-from runners.install.installed import Installed
+from runners.contract import Check, Picture, Raised, Statement
+from runners.instruments.bench import Bench, Ending, Fields
 from runners.instruments.events import Event
 from runners.instruments.outcome import raised_from, without_paths
 
 MAX_STATEMENTS = 500
 MAX_CHARS = 4000
 MAX_CAUGHT = 5
+MAX_CHECKS = MAX_COUNTERS = 20
 MAX_PICTURES = 4
 PNG = b"\x89PNG\r\n\x1a\n"
 
 
-def describe(
-    probe: Probe, installed: Installed, ending: Mapping[str, Any], events: Sequence[Event], blobs: Blobs
-) -> dict[str, Any]:
+def set_up(bench: Bench) -> None:
+    if steps := bench.probe.steps:
+        bench.sandbox.env |= {"REPRO_STEPS": steps.model_dump_json(), "MPLBACKEND": "Agg"}
+
+
+def read(bench: Bench, ending: Ending) -> Fields:
+    probe, installed, events = bench.probe, bench.installed, ending.events
+    if not probe.steps:
+        return {}
+
     def texts(value: object) -> tuple[str, ...]:
         items = value[:20] if isinstance(value, list) else []
         return tuple(
@@ -35,7 +41,8 @@ def describe(
     for event in events:
         if event.get("event") == "begin" and len(statements) < MAX_STATEMENTS:
             # It stands if the statement never ends: a crash, or a hang.
-            statements.append(Statement(raised=Raised(type=ending.get("signal") or ending["status"], message="")))
+            how = ending.fields.get("signal") or ending.fields["status"]
+            statements.append(Statement(raised=Raised(type=how, message="")))
         elif event.get("event") == "statement" and statements:
             raised, caught = event.get("raised"), event.get("caught")
             statements[-1] = Statement(
@@ -45,11 +52,29 @@ def describe(
                 repairs=texts(event.get("repairs")),
                 raised=next(iter(errors([raised])), None),
                 caught=errors(caught),
+                checks=_checks(event.get("checks")),
             )
     pictures = []
     for event in [event for event in events if event.get("event") == "picture"][:MAX_PICTURES]:
         with suppress(ValueError):
             content, thumbnail = base64.b64decode(str(event.get("png"))), bytes.fromhex(str(event.get("thumbnail")))
             if content.startswith(PNG):
-                pictures.append(Picture(blob=blobs.put(content), thumbnail=thumbnail[:MAX_CHARS].hex()))
-    return {"statements": statements, "pictures": pictures}
+                pictures.append(Picture(blob=bench.blobs.put(content), thumbnail=thumbnail[:MAX_CHARS].hex()))
+    return {"statements": statements, "pictures": pictures, "counters": _counters(events)}
+
+
+def _checks(noted: object) -> tuple[Check, ...]:
+    try:
+        return tuple(map(Check.model_validate, noted[:MAX_CHECKS])) if isinstance(noted, list) else ()
+    except ValueError:
+        return ()
+
+
+def _counters(events: Sequence[Event]) -> dict[str, float]:
+    highest: dict[str, float] = {}
+    for event in events:
+        match event:
+            case {"event": "counter", "name": str(name), "value": int(value) | float(value)} if abs(value) < 1e300:
+                if name.isidentifier() and (name in highest or len(highest) < MAX_COUNTERS):
+                    highest[name] = max(value, highest.get(name, value))
+    return highest

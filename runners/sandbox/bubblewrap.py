@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
 
 from runners.fetch import conda
 from runners.settings import RunnerSettings
@@ -54,21 +53,29 @@ class Sandbox:
         self._mounts += ["--bind" if writable else "--ro-bind", str(path), at or str(path)]
         return (at if self.settings.sandboxed else None) or str(path)
 
+    def mounted_below(self, folder: str) -> set[str]:
+        """The entries of that folder that lead to a mount, as the cache's do if it lies under /tmp."""
+        places = [Path(each) for each in self._mounts[2::3] if Path(folder) in Path(each).parents]
+        return {f"{folder}/{each.relative_to(folder).parts[0]}" for each in places}
+
     def expose_device(self, node: Path) -> None:
         self.devices.append(node)
         self._mounts += ["--dev-bind", str(node), str(node)]
 
-    def start(self, argv: Sequence[str], *, interactive: bool = False) -> "subprocess.Popen[bytes]":
+    def start(
+        self, argv: Sequence[str], *, interactive: bool = False, passed: Sequence[int] = ()
+    ) -> "subprocess.Popen[bytes]":
+        """`passed` are open files that the program inherits."""
         if self._started:  # what ran may have left links where bubblewrap makes its mount points
             raise RuntimeError("a sandbox starts only once")
         self._started = True
         if not self.settings.sandboxed:
-            return _spawn(argv, interactive, env=self.env, cwd=self.directory)
+            return _spawn(argv, interactive, env=self.env, cwd=self.directory, passed=passed)
         bwrap = conda.program("bwrap", self.settings.home)
         # bwrap waits for its options on this pipe, which leaves time to cap it before anything runs.
         read_end, write_end = os.pipe()
-        with open(read_end, "rb") as incoming, open(write_end, "wb") as options:
-            process = _spawn([bwrap, "--args", str(read_end), *argv], interactive, env={}, passed=incoming)
+        with open(read_end, "rb"), open(write_end, "wb") as options:
+            process = _spawn([bwrap, "--args", str(read_end), *argv], interactive, env={}, passed=[read_end, *passed])
             self._cap(process.pid)
             options.write(b"".join(os.fsencode(option) + b"\0" for option in self._options(interactive)))
         return process
@@ -126,7 +133,7 @@ def _spawn(
     *,
     env: Mapping[str, str],
     cwd: str | None = None,
-    passed: IO[bytes] | None = None,
+    passed: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
     output = None if interactive else subprocess.PIPE
     return subprocess.Popen(
@@ -136,6 +143,6 @@ def _spawn(
         stdin=None if interactive else subprocess.DEVNULL,
         stdout=output,
         stderr=output,
-        pass_fds=[passed.fileno()] if passed else [],
+        pass_fds=passed,
         start_new_session=not interactive,
     )

@@ -4,6 +4,7 @@ import os
 import re
 import selectors
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -55,6 +56,9 @@ class Execution:
         return bool(self.exit_code or self.ended_by)
 
 
+ShouldStop = Callable[[Execution], str | None]  # gives the reason
+
+
 @contextmanager
 def scratch_folder(settings: RunnerSettings) -> Iterator[Path]:
     parent = settings.home / "scratch"
@@ -93,51 +97,75 @@ def supervise(
     activity: Activity,
     *,
     also_counted: Sequence[Path] = (),
-    should_stop: Callable[[Execution], str | None] = lambda _: None,
+    should_stop: ShouldStop = lambda _: None,
     steps_aside: bool = False,
 ) -> Execution:
+    with sandbox.start(argv) as process:
+        try:
+            return follow(
+                sandbox, process, timeout, activity, also_counted, should_stop=should_stop, steps_aside=steps_aside
+            )
+        finally:
+            kill(process)
+
+
+def follow(
+    sandbox: Sandbox,
+    process: "subprocess.Popen[bytes]",
+    timeout: float,
+    activity: Activity,
+    also_counted: Sequence[Path] = (),
+    *,
+    should_stop: ShouldStop = lambda _: None,
+    steps_aside: bool = False,
+    channel: socket.socket | None = None,
+) -> Execution:
+    """Until the process ends, breaks a limit, or writes an exit status to `channel`. Only then may it live on."""
     execution = Execution()
     started = time.monotonic()
-    process = sandbox.start(argv)
     watchdog = _Watchdog(sandbox, process.pid, [sandbox.scratch, *also_counted])
     next_check = started + CHECK_SECONDS
-    with process, selectors.DefaultSelector() as streams:
+    said = bytearray()
+    with selectors.DefaultSelector() as streams:
         assert process.stdout and process.stderr
         streams.register(process.stdout, selectors.EVENT_READ, execution.stdout)
         streams.register(process.stderr, selectors.EVENT_READ, execution.stderr)
-        try:
-            while not execution.ended_by:
-                ended = process.poll() is not None
-                if not _read(streams, process, execution, 0 if ended else CHECK_SECONDS) and ended:
-                    break
-                now = time.monotonic()
-                if len(execution.stdout) + len(execution.stderr) > watchdog.limits.output:
-                    execution.ended_by = "limit"
-                    execution.reason = f"wrote more than {watchdog.limits.output / 1000**2:g} MB of output"
-                elif now >= next_check and not ended:
-                    next_check = now + CHECK_SECONDS
-                    activity.check()
-                    if steps_aside:
-                        activity.step_aside(_paused(process.pid))
-                        started += time.monotonic() - now
-                    execution.child_used_device = execution.child_used_device or watchdog.child_has_device()
-                    if now - started > timeout:
-                        execution.ended_by, execution.reason = "timeout", f"timed out after {timeout:g} s"
-                    elif reason := watchdog.exceeded():
-                        execution.ended_by, execution.reason = "limit", reason
-                    elif reason := should_stop(execution):
-                        execution.ended_by, execution.reason = "stopped", reason
-        finally:
-            _kill(process)
-    execution.exit_code = process.returncode
+        if channel:
+            streams.register(channel, selectors.EVENT_READ, said)
+        while not execution.ended_by:
+            ended = bool(said) or process.poll() is not None
+            if not _read(streams, process, execution, 0 if ended else CHECK_SECONDS) and ended:
+                break
+            now = time.monotonic()
+            if len(execution.stdout) + len(execution.stderr) + len(said) > watchdog.limits.output:
+                execution.ended_by = "limit"
+                execution.reason = f"wrote more than {watchdog.limits.output / 1000**2:g} MB of output"
+            elif now >= next_check and process.returncode is None:
+                next_check = now + CHECK_SECONDS
+                activity.check()
+                if steps_aside:
+                    activity.step_aside(paused(process.pid))
+                    started += time.monotonic() - now
+                execution.child_used_device = execution.child_used_device or watchdog.child_has_device()
+                if now - started > timeout:
+                    execution.ended_by, execution.reason = "timeout", f"timed out after {timeout:g} s"
+                elif reason := watchdog.exceeded():
+                    execution.ended_by, execution.reason = "limit", reason
+                elif reason := should_stop(execution):
+                    execution.ended_by, execution.reason = "stopped", reason
+    if said[:3].isdigit() and not execution.ended_by:
+        execution.exit_code = int(said[:3])
+    else:
+        kill(process)
+        execution.exit_code = process.wait()
     execution.seconds = time.monotonic() - started
     if execution.exit_code and not execution.ended_by:
         if reason := watchdog.disk_exceeded():  # RLIMIT_FSIZE struck between two checks
             execution.ended_by, execution.reason = "limit", reason
         elif execution.stderr.startswith(b"bwrap: ") and not execution.stdout:
-            said = execution.texts[1].strip()[:200]
-            cause = next((f"; {cause}" for words, cause in CAUSES.items() if re.search(words, said)), "")
-            raise Unavailable(f"the sandbox did not start: {said}{cause}", transient=True)
+            error = execution.texts[1].strip()[:200]
+            cause = next((f"; {cause}" for words, cause in CAUSES.items() if re.search(words, error)), "")
+            raise Unavailable(f"the sandbox did not start: {error}{cause}", transient=True)
     return execution
 
 
@@ -150,7 +178,10 @@ def _read(
         return False
     ready = streams.select(wait)
     for key, _ in ready:
-        if chunk := os.read(key.fd, 1 << 16):
+        chunk = b""
+        with suppress(ConnectionResetError):  # a channel whose other end died with a question unread
+            chunk = os.read(key.fd, 1 << 16)
+        if chunk:
             if ended := chunk.rfind(b"\n") + 1:
                 execution.lines += key.data[key.data.rfind(b"\n") + 1 :] + chunk[:ended]
             key.data.extend(chunk)
@@ -160,10 +191,10 @@ def _read(
 
 
 @contextmanager
-def _paused(pid: int) -> Iterator[None]:
+def paused(pid: int) -> Iterator[None]:
     stopped: set[psutil.Process] = set()
     try:
-        while running := {psutil.Process(pid), *_descendants(pid)} - stopped:  # one may fork before it stops
+        while running := {psutil.Process(pid), *descendants_of(pid)} - stopped:  # one may fork before it stops
             for process in running:
                 with suppress(psutil.Error):
                     process.suspend()
@@ -175,9 +206,9 @@ def _paused(pid: int) -> Iterator[None]:
                 process.resume()
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def kill(process: "subprocess.Popen[bytes]") -> None:
     """With bubblewrap gone, the kernel ends all that is in its PID namespace."""
-    descendants = _descendants(process.pid) if process.poll() is None else []
+    descendants = descendants_of(process.pid) if process.poll() is None else []
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     for descendant in descendants:
@@ -185,7 +216,7 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
             descendant.kill()
 
 
-def _descendants(pid: int) -> list[psutil.Process]:
+def descendants_of(pid: int) -> list[psutil.Process]:
     try:
         return psutil.Process(pid).children(recursive=True)
     except psutil.Error:
@@ -204,7 +235,7 @@ class _Watchdog:
 
     def child_has_device(self) -> bool:
         """The script's own process can only tell what it did itself."""
-        processes = _descendants(self.pid) if self.devices else []
+        processes = descendants_of(self.pid) if self.devices else []
         with suppress(psutil.Error, OSError):
             wrappers = {each.pid for each in (psutil.Process(self.pid), *processes) if each.name() == "bwrap"}
             children = [each for each in processes if each.ppid() not in wrappers]
@@ -214,14 +245,14 @@ class _Watchdog:
 
     def exceeded(self) -> str | None:
         if (pids := psutil.pids()) != self.pids:  # finding descendants reads every process of the machine
-            self.pids, self.descendants = pids, _descendants(self.pid)
+            self.pids, self.descendants = pids, descendants_of(self.pid)
         processes = [*self.descendants]
         if len(processes) > self.limits.processes:
             return f"started more than {self.limits.processes} processes"
         with suppress(psutil.Error):
             processes.append(psutil.Process(self.pid))
         # Resident size is cheap but counts shared pages once for each forked worker; the second sum does not.
-        if all(_memory(processes, exact) > self.limits.memory for exact in (False, True)):
+        if all(memory_of(processes, exact) > self.limits.memory for exact in (False, True)):
             return f"used more than {self.limits.memory / GB:.3g} GB of memory"
         return self.disk_exceeded() if time.monotonic() >= self.next_disk_check else None
 
@@ -235,7 +266,7 @@ class _Watchdog:
         return f"wrote more than {self.limits.disk / GB:.3g} GB to disk" if used >= self.limits.disk else None
 
 
-def _memory(processes: Sequence[psutil.Process], exact: bool) -> int:
+def memory_of(processes: Sequence[psutil.Process], exact: bool) -> int:
     total = 0
     for process in processes:
         with suppress(psutil.Error):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from bot.bisect.change_points import find_change_points
 from bot.bisect.policy import Policy
 from bot.bisect.samples import Samples
+from tests.support.samples import sample
 
 
 def search(count, culprit, broken, width):
@@ -34,7 +35,7 @@ def test_broken_builds_give_the_tightest_range_that_holds_the_culprit(culprit, b
     assert set(range(step.before + 1, step.after)) <= broken
 
 
-@settings(max_examples=200)
+@settings(max_examples=sample(200))
 @given(
     st.dictionaries(st.integers(0, 30), st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=5), min_size=1),
     st.integers(1, 5),

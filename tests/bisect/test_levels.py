@@ -10,6 +10,7 @@ from bot.bisect.change_points import find_change_points
 from bot.bisect.policy import Policy, metric_tolerance
 from bot.bisect.samples import Samples
 from tests.support.histories import NO_CLEAN_STEP, Scenario, trial
+from tests.support.samples import sample
 
 VARIES, STEP_AND_VARIES, DRIFT, STEP_ON_DRIFT, RAMP, NOISIER, FIXED_SEED = NO_CLEAN_STEP
 
@@ -125,7 +126,7 @@ def test_builds_that_give_the_very_same_value_show_that_they_draw_none_of_their_
     assert steps(estimate_of([90, 90, 91])) == [(1, 2, True)]
 
 
-@settings(max_examples=150)
+@settings(max_examples=sample(150))
 @given(
     st.dictionaries(st.integers(0, 40), st.lists(st.integers(0, 9).map(float), min_size=1, max_size=6), min_size=2),
     st.booleans(),

@@ -21,6 +21,9 @@ class Fleet:
     def submit(self, probe, runner):
         self.sent.append(runner)
 
+    def release(self, run_id):
+        pass
+
     def cancel(self, probe_id):
         self.cancelled.append(probe_id)
 

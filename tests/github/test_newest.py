@@ -70,9 +70,9 @@ class Hosts:
         inbox.deliveries.add(str(next(self.count)), event, json.dumps(payload).encode())
         inbox.work()
 
-    def finish(self, context, verdict):
+    def finish(self, context, verdict, **fields):
         for run_id in context.runs.open_ids(SERVICE) if verdict else ():
-            context.runs.save_finding(Finding(run_id=run_id, verdict=verdict, package="lib"))
+            context.runs.save_finding(Finding(run_id=run_id, verdict=verdict, package="lib", **fields))
         in_actions, usual = isinstance(context, RecallingContext), self.github.poster
         self.github.poster = ACTIONS_BOT if in_actions else usual
         publisher = (RememberingPublisher if in_actions else Publisher)(context)
@@ -188,3 +188,11 @@ def test_verdicts_that_are_no_news_do_not_slow_a_sweep(hosts, monkeypatch):
     monkeypatch.setattr("bot.campaigns.sweep.posting.POSTS_BY_SECONDS", {3600: 2})
     released = [len(hosts.sweep(verdict).released) for verdict in (BROKEN, BROKEN, BROKEN, FIXED)]
     assert released == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(("backend", "added"), [("inductor", {"module: inductor"}), ("eager", set())])
+def test_a_stage_gets_the_label_that_the_settings_map_to_it(hosts, github, backend, added):
+    github.files[".github/repro.yml"] += 'stage_labels: {inductor: "module: inductor"}\n'
+    hosts.deliver(hosts.service, "issue_comment", github.comment_event(hosts.number, "/repro"))
+    hosts.finish(hosts.service, BROKEN, stage={"backend": backend, "subsystem": "lowerings"})
+    assert set(hosts.labels) == {"repro: regression", *added}

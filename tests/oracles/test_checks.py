@@ -1,4 +1,4 @@
-"""On real wheels. Each script that comes back is then run without reprobot, and so is its test."""
+"""On real wheels. Each script that comes back is then run without reprobot, and with `--slow` so is its test."""
 
 import json
 import subprocess
@@ -18,7 +18,11 @@ def area(body):
 
 
 @pytest.fixture
-def shrink(judge, tmp_path):
+def shrink(judge, tmp_path, pytestconfig):
+    commands = [["script.py"]]
+    if pytestconfig.getoption("--slow"):  # reprobot has run it under pytest already, on both builds
+        commands.append(["-m", "pytest", "--disable-plugin-autoload", "test_it.py"])
+
     def shrink(text, *sources, name="report.md", bad=1):
         finding = judge(text, *sources, name=name, task={"minimize": "asked"})
         assert finding.minimal and finding.minimal.confirmed and finding.minimal.tested, (
@@ -30,7 +34,7 @@ def shrink(judge, tmp_path):
         env = {"PYTHONPATH": str(tmp_path)}
         for at, source in enumerate(sources):
             (tmp_path / "lib.py").write_text(source)
-            for command in (["script.py"], ["-m", "pytest", "--disable-plugin-autoload", "test_it.py"]):
+            for command in commands:
                 done = subprocess.run([sys.executable, "-B", *command], cwd=tmp_path, env=env, capture_output=True)
                 assert bool(done.returncode) == (at == bad), done
         assert "json" not in finding.minimal.script

@@ -225,3 +225,17 @@ def test_a_check_that_may_be_reversed_is_also_run_on_older_builds(index, text):
         read_text("a.md", report(f"assert {CALL} == 6", f"{text}\n\nlib 1.1")), overrides={"package": "lib"}
     )
     assert answer(finding_for(make_task(recipe), steady=True)) == CHANGED
+
+
+def test_a_patch_release_may_fix_what_a_development_build_still_has(judge):
+    assert answer(judge(report(CALL, f"{TRACEBACK}lib 2.0.dev0"), *releases(ODD, "pass"))) == FIXED
+
+
+def test_the_end_of_another_crash_is_not_taken_for_a_lost_error(judge):
+    text = report(CALL, f"{TRACEBACK}\nOnly a negative side should raise an error.")
+    assert judge(text, *releases("raise KeyError(side)", "pass")).verdict.kind != "regression"
+
+
+def test_the_error_that_is_asked_for_may_come_in_other_words(judge):
+    text = report(CALL, f"{TRACEBACK}### Expected behavior\n```\nTypeError: no odd sides\n```")
+    assert answer(judge(text, *releases(ODD, "raise TypeError('pass an even number, please')"))) == FIXED

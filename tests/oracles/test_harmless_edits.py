@@ -13,6 +13,7 @@ from tests.support.simulation import answer
 
 LIBRARY = """\
 import warnings
+from tests.support.samples import sample
 __version__ = "1.{minor}"
 def works(): return 1
 def area(side): return side * side if {minor} == 0 else 2 * side
@@ -50,7 +51,7 @@ WRAPPINGS = [
 
 
 @pytest.mark.parametrize("kind", REPORTS)
-@settings(max_examples=10)
+@settings(max_examples=sample(10))
 @given(
     edits=st.lists(st.sampled_from(list(LINE_EDITS)), unique=True, min_size=1),
     layout=st.sampled_from(list(LAYOUTS)),

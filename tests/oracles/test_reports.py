@@ -127,7 +127,7 @@ def test_a_new_warning(judge):
 
 
 def test_a_hang(judge, monkeypatch):
-    monkeypatch.setattr("bot.engine.plan.HANG_SECONDS", 1)
+    monkeypatch.setattr("bot.targets.instruments.HANG_SECONDS", 1)
     finding = judge(CALL + "This never returns.", area("while True: pass"), area("pass"))
     assert (answer(finding), say(finding.symptom)) == (FIXED, "it does not finish")
 

@@ -11,6 +11,7 @@ from bot.model.target import Override
 from bot.present import markdown, terminal
 from bot.present.compose import compose
 from bot.reasons import quoted, reason
+from tests.support.samples import sample
 
 HOSTILE = [
     "@someone",
@@ -92,7 +93,7 @@ def structure(body):
     return [token.type for token in tokens], inline - {"text", "code_inline"}
 
 
-@settings(max_examples=400)
+@settings(max_examples=sample(400))
 @given(TEXTS)
 def test_no_text_changes_a_comments_structure_or_mentions_anyone(text):
     body = markdown.render(compose(finding_with(text)))

@@ -11,6 +11,7 @@ from bot.reading.reader import assemble, read_markdown, read_text
 from bot.recipe.code import parse
 from bot.recipe.errors import BadInput
 from tests.support.processes import SHARED
+from tests.support.samples import sample
 
 SCRIPT = "import math\nfor n in (1, 2):\n    total = math.factorial(n)\n\nprint(total)\n"
 INDENTED = "".join(f"    {line}\n" for line in SCRIPT.splitlines())
@@ -172,7 +173,7 @@ PIECES += [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=sample(400))
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5), max_size=25).map("".join))
 def test_any_text_gives_a_recipe_or_a_clear_error(text):
     try:
@@ -287,7 +288,9 @@ def test_an_import_that_only_a_later_block_has_is_assumed_for_an_earlier_one():
     assert read.hints.claims.readings[0].script.startswith("import numpy as np\nsize")
 
 
-@pytest.mark.parametrize(("title", "complaints"), [("Unexpected exception", ()), ("Unexpected warning", ("warns",))])
+@pytest.mark.parametrize(
+    ("title", "complaints"), [("Unexpected exception", ("fails",)), ("Unexpected warning", ("warns",))]
+)
 def test_what_is_unexpected_is_not_asked_for(title, complaints):
     recipe = assemble(read_markdown("```python\nimport lib\nlib.area(3)\n```", title=title))
     assert recipe.hints.claims.complaints == complaints

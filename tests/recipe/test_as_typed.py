@@ -14,6 +14,7 @@ from bot.recipe.model import Fields
 from bot.recipe.settings import Settings
 from bot.recipe.yaml_text import load_mapping
 from runners.instruments.metrics import find_all
+from tests.support.samples import sample
 
 SCRIPT = "import lib  # the package\nif lib:\n    fails_with: int = 0,9  #12\nassert lib.double(2) == 4\n"
 INDENTED = "".join(f"  {line}\n" for line in SCRIPT.splitlines())
@@ -125,7 +126,7 @@ NOISE = st.lists(PIECES | st.text(max_size=3), max_size=12).map("".join)
 VALUES = st.recursive(NOISE, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NOISE, inner, max_size=3))
 
 
-@settings(max_examples=300)
+@settings(max_examples=sample(300))
 @given(NOISE, st.sampled_from(sorted(Settings.model_fields)), VALUES)
 def test_any_text_gives_settings_that_can_be_stored_or_a_short_message(noise, name, value):
     for text in (noise, f"{name}: {noise}", json.dumps({name: value})):
@@ -137,7 +138,7 @@ def test_any_text_gives_settings_that_can_be_stored_or_a_short_message(noise, na
             assert Settings.model_validate_json(stored).model_dump_json() == stored
 
 
-@settings(max_examples=200)
+@settings(max_examples=sample(200))
 @given(NOISE, NOISE)
 def test_any_comment_gives_fields_or_a_message_and_no_command_escapes_the_quick_look(before, after):
     comment = f"{before}\n/repro {after}"
@@ -148,7 +149,7 @@ def test_any_comment_gives_fields_or_a_message_and_no_command_escapes_the_quick_
     assert looks_like_command(f"/repro {after}")
 
 
-@settings(max_examples=200)
+@settings(max_examples=sample(200))
 @given(st.lists(PIECES.filter(lambda piece: len(piece) < 99), min_size=1, max_size=12).map("".join), st.booleans())
 def test_yaml_that_a_program_wrote_is_left_as_it_is(text, flow):
     fields = {"script": f"x{text}", "fails_with": f"x{text}", "metrics": {"m": {"pattern": f"x{text}"}}}

@@ -6,6 +6,7 @@ from tests.support.github import SECRET
 from tests.support.life import walk_through_life
 
 
+@pytest.mark.slow
 @pytest.mark.waits
 def test_report_verdict_bisect_checks_watch_and_replay(github, index, undated_index, repository, tmp_path):
     log = walk_through_life(github, index, undated_index, repository, tmp_path)

@@ -32,6 +32,9 @@ class SimulatedFleet:
     def start(self, deliver):
         self.deliver = deliver
 
+    def release(self, run_id):
+        pass
+
     def heartbeats(self):
         return [Heartbeat(name=name, host="machine", devices={"cpu": ""}) for name in "ab"]
 

@@ -8,7 +8,7 @@ from bot.engine.plan import plan
 from bot.model.evidence import Evidence
 from bot.model.lookups import Afterwards, Builds, Commits, Offer, Runners, Suspects
 from bot.model.task import Task
-from bot.reading.reader import Draft, assemble
+from bot.reading.reader import Draft, assemble, read_markdown
 from runners.contract import Package, Raised, Result
 
 DATE = "2024-01-01T00:00:00Z"
@@ -115,7 +115,7 @@ def resolve(environment, position, dependencies, earlier):
     return tuple(packages)
 
 
-def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, seed=0, **options):
+def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1, slots=1, seed=0, **options):
     """`world` is a string of MARKS, or takes (position, probe, random) and gives a result's fields.
 
     `options` are `catalog` and `task` (fields of those), `repository`, `dependencies`, `earlier`, and the recipe's fields.
@@ -130,7 +130,10 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
     releases = tuple(release(f"1.{minor}", size) for minor in range(count or len(world)))
     fields = {"package": "lib", "script": "import lib\nassert lib.ok()", "versions": ">=1", **options}
-    task = Task(recipe=assemble(Draft({"repo": repository and "http://git/lib", **fields}, prose)), **task)
+    recipe = assemble(Draft({"repo": repository and "http://git/lib", **fields}, prose))
+    if report:
+        recipe = assemble(read_markdown(report), overrides={"package": "lib", "versions": ">=1", **options})
+    task = Task(recipe=recipe, **task)
     chance = random.Random(seed)
 
     def look_up(lookup):
@@ -157,7 +160,8 @@ def simulate(world, count=None, *, prose="", size=1000, seconds=0.1, slots=1, se
         outcome = PASS if source and repository.rate < 1 and chance.random() > repository.rate else outcome
         if source and (lucky := repository.lucky_runs.get(int(source.commit[:6]))):
             outcome = PASS if sum(record.target.build == source.commit for record in records) < lucky else outcome
-        ran = {"status": "exited", "exit_code": 0, "python": "3.11.0", "run_seconds": seconds, "setup_seconds": 1}
+        ran = {"status": "exited", "exit_code": 0, "run_seconds": seconds, "setup_seconds": 1}
+        ran |= {"python": f"{probe.environment.python or 3.11}.0", "forked": bool(probe.fork)}
         ran = {} if outcome.get("status") == "unavailable" else {**ran, "packages": lock}
         return Result(**{"probe_id": probe.id, "seed": probe.seed, **ran, **outcome})
 

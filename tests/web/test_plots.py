@@ -10,6 +10,7 @@ from bot.present import markdown, terminal
 from bot.present.document import Chart, Series
 from bot.present.outcomes import MARKS
 from bot.web import plots, searches
+from tests.support.samples import sample
 from tests.support.scenes import MEASURING, moments
 from tests.support.simulation import Repository, measures, raises, sha
 
@@ -47,7 +48,7 @@ def test_a_builds_name_is_drawn_as_typed(label):
     assert label in texts(plots.runs(spread((label, (1, 2)))))
 
 
-@settings(max_examples=25)
+@settings(max_examples=sample(25))
 @given(st.lists(SERIES, min_size=1, max_size=3).map(tuple), st.lists(st.floats(allow_nan=False), max_size=1))
 def test_any_numbers_that_a_script_gives_can_be_drawn_everywhere(series, bounds):
     chart = Chart("m", series, tuple(("min", bound) for bound in bounds))

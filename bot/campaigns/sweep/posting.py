@@ -35,6 +35,7 @@ class Posting:
             number=int(entry.source),
             message=MESSAGE,
             labels=self.issues.settings.verdict_labels,
+            stage_labels=self.issues.settings.stage_labels,
             unapproved=True,
             stamp=self._began,
         )

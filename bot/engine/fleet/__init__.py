@@ -20,4 +20,7 @@ class Fleet(Protocol):
 
     def cancel(self, probe_id: str) -> None: ...
 
+    def release(self, run_id: str) -> None:
+        """The run has ended, so its warm processes can."""
+
     def close(self) -> None: ...

@@ -53,7 +53,11 @@ class LocalFleet:
             if activity.progress.probe_id == probe_id:
                 activity.cancelled.set()
 
+    def release(self, run_id: str) -> None:
+        self.runner.warm_processes.release(run_id)
+
     def close(self) -> None:
         for activity in filter(None, self.activities.values()):
             activity.cancelled.set()
         self.threads.shutdown()
+        self.runner.warm_processes.release()

@@ -67,6 +67,10 @@ class RemoteFleet:
         with suppress(RedisError):
             self.redis.set(channel.cancel_key(probe_id), "", ex=channel.KEEP_SECONDS)
 
+    def release(self, run_id: str) -> None:
+        with suppress(RedisError):
+            self.redis.set(channel.cancel_key(run_id), "", ex=FORGOTTEN_SECONDS)
+
     def close(self) -> None:
         self.closed.set()
 

@@ -90,7 +90,7 @@ class Lookups:
 
         if isinstance(lookup, Recorded):
             first, second = self.blobs.get(lookup.first), self.blobs.get(lookup.second)
-            return tensors.compare_recordings(first, second, lookup.tolerance)
+            return tensors.compare_recordings(first, second, lookup.tolerance, lookup.precision)
         assert isinstance(lookup, Traced)
         return tensors.first_departure(self.blobs.get(lookup.reference), self.blobs.get(lookup.suspect))
 

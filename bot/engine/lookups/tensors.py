@@ -52,14 +52,23 @@ def read_tensors(blob: bytes | None) -> list[Tensor]:
     return tensors
 
 
-def compare_recordings(first: bytes | None, second: bytes | None, tolerance: tuple[float, float] | None) -> Differences:
+def compare_recordings(
+    first: bytes | None, second: bytes | None, tolerance: tuple[float, float] | None, precision: str | None = None
+) -> Differences:
     sides = [{(tensor["kind"], tensor["name"]): tensor for tensor in read_tensors(blob)} for blob in (first, second)]
     differences = []
     for kind, name in sides[0]:
         if kind == "record" and (kind, name) in sides[1]:
             references = [side["reference", name] for side in sides if ("reference", name) in side]
-            differences.append(compare(sides[0][kind, name], sides[1][kind, name], references, tolerance))
+            one, other = (_computed_in(precision, side[kind, name]) for side in sides)
+            differences.append(compare(one, other, references, tolerance))
     return Differences(tensors=tuple(sorted(differences, key=lambda found: not found.beyond_rounding)[:50]))
+
+
+def _computed_in(precision: str | None, tensor: Tensor) -> Tensor:
+    """A result is no more exact than its computation, whatever it is stored as."""
+    is_float = precision and tensor["dtype"] in EPSILON
+    return Tensor({**tensor.header, "dtype": precision}, tensor.raw) if is_float else tensor
 
 
 def first_departure(reference: bytes | None, suspect: bytes | None) -> Divergence:

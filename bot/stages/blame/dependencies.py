@@ -16,6 +16,7 @@ from bot.model.target import Candidate, Override
 from bot.oracles.oracle import Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
+from bot.targets.loaded import never_loaded
 from bot.targets.requirements import cuda_driver
 from bot.verdict.facts import Cause
 from runners.contract import Environment
@@ -59,7 +60,10 @@ class _Swaps:
         self.own: set[str] = {canonicalize_name(self._environment(side).package or "") for side in (good, bad)}
         built = [side for side in (good, bad) if self._environment(side).source]
         self.own |= {each.name for side in built for each in oracle.usable(side.target)[0].packages if not each.url}
-        self.moved = [each.package for each in self.changes if each.good and each.bad and each.package not in self.own]
+        bundled = () if bad.kind == "environment" else oracle.evidence.task.profile.bundled
+        idle = never_loaded(oracle.evidence, good) & never_loaded(oracle.evidence, bad)
+        self.moved = [each.package for each in self.changes if each.good and each.bad]
+        self.moved = [name for name in self.moved if name not in self.own | idle and not name.startswith(bundled)]
 
     def search(self) -> Step[Cause | None]:
         named = self.bad.kind == "environment"
@@ -155,7 +159,8 @@ class _Swaps:
         loosened = [
             requirement_name(line) if requirement_name(line) in swappable else line for line in environment.requires
         ]
-        swapped = [(name, each) for name, each in {PYTHON: python, **versions}.items() if own.get(name, each) != each]
+        others = {PYTHON: python, **{name: each for name, each in versions.items() if name in self.moved}}
+        swapped = [(name, each) for name, each in others.items() if own.get(name, each) != each]
         return base.overridden(
             Override(pinned=tuple(moved.items())) if pinned else Override(swapped=tuple(swapped)),
             python=python,

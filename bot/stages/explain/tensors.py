@@ -33,7 +33,8 @@ def compare_tensors(result: DeviceResult) -> Step[tuple[Comparison, ...]]:
     if not found or not found.seen:
         return Done(())
     oracle = TensorOracle(found.oracle.evidence, result.oracle or found.oracle)
-    pairs = [(peer, own) for own in (sides[::-1] if sides else found.ran[-1:]) for peer in oracle.peers(own)]
+    ends = sides or (found.ran[0], found.ran[-1])[len(found.ran) < 2 :]
+    pairs = [(peer, own) for own in ends[::-1] for peer in oracle.peers(own)]
     if not pairs and len(found.seen) > 1:
         pairs = [sides or (found.ran[0], found.ran[-1])]
     steps = [_compare(oracle, first.target, second.target) for first, second in pairs]
@@ -48,7 +49,7 @@ def compare_tensors(result: DeviceResult) -> Step[tuple[Comparison, ...]]:
 
 def _compare(oracle: TensorOracle, first: Target, second: Target) -> Need[None] | Done[Differences]:
     pairs = [(a, b) for a in oracle.usable(first) for b in oracle.usable(second) if a.seed == b.seed]
-    lookup = oracle.comparison(*pairs[0]) if pairs else None
+    lookup = oracle.comparison(*pairs[0], first.variant, second.variant) if pairs else None
     return oracle.evidence.ask(lookup) if lookup else Done(Differences())
 
 

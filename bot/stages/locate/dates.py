@@ -10,6 +10,7 @@ from bot.oracles import best_oracle
 from bot.oracles.oracle import Circumstances, Fit, Oracle
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
+from bot.targets.loaded import never_loaded
 from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import pattern_of
@@ -68,7 +69,11 @@ def _published(found: Bisection) -> list[Candidate]:
 
 
 def _with_dependencies(found: Bisection, candidates: list[Candidate]) -> list[Candidate]:
-    return [each for each in candidates if each.build.date and len(found.oracle.usable(each.target)[0].packages) > 1]
+    def loads_any(candidate: Candidate) -> bool:
+        installed = {package.name for package in found.oracle.usable(candidate.target)[0].packages}
+        return len(installed - never_loaded(found.oracle.evidence, candidate)) > 1
+
+    return [each for each in candidates if each.build.date and loads_any(each)]
 
 
 def _reported_day(found: Bisection) -> str | None:

@@ -1,5 +1,7 @@
 """Finds where a range of builds changes: by the symptom that fits best, else by each further oracle in turn."""
 
+import math
+import statistics
 from dataclasses import replace
 
 from bot.bisect.change_points import FEWEST_TO_CONFIRM
@@ -20,6 +22,8 @@ from bot.verdict.builder import kind_of
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult
 from bot.verdict.pattern import marked_failing
 from bot.verdict.proof import may_clear
+
+HALF_PRECISION_SHARE = 0.016  # torch's own tolerance for bfloat16
 
 
 def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult]:
@@ -120,7 +124,7 @@ def _compare_with_peers(result: DeviceResult, found: Bisection) -> Step[DeviceRe
             pair = read(oracle, [own.on(device, variant), own])
             if need := require(pair, [0, 1], reason("peer")) or narrow(pair):
                 needs.append(need)
-            elif pair.points and pair.points[0].rising:
+            elif pair.points and pair.points[0].rising and not _is_rounding(oracle, pair):
                 if device != result.device:
                     why = reason("worse_than_device", metric=oracle.metric, device=device)
                 else:
@@ -128,3 +132,11 @@ def _compare_with_peers(result: DeviceResult, found: Bisection) -> Step[DeviceRe
                 failing = frozenset(each.target for each in found.ran)
                 return once(replace(result, worse_than_peer=why, failing=failing), *needs)
     return once(result, *needs)
+
+
+def _is_rounding(oracle: Oracle, pair: Bisection) -> bool:
+    """A variant in half precision cannot give the other's figure to the last digit."""
+    if not oracle.recipe.precision_of(*(each.target.variant for each in pair.candidates)):
+        return False
+    one, other = (statistics.fmean(oracle.measures(each.target)) for each in pair.candidates)
+    return math.isclose(one, other, rel_tol=HALF_PRECISION_SHARE)

@@ -37,6 +37,7 @@ class Pool:
             layout = layout_of(self.site, template.files_of(name), repository.files(commit))
             (folder / "layout.json").write_bytes(SAVED_LAYOUT.dump_json(layout))
             (folder / "__pycache__").mkdir()
+            (self.site / "__pycache__").mkdir(exist_ok=True)  # a lone module's bytecode is mounted there
 
         self.folder = environments.keep(f"pool-{digest(str(template.entry), commit)}", create)
 

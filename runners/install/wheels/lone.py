@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runners.activity import Activity
 from runners.contract import Environment, Package
+from runners.install.interpreters import Interpreter
 
 MAX_BYTES = 500_000
 MAX_UNPACKED_BYTES = 20 * 1000**2
@@ -42,6 +43,18 @@ def fetch(wheel: Package, activity: Activity) -> zipfile.ZipFile:
     if UNCONDITIONAL.search(archive.read(metadata[0]).decode(errors="replace")):
         raise NotAlone
     return archive
+
+
+def make_environment(folder: Path, python: Interpreter) -> Path:
+    """Returns its site-packages. uv would start that Python to learn what is known already."""
+    minor = python.version.rpartition(".")[0]
+    (folder / "pyvenv.cfg").write_text(f"home = {python.executable.parent}\ninclude-system-site-packages = false\n")
+    (folder / "bin").mkdir(exist_ok=True)
+    for name in ("python", "python3", f"python{minor}"):
+        (folder / "bin" / name).symlink_to(python.executable)
+    site = folder / f"lib/python{minor}/site-packages"
+    site.mkdir(parents=True)
+    return site
 
 
 def _is_program(file: zipfile.ZipInfo) -> bool:

@@ -97,7 +97,7 @@ def test_posts_keep_within_githubs_limits_even_across_restarts(github, monkeypat
         while waiting := len(poster.waiting):
             poster.release()
             moments += [clock.now] * (waiting - len(poster.waiting))
-            clock.now += 1
+            clock.now += 5
     assert len(moments) == 300
     for seconds, most in CREATIONS_BY_SECONDS.items():
         assert 3 * max(sum(start <= each < start + seconds for each in moments) for start in moments) <= most

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.support.merges import BISECT, between_commits, merged
+from tests.support.samples import sample
 from tests.support.simulation import MARKS, Repository, answer, sha, simulate
 
 
@@ -60,9 +61,9 @@ def test_releases_are_confirmed_in_full_where_no_commit_bears_them_out():
 
 
 def test_a_flaky_symptom_is_not_pinned_on_the_favourite():
-    findings = [between_commits(merged(12, weights={20: 200}, rate=0.6), seed=seed) for seed in range(30)]
+    findings = [between_commits(merged(12, weights={20: 200}, rate=0.6), seed=seed) for seed in range(sample(30))]
     named = [finding.culprit.commit for finding in findings if finding.culprit]
-    assert named.count(sha(12)) >= 28
+    assert named.count(sha(12)) >= 0.93 * len(findings)
 
 
 @pytest.mark.parametrize("lucky_runs", [1, 2, 3])

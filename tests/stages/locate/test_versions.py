@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.present.sentences import say
+from tests.support.samples import sample
 from tests.support.simulation import MARKS, PASS, answer, measures, prints, raises, release, simulate
 
 COSTLY = 10**9
@@ -33,7 +34,7 @@ def test_kinds_and_boundaries(world, expected):
     assert answer(simulate(world)) == expected
 
 
-@settings(max_examples=100)
+@settings(max_examples=sample(100))
 @given(st.text(".x-?", min_size=1, max_size=12), st.sampled_from([1000, COSTLY]), st.integers(1, 4), st.integers(0, 99))
 def test_a_small_range_always_gets_the_verdict_of_the_interface(world, size, slots, seed):
     evidence = [(f"1.{position}", mark) for position, mark in enumerate(world) if mark in ".x"]
@@ -48,7 +49,7 @@ def test_a_small_range_always_gets_the_verdict_of_the_interface(world, size, slo
     assert answer(simulate(world, size=size, slots=slots, seed=seed)) == expected
 
 
-@settings(max_examples=30)
+@settings(max_examples=sample(30))
 @given(st.integers(13, 200), st.floats(0, 0.999), st.integers(0, 99))
 def test_costly_builds_are_searched_and_both_sides_confirmed(count, share, seed):
     first_bad = 1 + int(share * (count - 1))

@@ -1,0 +1,105 @@
+"""Has each library's adapter set the script's compiled calls beside their eager originals."""
+
+import importlib
+import importlib.machinery
+import json
+import os
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from typing import Any, Dict, Iterator, Optional
+
+import repro_launch
+
+ADAPTERS = {"torch": "repro_torch.compiling", "jax": "repro_jax"}
+CALLS_PER_LINE, CALLS_IN_ALL = 3, 24  # a loop's later turns seldom compile anything new
+
+
+class Session:
+    """What the adapters share: which calls are compared, and for how long."""
+
+    def __init__(self, script: str) -> None:
+        with open(os.environ["REPRO_REFERENCES"], encoding="utf-8") as file:
+            self.settings = json.load(file)
+        self.script = script
+        self.pid = os.getpid()
+        self.seconds_left = self.settings["seconds"]
+        self.inside_a_call = False
+        self.is_reference = False  # then compiled functions that it calls are eager too
+        self._calls: Dict[str, int] = Counter()
+
+    def next_place(self) -> Optional[str]:
+        """The script's lines that lead to this call, and its number there. None if it is not to be compared."""
+        if self.inside_a_call or os.getpid() != self.pid:
+            return None
+        frame: Any = sys._getframe()
+        lines = []
+        while frame:
+            lines += [str(frame.f_lineno)] if frame.f_code.co_filename == self.script else []
+            frame = frame.f_back
+        where = ">".join(reversed(lines))
+        self._calls[where] += 1
+        place = "{}#{}".format(where, self._calls[where])
+        compared = sum(min(count, CALLS_PER_LINE) for count in self._calls.values())
+        if self.settings["locate"]:
+            return place if place == self.settings["locate"] else None
+        if self._calls[where] <= CALLS_PER_LINE and compared <= CALLS_IN_ALL and self.seconds_left > 0:
+            return place
+        if self._calls[where] <= CALLS_PER_LINE + 1:
+            self.report(place, "", {"unsure": True})
+        return None
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        outer, self.inside_a_call = self.inside_a_call, True
+        try:
+            yield
+        finally:
+            self.inside_a_call = outer
+
+    @contextmanager
+    def spending(self) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self.seconds_left -= time.monotonic() - started
+
+    def describe(self, error: BaseException) -> Dict[str, Any]:
+        return dict(repro_launch.describe(error, "", b""))
+
+    def report(self, place: str, by: str, found: Optional[Dict[str, Any]]) -> None:
+        repro_launch.emit(dict({"unsure": True} if found is None else found, event="compared", place=place, by=by))
+        if self.settings["locate"]:
+            os._exit(0)
+
+
+class AfterImport:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def attach(self, name: str) -> None:
+        try:
+            adapter = importlib.import_module(ADAPTERS[name])
+        except ImportError:  # there is no NumPy to compare with
+            return
+        adapter.attach(self.session)
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in ADAPTERS else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_attach(module: Any) -> None:
+                execute(module)
+                self.attach(name)
+
+            spec.loader.exec_module = execute_and_attach
+        return spec
+
+
+def start(script: str) -> None:
+    """It imports no library itself, since the script may have something to set first."""
+    hook = AfterImport(Session(script))
+    for name in ADAPTERS.keys() & sys.modules.keys():
+        hook.attach(name)
+    sys.meta_path.insert(0, hook)

@@ -1,0 +1,1 @@
+"""Saves probes the work that each of them would repeat: warm caches, and warm processes."""

@@ -65,6 +65,7 @@ class Oracle:
         self.evidence = evidence
         self.recipe = evidence.recipe
         self.base = base or self
+        self._outcomes: dict[int, Outcome] = {}
 
     @classmethod
     def find(cls, base: "Oracle", ran: Sequence[Candidate]) -> Sequence["Oracle"]:
@@ -113,7 +114,9 @@ class Oracle:
         return None
 
     def outcome(self, result: Result) -> Outcome:
-        return self.observe(result).outcome
+        if id(result) not in self._outcomes:  # the evidence keeps each result alive
+            self._outcomes[id(result)] = self.observe(result).outcome
+        return self._outcomes[id(result)]
 
     def usable(self, target: Target) -> list[Result]:
         return [

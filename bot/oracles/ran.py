@@ -26,7 +26,6 @@ class RanOracle(Oracle):
     ) -> None:
         super().__init__(evidence)
         self.circumstances = circumstances or Circumstances()
-        self._observed: dict[int, Observation] = {}
         # A repository's default metric need not be in every script. But with nothing else to go by, it is missed.
         results = self.results(ran) if self.recipe.metrics else []
         some_fail = any(each.matched or first_error(each, self.recipe) or self._bound_broken(each) for each in results)
@@ -34,11 +33,6 @@ class RanOracle(Oracle):
         self._expected = [name for name in self.recipe.metrics if name in seen or not some_fail]
 
     def observe(self, result: Result) -> Observation:
-        if id(result) not in self._observed:  # the evidence keeps each result alive
-            self._observed[id(result)] = self._observe(result)
-        return self._observed[id(result)]
-
-    def _observe(self, result: Result) -> Observation:
         if skip := skip_reason(result, self.recipe):
             return Observation("unavailable", skip)
         error = first_error(result, self.recipe)

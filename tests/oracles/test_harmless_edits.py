@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from bot.engine.tasks import make_task
 from bot.reading.reader import assemble, read_markdown
 from tests.support.judging import finding_for
+from tests.support.samples import sample
 from tests.support.simulation import answer
 
 LIBRARY = """\
 import warnings
-from tests.support.samples import sample
 __version__ = "1.{minor}"
 def works(): return 1
 def area(side): return side * side if {minor} == 0 else 2 * side

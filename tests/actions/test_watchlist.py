@@ -20,6 +20,7 @@ def test_with_nothing_to_watch_nothing_is_written(github, night):
     assert night(".").outputs == {} and github.writes() == []
 
 
+@pytest.mark.slow
 def test_a_suite_opens_one_issue_and_reports_its_fix_there(github, index, night):
     index.add_releases("lib", ".")
     github.files[".github/repro.yml"] += "watch: default"

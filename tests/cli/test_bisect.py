@@ -49,6 +49,7 @@ def test_the_fix_is_found_when_the_bad_end_is_older(repository, bisect):
     )
 
 
+@pytest.mark.slow
 def test_a_culprit_among_broken_builds_gives_a_range(repository, bisect):
     commits = repository.commits(".!..!!x!x")
     culprit = bisect(commits[0], "HEAD")["culprit"]

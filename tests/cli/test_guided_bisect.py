@@ -91,12 +91,14 @@ def test_the_commit_whose_lines_run_is_tried_first_and_shown_with_them(index, re
     assert json.loads(reprobot("replay", finding["run_id"], "--json").stdout)["agrees"]
 
 
+@pytest.mark.slow
 def test_a_culprit_in_a_data_file_is_found_too(index, repository, bisect):
     first, culprit = history(repository, {"lib/factor.txt": "3"})
     finding = bisect(first)
     assert (finding["culprit"]["commit"], finding["culprit"]["lines"]) == (culprit, [])
 
 
+@pytest.mark.slow
 def test_a_culprit_in_the_packaging_is_found_with_wheels(index, repository, bisect):
     first, culprit = history(repository, {"unshipped": "lib/factor.txt"})
     assert bisect(first)["culprit"]["commit"] == culprit
@@ -136,6 +138,7 @@ def test_after_a_revert_the_landing_in_force_is_named_and_the_first_is_mentioned
 
 
 @pytest.mark.parametrize("same", [True, False])
+@pytest.mark.slow
 def test_a_release_is_the_template_if_its_code_is_the_tags(index, repository, bisect, same):
     first, culprit = history(repository, BUG)
     repository.git("tag", "lib-1.1")
@@ -153,6 +156,7 @@ def test_a_script_cannot_change_the_files_that_commits_share(index, repository, 
     assert bisect(first, script=script + SCRIPT)["culprit"]["commit"] == culprit
 
 
+@pytest.mark.slow
 def test_a_damaged_pool_is_made_again(index, repository, bisect, home):
     first, culprit = history(repository, BUG)
     bisect(first)
@@ -162,6 +166,7 @@ def test_a_damaged_pool_is_made_again(index, repository, bisect, home):
 
 
 @pytest.mark.parametrize("cause", ["commit", "dependency"])
+@pytest.mark.slow
 def test_dependencies_are_swapped_only_where_no_commit_is_to_blame(index, repository, bisect, cause):
     def release(version, at, on):
         repository.git("tag", f"v{version}", at)
@@ -197,6 +202,7 @@ def test_a_commit_gets_a_dependency_that_its_template_has_dropped(index, reposit
     assert (finding["culprit"]["commit"], finding["wheels"]) == (culprit, 3)
 
 
+@pytest.mark.slow
 def test_a_dependency_that_the_template_lacks_and_still_imports_stays_missing(index, repository, bisect):
     index.add("aid", "1.0")
     core = "import os\n\ndef double(x):\n    import aid\n    return 2 * x\n"
@@ -205,6 +211,7 @@ def test_a_dependency_that_the_template_lacks_and_still_imports_stays_missing(in
     assert bisect(first)["culprit"]["commit"] == culprit
 
 
+@pytest.mark.slow
 def test_a_dropped_dependency_is_not_hidden_by_adding_it(index, repository, bisect):
     index.add("six", "1.0")
     core = "def double(x):\n    import six\n    return 2 * x\n"

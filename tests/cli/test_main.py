@@ -18,6 +18,7 @@ def test_a_fix_after_the_last_release_is_found_on_a_default_branch_of_any_name(i
 
 
 @pytest.mark.waits
+@pytest.mark.slow
 def test_a_main_that_overruns_its_budget_is_given_up_once_and_built_when_named(index, repository, write, monkeypatch):
     monkeypatch.setenv("REPROBOT_MAIN_SECONDS", "5")
     repository.commits(".")

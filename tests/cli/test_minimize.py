@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from bot.store.database import Database
 from bot.store.runs import Runs
 from tests.support.loopback import eventually
@@ -33,6 +35,7 @@ def test_with_no_symptom_it_says_so(index, write):
     assert done.returncode == 3 and "no build shows a symptom to keep" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_computed_value_becomes_a_literal_but_never_the_wrong_one_itself(index, write):
     index.add_releases("lib", ".x")
     script = "import lib\nclass Data:\n    def __iter__(self):\n        yield 1 + 1, 0\nx, _ = next(iter(Data()))\n"
@@ -43,6 +46,7 @@ def test_a_computed_value_becomes_a_literal_but_never_the_wrong_one_itself(index
         assert ("Data" in small["script"]) == (versions == "1.1")
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_gives_its_best_script_so_far(index, write, home):
     index.add_releases("lib", ".x")
     script = "import lib, time\nunused = 1\ntime.sleep(0.3)\n" + "".join(f"lib.double({n})\n" for n in range(30))

@@ -121,6 +121,7 @@ def test_a_dependency_that_merely_moved_too_is_not_blamed(index, write):
     assert (answer(finding), finding["culprit"]) == (("regression", "1.0", "1.1", None), None)
 
 
+@pytest.mark.slow
 def test_one_version_that_fails_only_with_the_dependencies_of_the_reports_day(index, write):
     index.add("other", "1.0")
     for minor, factor in enumerate((2, 2, 3, 2)):
@@ -168,6 +169,7 @@ def test_processes_that_need_a_main_guard_are_no_symptom(index, write):
     assert verdict["kind"] == "inconclusive" and "__main__" in verdict["reason"]
 
 
+@pytest.mark.slow
 def test_whole_environments_are_compared_and_two_packages_can_share_the_blame(index, write):
     for name in ("dep", "other", "bystander"):
         for major in (1, 2):
@@ -201,6 +203,7 @@ def test_tensors_that_do_not_follow_from_the_seed_give_no_verdict(index, write):
     assert (verdict["kind"], "REPRO_SEED" in verdict["reason"]) == ("inconclusive", True)
 
 
+@pytest.mark.slow
 def test_training_runs_that_leave_the_good_curve_stop_early(index, write):
     index.add_releases("lib", ".x")
     script = "import lib, repro, time\nfor step in range(40):\n    time.sleep(0.04)\n    repro.metric('accuracy', min(90, 10 + 20 * step) if lib.double(1) == 2 else 10)"

@@ -65,6 +65,7 @@ def test_a_watch_uses_a_nightly_index_that_was_added_after_the_run(bot, github, 
     assert watch.task.recipe.nightly_index == undated_index.url
 
 
+@pytest.mark.slow
 def test_a_metric_that_stays_bad_is_not_called_mended_when_a_nightly_gives_no_evidence(
     bot, github, index, undated_index, night
 ):
@@ -101,6 +102,7 @@ def test_a_hanging_index_holds_up_no_other_repositorys_watch(bot, github, index,
     assert eventually(lambda: undated_index.hung) == ["hangs"]
 
 
+@pytest.mark.slow
 def test_with_no_nightlies_a_watch_follows_main_and_names_the_commit(bot, github, index, repository):
     def push(marks):
         commits = repository.commits(marks)

@@ -120,12 +120,14 @@ def test_a_long_value_is_named(shrink):
     assert small == f'import lib\n\nexpected = "{"a" * 90}"\nassert str(lib.area(3)) == expected\n'
 
 
+@pytest.mark.slow
 def test_a_value_whose_last_digits_vary_is_asserted_roughly(shrink):
     sources = [area(f"return {each} + os.urandom(1)[0] / 1e6") for each in (0.512, 0.256)]
     small = shrink(report("print(lib.area(3))", "That looks odd."), *sources)
     assert small == "import lib\nimport math\n\nassert math.isclose(lib.area(3), 0.512, rel_tol=0.02)\n"
 
 
+@pytest.mark.slow
 def test_a_warning_becomes_an_error(shrink):
     said = "It now warns:\n```\na.py:2: UserWarning: sides are deprecated\n```"
     assert "filterwarnings" in shrink(
@@ -142,15 +144,18 @@ def test_an_error_that_is_missing(shrink):
     assert "except ValueError" in small
 
 
+@pytest.mark.slow
 def test_a_crash(shrink):
     assert "lib.area" in shrink(f"import lib\n{PADDING}lib.area(3)\n", area("pass"), area("os.abort()"), name="bug.py")
 
 
+@pytest.mark.slow
 def test_a_metric_gets_a_bound_between_the_builds(shrink):
     script = f"import lib, repro\n{PADDING}for step in range(9):\n    loss = lib.area(3)\n    repro.metric('loss', loss, step)\n"
     assert "assert loss < 6" in shrink(script, area("return 4"), area("return 9"), name="bug.py")
 
 
+@pytest.mark.slow
 def test_output_that_changes_in_a_plain_script(shrink):
     script = f"import lib\n{PADDING}print('starting')\nprint(f'it is {{lib.area(3)}} wide')\n"
     assert "it is 9 wide" in shrink(script, area("return 9"), area("return 6"), name="bug.py")
@@ -170,12 +175,14 @@ def test_what_cannot_be_shrunk_says_why_only_if_asked(world, why):
     assert remarks == [[why], []]
 
 
+@pytest.mark.slow
 def test_code_that_works_only_at_the_top_of_a_module_still_gets_a_test(shrink):
     script = f"import lib, pickle\n{PADDING}class Square:\n    pass\nlib.area(pickle.dumps(Square()))\n"
     assert "class Square" in shrink(script, area("pass"), area("assert b'Square' not in side"), name="bug.py")
 
 
 @pytest.mark.waits
+@pytest.mark.slow
 def test_a_hang(shrink):
     recipe = json.dumps({"script": f"import lib\n{PADDING}lib.area(3)", "timeout": 4})
     small = shrink(recipe, area("pass"), area("__import__('time').sleep(60)"), name="bug.yaml")
@@ -183,6 +190,7 @@ def test_a_hang(shrink):
 
 
 @pytest.mark.waits
+@pytest.mark.slow
 def test_a_slowdown(shrink):
     slow = area("__import__('time').sleep(0.3)")
     assert "assert seconds <" in shrink(report("lib.area(3)", "This is much slower now."), area("pass"), slow)

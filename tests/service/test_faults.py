@@ -28,6 +28,7 @@ def test_the_short_fault_run(tmp_path):
     assert report["requests that the index left hanging"] and report["cached files damaged"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_retried_and_never_a_verdict(index, home, write):
     for minor in range(2):
         index.add("lib", f"1.{minor}", "double = abs", files={"ballast": os.urandom(3_000_000)})

@@ -73,6 +73,7 @@ def test_a_read_only_home_is_named_and_not_blamed_on_the_sandbox(home, write):
     assert "FAIL  home" in mounted(home, ["--ro-bind", home], *REPROBOT, "doctor").stdout
 
 
+@pytest.mark.slow
 def test_a_truncated_store_is_named_with_its_mend(home):
     Database(home).execute("PRAGMA wal_checkpoint(TRUNCATE)")
     os.truncate(home / "store.sqlite", 10_000)

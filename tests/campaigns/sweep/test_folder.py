@@ -50,6 +50,7 @@ def test_a_later_sweep_runs_only_what_a_new_release_or_an_edit_makes_necessary(f
     assert answer(swept(folder)[0]["triples.py"])[0] == "not_reproduced"
 
 
+@pytest.mark.slow
 def test_results_on_main_last_until_it_moves(folder, repository):
     repository.commits("x")
     assert answer(swept(folder, "--repo", repository.path)[0]["triples.py"])[0] == "regression"
@@ -58,6 +59,7 @@ def test_results_on_main_last_until_it_moves(folder, repository):
     assert answer(swept(folder, "--repo", repository.path)[0]["triples.py"]) == ("fixed", "1.0", "1.1", "main")
 
 
+@pytest.mark.slow
 def test_it_runs_on_a_fleet_that_no_other_coordinator_uses(folder, redis, worker, home, tmp_path):
     env = {"REPROBOT_REDIS_URL": redis.url}
     assert answer(swept(folder, env=env)[0]["triples.py"])[0] == "regression"
@@ -69,6 +71,7 @@ def test_it_runs_on_a_fleet_that_no_other_coordinator_uses(folder, redis, worker
     assert refused.returncode == 2 and "Another reprobot" in refused.stderr
 
 
+@pytest.mark.slow
 def test_a_running_service_does_the_work(folder, github, tmp_path):
     service = Service(github, tmp_path)
     try:

@@ -51,6 +51,7 @@ def test_a_sweep_writes_nothing_and_asks_again_only_about_threads_that_changed(g
     assert not github.writes()
 
 
+@pytest.mark.slow
 def test_post_says_each_answer_once_and_keeps_one_label(github, index):
     bug, prose = github.open_issue(REPORT, title="Half a pair: \ud83d"), github.open_issue("Odd.")
     assert "needs REPROBOT_GITHUB_TOKEN" in reprobot("sweep", "acme/lib", "--post").stderr

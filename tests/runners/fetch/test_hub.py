@@ -46,6 +46,7 @@ open(path, "w")
     assert (sorted(hub.fetched), hub.tokens) == (["config.json", "pytorch_model.bin"], {None})
 
 
+@pytest.mark.slow
 def test_an_old_client_gets_the_model_and_a_replay_gets_the_same_revision(index, hub, write, tmp_path, monkeypatch):
     commit = hub.push("org/tiny", FILES)
     for minor in (0, 1):

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-import tempfile
 from pathlib import Path
+
+from runners.cache.trees import write_atomically
 
 MAX_BLOB_BYTES = 256 * 1000**2
 
@@ -20,9 +21,7 @@ class Blobs:
 
     def put(self, content: bytes) -> str:
         name = hashlib.sha256(content).hexdigest()
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as partial:
-            partial.write(content)
-        Path(partial.name).replace(self.path(name))
+        write_atomically(self.path(name), content)
         return name
 
     def get(self, name: str | None) -> bytes | None:

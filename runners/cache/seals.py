@@ -2,11 +2,10 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from runners.cache.trees import size_on_disk, walk
+from runners.cache.trees import size_on_disk, walk, write_atomically
 
 
 class Seals:
@@ -44,6 +43,4 @@ class Seals:
         return json.loads((self.folder / tree.name).read_bytes()) if self.has(tree) else {}
 
     def _write(self, tree: Path, sizes: dict[str, int]) -> None:
-        with tempfile.NamedTemporaryFile("w", dir=self.folder, delete=False) as partial:
-            partial.write(json.dumps(sizes))
-        Path(partial.name).replace(self.folder / tree.name)
+        write_atomically(self.folder / tree.name, json.dumps(sizes).encode())

@@ -1,8 +1,9 @@
-"""Measures and removes folders, however a script has shaped them."""
+"""Measures and removes folders, however a script has shaped them, and writes files that others may be reading."""
 
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -52,3 +53,9 @@ def remove_tree(root: Path) -> None:
     if root.exists() and not root.is_symlink():  # too deep for Python, or a script has taken away our permissions
         for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*command, root.absolute()], capture_output=True, check=False)
+
+
+def write_atomically(file: Path, content: bytes) -> None:
+    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:
+        partial.write(content)
+    Path(partial.name).replace(file)

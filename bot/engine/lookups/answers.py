@@ -33,6 +33,7 @@ from bot.oracles.output import condensed
 from runners.activity import Activity
 from runners.cache.blobs import MAX_BLOB_BYTES, Blobs
 from runners.cache.entries import Cache
+from runners.cache.trees import write_atomically
 from runners.contract import Model
 from runners.errors import Unavailable
 from runners.fetch.git import mirror
@@ -103,9 +104,7 @@ class Lookups:
         catalog = list_builds(listing, activity)
         if listing.index == PYPI and not listing.nightly_indexes and not catalog.problem:
             self.listings.mkdir(exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=self.listings, delete=False) as partial:
-                partial.write(catalog.model_dump_json(exclude_defaults=True))
-            Path(partial.name).replace(saved)
+            write_atomically(saved, catalog.model_dump_json(exclude_defaults=True).encode())
         return catalog
 
     def _history(self, lookup: Commits, scope: str, activity: Activity) -> History:

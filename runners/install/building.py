@@ -2,18 +2,20 @@
 
 import json
 import re
+import shutil
 import tomllib
 import zipfile
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import parse_wheel_filename
 
+from runners.contract import Environment
 from runners.errors import Unavailable
 from runners.install.installed import Installed
 from runners.sandbox.bubblewrap import Sandbox
+from runners.settings import RunnerSettings
 
 BUILD_WHEEL = Path(__file__).parents[1] / "harness" / "build_wheel.py"
 DEFAULT_BUILD_SYSTEM = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
@@ -25,15 +27,18 @@ CLAUSE = re.compile(r"(~=|[<>=!]=|[<>])\s*(\d+(?:\.\d+)*)")
 def build_wheel(
     tree: Path,
     output: Path,
-    with_tools: Callable[[Sequence[str]], AbstractContextManager[tuple[Installed, Sandbox]]],
+    tools: Environment,
+    install: Callable[[Environment], Installed],
+    settings: RunnerSettings,
     execute: Callable[[Sandbox, Path, Sequence[str]], str],
 ) -> Path:
-    """`with_tools` gives a sandbox that holds those requirements, and `execute` runs a step in it."""
+    """`tools` is given what the source requires for its build, and `execute` runs each step in a sandbox."""
     system = _build_system(tree)
     requires = _plain_requirements(system.get("requires", []))
     output.mkdir()
     for step in ("requires", "wheel"):
-        with with_tools(requires) as (builder, sandbox):
+        builder = install(tools.model_copy(update={"requires": tuple(requires)}))
+        with builder.sandbox(settings) as sandbox:
             script = sandbox.mount(BUILD_WHEEL, "/repro/build_wheel.py")
             out = sandbox.mount(output, "/output", writable=True)
             said = execute(sandbox, tree, [str(builder.executable), script, step, json.dumps(system), out])
@@ -60,8 +65,7 @@ def repack(wheel: Path, into: Path) -> Path:
                     copy = zipfile.ZipInfo(path)
                     copy.external_attr = member.external_attr
                     with old.open(member) as source, new.open(copy, "w", force_zip64=member.file_size > 1 << 30) as to:
-                        while chunk := source.read(1 << 20):
-                            to.write(chunk)
+                        shutil.copyfileobj(source, to)
     except (ValueError, zipfile.BadZipFile) as error:
         raise Unavailable(f"the wheel cannot be read: {error}") from error
     return into / wheel.name

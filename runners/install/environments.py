@@ -1,8 +1,8 @@
 """Turns a description of an environment into an installed, cached one."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -15,14 +15,13 @@ from runners.contract import Environment, Package
 from runners.errors import Unavailable
 from runners.fetch import conda
 from runners.install import interpreters
-from runners.install.installed import Installed, read_packages, write_packages
+from runners.install.installed import Installed, Resolution
 from runners.install.interpreters import Interpreter
 from runners.install.wheels import lone
 from runners.install.wheels.remade import Remade
 from runners.install.wheels.tags import tag_ranks
 from runners.install.wheels.uv import PYPI, Uv
-from runners.sandbox.bubblewrap import Sandbox
-from runners.sandbox.supervisor import new_sandbox, supervise
+from runners.sandbox.supervisor import supervise
 from runners.settings import RunnerSettings
 
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
@@ -53,12 +52,6 @@ class Environments:
     def keep(self, name: str, create: Callable[[Path], None]) -> Path:
         return self.held.enter_context(self.cache.use(name, create, self.activity))
 
-    @contextmanager
-    def sandbox(self, installed: Installed) -> Iterator[Sandbox]:
-        with new_sandbox(self.settings) as sandbox:
-            installed.enter(sandbox)
-            yield sandbox
-
     def _from_wheels(self, wanted: Environment) -> Installed:
         python = self.python(wanted)
         wanted, moved = _for_this_platform(wanted, python)
@@ -71,8 +64,7 @@ class Environments:
 
         def resolve(folder: Path) -> None:
             self.activity.report("resolving dependencies")
-            resolved = uv.resolve(wanted)
-            write_packages(folder / "packages.json", resolved.packages, resolved.notes)
+            (folder / "packages.json").write_text(uv.resolve(wanted).model_dump_json(), encoding="utf-8")
 
         def install(venv: Path) -> None:
             self.activity.report("installing")
@@ -97,7 +89,8 @@ class Environments:
                     venv, fresh = keep("env-lone", unpack)
             if not venv and wanted.lock is None:
                 with self.cache.use(resolution, resolve, self.activity) as folder:
-                    packages, notes = read_packages(folder / "packages.json")
+                    resolved = Resolution.model_validate_json((folder / "packages.json").read_bytes())
+                packages, notes = resolved.packages, resolved.notes
             if not venv:
                 venv, fresh = keep("env", install)
         if fresh:
@@ -134,17 +127,18 @@ class Environments:
 
         def create(prefix: Path) -> None:
             self.activity.report("installing from conda-forge")
-            write_packages(prefix / "packages.json", conda.install(specs, prefix))
+            resolved = Resolution(packages=tuple(conda.install(specs, prefix)))
+            (prefix / "packages.json").write_text(resolved.model_dump_json(), encoding="utf-8")
 
         prefix = self.keep(f"conda-{digest(specs)}", create)
         self.cache.trim()
-        linked, _ = read_packages(prefix / "packages.json")
+        linked = Resolution.model_validate_json((prefix / "packages.json").read_bytes()).packages
         # Any of the packages may have supplied bin/python, so it starts only in the sandbox.
         version = next((package.version for package in linked if package.name == "python"), "")
         installed = Installed(prefix / "bin" / "python", version, (prefix,), linked, entry=prefix)
         # Python knows some under other names (pytorch is torch), and those are what other environments share.
         names = {package.name for package in linked}
-        aliases = [package for package in self._inspect(installed)[1] if package.name not in names]
+        aliases = [package for package in self._packages_of(installed) if package.name not in names]
         return Installed(installed.executable, version, (prefix,), (*linked, *aliases), entry=prefix)
 
     def _existing(self, executable: Path) -> Installed:
@@ -152,18 +146,17 @@ class Environments:
         if not python:
             raise Unavailable(f"{executable} is not a working Python")
         folders = tuple(dict.fromkeys([python.prefix, python.executable.parent.parent, executable.parent.parent]))
-        version, packages = self._inspect(Installed(executable, python.version, folders, ()))
-        return Installed(executable, version, folders, packages)
+        packages = self._packages_of(Installed(executable, python.version, folders, ()))
+        return Installed(executable, python.version, folders, packages)
 
-    def _inspect(self, installed: Installed) -> tuple[str, tuple[Package, ...]]:
-        with self.sandbox(installed) as sandbox:
+    def _packages_of(self, installed: Installed) -> tuple[Package, ...]:
+        with installed.sandbox(self.settings) as sandbox:
             argv = [str(installed.executable), sandbox.mount(LIST_PACKAGES, "/repro/list_packages.py")]
             listing = supervise(sandbox, argv, 120, self.activity)
         if listing.failed:
             raise Unavailable("its packages cannot be listed", log=listing.texts[1])
         versions = json.loads(listing.texts[0].splitlines()[-1])
-        packages = (Package(name=canonicalize_name(name), version=version) for name, version in versions.items())
-        return installed.python, tuple(packages)
+        return tuple(Package(name=canonicalize_name(name), version=version) for name, version in versions.items())
 
 
 def _for_this_platform(wanted: Environment, python: Interpreter) -> tuple[Environment, tuple[str, ...]]:

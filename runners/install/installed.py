@@ -1,15 +1,22 @@
 """A build that is ready to run, and how a sandbox gets to see it."""
 
 import csv
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from runners.contract import Package
+from runners.contract import Model, Package
 from runners.sandbox.bubblewrap import Sandbox
+from runners.sandbox.supervisor import new_sandbox
+from runners.settings import RunnerSettings
+
+
+class Resolution(Model):
+    packages: tuple[Package, ...]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,12 @@ class Installed:
     @cached_property
     def site(self) -> Path:
         return self.executable.parent.parent / f"lib/python{self.python.rpartition('.')[0]}/site-packages"
+
+    @contextmanager
+    def sandbox(self, settings: RunnerSettings) -> Iterator[Sandbox]:
+        with new_sandbox(settings) as sandbox:
+            self.enter(sandbox)
+            yield sandbox
 
     def enter(self, sandbox: Sandbox) -> None:
         for folder in self.folders:
@@ -87,12 +100,3 @@ class Installed:
             for path in self.executable.parent.parent.glob(f"lib/python*/site-packages/*.dist-info/{file}")
             if path.parent.name.lower().split("-")[0].replace(".", "_") == wanted
         ]
-
-
-def write_packages(path: Path, packages: Sequence[Package], notes: tuple[str, ...] = ()) -> None:
-    path.write_text(json.dumps({"packages": [package.model_dump() for package in packages], "notes": notes}))
-
-
-def read_packages(path: Path) -> tuple[tuple[Package, ...], tuple[str, ...]]:
-    saved = json.loads(path.read_text())
-    return tuple(map(Package.model_validate, saved["packages"])), tuple(saved["notes"])

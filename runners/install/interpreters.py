@@ -65,14 +65,11 @@ def on_host(version: str) -> Interpreter | None:
     return None
 
 
+@functools.cache
 def in_prefix(prefix: Path) -> Interpreter:
-    if found := _describe_once(prefix / "bin" / "python"):
+    if found := describe(prefix / "bin" / "python"):
         return found
-    _describe_once.cache_clear()
     raise Unavailable("the conda-forge environment holds no working Python")
-
-
-_describe_once = functools.cache(describe)
 
 
 @contextmanager

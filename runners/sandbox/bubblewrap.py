@@ -5,10 +5,11 @@ import os
 import resource
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from runners.fetch import conda
 from runners.settings import RunnerSettings
@@ -18,6 +19,12 @@ SYSTEM_FILES = (
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/os-release"),
     *("/etc/fonts", "/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
+DETACHED = {
+    "stdin": subprocess.DEVNULL,
+    "stdout": subprocess.PIPE,
+    "stderr": subprocess.PIPE,
+    "start_new_session": True,
+}
 NOBODY = "65534"
 THREADS_PER_PROCESS = 16  # RLIMIT_NPROC counts threads
 
@@ -69,13 +76,15 @@ class Sandbox:
         if self._started:  # what ran may have left links where bubblewrap makes its mount points
             raise RuntimeError("a sandbox starts only once")
         self._started = True
+        terminal: dict[str, Any] = {} if interactive else DETACHED
         if not self.settings.sandboxed:
-            return _spawn(argv, interactive, env=self.env, cwd=self.directory, passed=passed)
+            return subprocess.Popen(argv, env=self.env, cwd=self.directory, pass_fds=passed, **terminal)
         bwrap = conda.program("bwrap", self.settings.home)
         # bwrap waits for its options on this pipe, which leaves time to cap it before anything runs.
         read_end, write_end = os.pipe()
         with open(read_end, "rb"), open(write_end, "wb") as options:
-            process = _spawn([bwrap, "--args", str(read_end), *argv], interactive, env={}, passed=[read_end, *passed])
+            command = [bwrap, "--args", str(read_end), *argv]
+            process = subprocess.Popen(command, env={}, pass_fds=[read_end, *passed], **terminal)
             self._cap(process.pid)
             options.write(b"".join(os.fsencode(option) + b"\0" for option in self._options(interactive)))
         return process
@@ -125,24 +134,3 @@ def _kernel_settings() -> list[str]:
     """All of /proc that is not a process's own and that root could write to. CUDA writes to a process's own."""
     shared = [entry for entry in os.scandir("/proc") if not entry.name.isdigit() and not entry.is_symlink()]
     return [entry.path for entry in shared if entry.is_dir() or entry.stat().st_mode & 0o200]
-
-
-def _spawn(
-    argv: Sequence[str],
-    interactive: bool,
-    *,
-    env: Mapping[str, str],
-    cwd: str | None = None,
-    passed: Sequence[int] = (),
-) -> "subprocess.Popen[bytes]":
-    output = None if interactive else subprocess.PIPE
-    return subprocess.Popen(
-        argv,
-        env=env,
-        cwd=cwd,
-        stdin=None if interactive else subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        pass_fds=passed,
-        start_new_session=not interactive,
-    )

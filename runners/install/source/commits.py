@@ -4,8 +4,7 @@ import dataclasses
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -35,6 +34,7 @@ PYTHON_BUILD_TOOLS = ("pip", "setuptools", "wheel")
 class SourceBuild:
     def __init__(self, environments: Environments, blobs: Blobs, wanted: Environment, source: Source) -> None:
         self.environments = environments
+        self.settings = environments.settings
         self.cache = environments.cache
         self.activity = environments.activity
         self.blobs = blobs
@@ -45,7 +45,7 @@ class SourceBuild:
     def install(self, *, for_script: bool = False) -> Installed:
         if self.source.build:
             return self._run_build_line(self.source.build)
-        template = self.source.template if self.environments.settings.sandboxed else None  # an overlay is mounted
+        template = self.source.template if self.settings.sandboxed else None  # an overlay is mounted
         return (template and for_script and self._overlay(template)) or self._install_wheel()
 
     def _overlay(self, template: Template) -> Installed | None:
@@ -84,14 +84,11 @@ class SourceBuild:
             repository.require(self.source.commit, self.source.ref)
             return version_from_tags(repository, self.source.commit)
 
-    def _once(self, create: Callable[[Path], None]) -> Callable[[Path], None]:
-        return unless_given_up(self.cache, self.source, self.wanted.python)(create)
+    def _keep(self, name: str, build: Callable[[Path], None]) -> Path:
+        return self.environments.keep(name, unless_given_up(self.cache, self.source, self.wanted.python)(build))
 
     def _install_wheel(self) -> Installed:
-        name = self._entry_name(self.environments.python(self.wanted).version)
-        folder = self.environments.held.enter_context(
-            self.cache.use(name, self._once(self._build_wheel), self.activity)
-        )
+        folder = self._keep(self._entry_name(self.environments.python(self.wanted).version), self._build_wheel)
         file = next(folder.glob("*.whl"))
         distribution, version, _, _ = parse_wheel_filename(file.name)
         wheel = Package(name=distribution, version=str(version), url=file.as_uri())
@@ -105,19 +102,12 @@ class SourceBuild:
         return dataclasses.replace(installed, packages=packages)
 
     def _build_wheel(self, folder: Path) -> None:
-        work = folder / "work"
+        work, output = folder / "work", folder / "output"
         self._check_out(folder / "tree")
         shutil.copytree(folder / "tree", work, symlinks=True)
-
-        @contextmanager
-        def with_tools(requires: Sequence[str]) -> Iterator[tuple[Installed, Sandbox]]:
-            tools = self.wanted.model_copy(update={"requires": tuple(requires), "optional": (), "lock": None})
-            builder = self.environments.install(tools)
-            with self.environments.sandbox(builder) as sandbox:
-                yield builder, sandbox
-
-        output = folder / "output"
-        building.repack(building.build_wheel(work, output, with_tools, self._execute), folder)
+        tools = self.wanted.model_copy(update={"optional": (), "lock": None})
+        wheel = building.build_wheel(work, output, tools, self.environments.install, self.settings, self._execute)
+        building.repack(wheel, folder)
         remove_tree(work)
         remove_tree(output)
 
@@ -142,22 +132,17 @@ class SourceBuild:
                 return
             if uses_python:
                 shutil.copytree(base.folders[-1], folder / "venv", symlinks=True)
-            with self.environments.sandbox(private(folder)) as sandbox:
+            with private(folder).sandbox(self.settings) as sandbox:
                 if uses_python:
                     sandbox.mount(folder / "venv", writable=True)
                     sandbox.env |= {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads 0 as "none"
                 self._execute(sandbox, folder / "tree", ["sh", "-c", line])
 
-        name = self._entry_name(base.folders[-1].name)
-        folder = self.environments.held.enter_context(self.cache.use(name, self._once(create), self.activity))
+        folder = self._keep(self._entry_name(base.folders[-1].name), create)
         self.cache.trim()
         return dataclasses.replace(private(folder), checkout=folder / "tree", runs_in_place=not installs)
 
     def _check_out(self, into: Path) -> None:
-        self._unpack(into)
-        self.trusted = not self.source.base and not os.path.lexists(into / UNTRUSTED)
-
-    def _unpack(self, into: Path) -> None:
         if self.source.archive:
             if not self.blobs.path(self.source.archive).exists():
                 raise Unavailable("the private source has not reached this runner", transient=True)
@@ -166,19 +151,20 @@ class SourceBuild:
             unpacked = run_tool(["tar", "--no-same-owner", "-xzf", self.blobs.path(self.source.archive), "-C", into])
             if unpacked.returncode:
                 raise Unavailable("the private source could not be unpacked", transient=True, log=unpacked.stderr)
-            return
-        with mirror(self.source.repo, self.cache, self.activity) as repository:
-            repository.require(self.source.commit, self.source.ref)
-            if self.source.base:
-                repository.require(self.source.base)
-            repository.check_out(self.source.commit, into, addresses_from=self.source.base)
+        else:
+            with mirror(self.source.repo, self.cache, self.activity) as repository:
+                repository.require(self.source.commit, self.source.ref)
+                if self.source.base:
+                    repository.require(self.source.base)
+                repository.check_out(self.source.commit, into, addresses_from=self.source.base)
+        self.trusted = not self.source.base and not os.path.lexists(into / UNTRUSTED)
 
     def _execute(self, sandbox: Sandbox, tree: Path, argv: Sequence[str]) -> str:
         self.activity.report(f"building {self.source.commit[:10]}")
         sandbox.directory = sandbox.mount(tree, CHECKOUT, writable=True)
         sandbox.env["SETUPTOOLS_SCM_PRETEND_VERSION"] = self.version
         ccache = self._enable_ccache(sandbox) if self.trusted else None
-        timeout = self.source.budget or self.environments.settings.build_hours * 3600
+        timeout = self.source.budget or self.settings.build_hours * 3600
         execution = supervise(sandbox, argv, timeout, self.activity, also_counted=[tree.parent], steps_aside=True)
         if ccache:
             self.cache.measure(ccache)

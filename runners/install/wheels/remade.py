@@ -1,8 +1,8 @@
 """Wheels for releases that uv cannot take as they are: an sdist is built, and refused metadata is mended."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -22,7 +22,7 @@ from runners.install.installed import Installed
 from runners.install.interpreters import Interpreter
 from runners.install.wheels.tags import tag_ranks
 from runners.sandbox.bubblewrap import Sandbox
-from runners.sandbox.supervisor import new_sandbox, supervise
+from runners.sandbox.supervisor import supervise
 from runners.settings import RunnerSettings
 
 BUILD_SECONDS = 900
@@ -30,24 +30,15 @@ OLDEST_TOOLS = "2020-01-01T00:00:00Z"  # much older setuptools lack the interfac
 UNPACK = "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])"
 
 
+@dataclass(frozen=True)
 class Remade:
-    def __init__(
-        self,
-        wanted: Environment,
-        python: Interpreter,
-        install: Callable[[Environment], Installed],
-        keep: Callable[[str, Callable[[Path], None]], Path],
-        settings: RunnerSettings,
-        cache: Cache,
-        activity: Activity,
-    ) -> None:
-        self.wanted = wanted
-        self.python = python
-        self.install = install
-        self.keep = keep
-        self.settings = settings
-        self.cache = cache
-        self.activity = activity
+    wanted: Environment
+    python: Interpreter
+    install: Callable[[Environment], Installed]
+    keep: Callable[[str, Callable[[Path], None]], Path]
+    settings: RunnerSettings
+    cache: Cache
+    activity: Activity
 
     def installable(self, package: Package) -> Package:
         """The package itself, or a local wheel that was made from it."""
@@ -113,13 +104,6 @@ class Remade:
                     raise
 
     def _build_with(self, tools: Environment, package: Package, archive: Path) -> Path:
-        @contextmanager
-        def with_tools(requires: Sequence[str]) -> Iterator[tuple[Installed, Sandbox]]:
-            builder = self.install(tools.model_copy(update={"requires": tuple(requires)}))
-            with new_sandbox(self.settings) as sandbox:
-                builder.enter(sandbox)
-                yield builder, sandbox
-
         def execute(sandbox: Sandbox, tree: Path, argv: Sequence[str]) -> str:
             self.activity.report(f"building {package.name} {package.version} from its sdist")
             sandbox.directory = sandbox.mount(tree, "/source", writable=True)
@@ -135,12 +119,13 @@ class Remade:
         for folder in (unpacked, output):
             remove_tree(folder)
         unpacked.mkdir()
-        with with_tools(()) as (builder, sandbox):  # an archive's names can point anywhere
+        builder = self.install(tools)
+        with builder.sandbox(self.settings) as sandbox:  # an archive's names can point anywhere
             seen = sandbox.mount(archive, f"/repro/{archive.name}")
             execute(sandbox, unpacked, [str(builder.executable), "-c", UNPACK, seen])
         folders = [path for path in unpacked.iterdir() if path.is_dir() and not path.is_symlink()]
         tree = folders[0] if len(folders) == 1 and not (unpacked / "setup.py").exists() else unpacked
-        wheel = building.build_wheel(tree, output, with_tools, execute)
+        wheel = building.build_wheel(tree, output, tools, self.install, self.settings, execute)
         if canonicalize_name(wheel.name.split("-")[0]) != canonicalize_name(package.name):
             raise Unavailable(f"the sdist of {package.name} builds another package")
         return wheel

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -24,8 +24,10 @@ from runners.activity import Activity
 from runners.cache.entries import Cache
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
+from runners.install.installed import Resolution
 from runners.install.interpreters import Interpreter
 from runners.install.wheels.cut_offs import CutOffs
+from runners.install.wheels.remade import Remade
 from runners.known import requirement_name
 from runners.tools import run_tool
 
@@ -50,23 +52,11 @@ TRANSIENT = re.compile(
 
 
 @dataclass(frozen=True)
-class Resolution:
-    packages: tuple[Package, ...]
-    notes: tuple[str, ...] = ()
-
-
-class Remaker(Protocol):
-    def installable(self, package: Package) -> Package: ...
-
-    def find(self, name: str, bounds: SpecifierSet) -> Package | None: ...
-
-
 class Uv:
-    def __init__(self, cache: Cache, python: Interpreter, remade: Remaker, activity: Activity) -> None:
-        self.cache = cache
-        self.python = python
-        self.remade = remade
-        self.activity = activity
+    cache: Cache
+    python: Interpreter
+    remade: Remade
+    activity: Activity
 
     def resolve(self, wanted: Environment) -> Resolution:
         """Dependencies as of `wanted.as_of`. The cut-off spares only what cannot be had without that."""
@@ -242,7 +232,7 @@ def _resolution(locked: list[dict[str, Any]], files: dict[str, Package], relaxed
         elif package.name in relaxed:
             notes.append(f"{package.name} has no usable wheel of the build's date; {package.version} was used")
         packages.append(given or package)
-    return Resolution(tuple(packages), tuple(notes))
+    return Resolution(packages=tuple(packages), notes=tuple(notes))
 
 
 def _best_wheel(entry: dict[str, Any]) -> dict[str, Any]:

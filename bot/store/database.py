@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,6 +48,10 @@ class Database:
         rows = self.all(sql, *parameters)
         return rows[0][0] if rows else None
 
+    def models(self, model: type[M], sql: str, *parameters: Any) -> list[M]:
+        """From a column of JSON."""
+        return [found for (text,) in self.all(sql, *parameters) if (found := readable(model, text))]
+
     def mark(self, name: str) -> Any:
         return self.value("SELECT value FROM marks WHERE name = ?", name)
 
@@ -78,15 +82,13 @@ class Database:
             self._connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT;")
 
 
-def readable(model: type[M], stored: Iterable[str | None]) -> list[M]:
+def readable(model: type[M], stored: str | None) -> M | None:
     """One row that does not validate must not hide the others."""
-    found = []
-    for text in filter(None, stored):
-        try:
-            found.append(model.model_validate_json(text))
-        except ValueError:
-            log.error("a stored %s cannot be read, and is passed over", model.__name__.lower())
-    return found
+    try:
+        return model.model_validate_json(stored) if stored else None
+    except ValueError:
+        log.error("a stored %s cannot be read, and is passed over", model.__name__.lower())
+        return None
 
 
 def explain(error: sqlite3.Error) -> str:

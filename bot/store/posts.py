@@ -63,17 +63,16 @@ class Posts:
         self.database = database
 
     def get(self, key: str) -> Post | None:
-        stored = self.database.value("SELECT post FROM posts WHERE key = ?", key)
-        return next(iter(readable(Post, [stored])), None)
+        return readable(Post, self.database.value("SELECT post FROM posts WHERE key = ?", key))
 
     def on_issue(self, repository: str, number: int) -> list[Post]:
         """Oldest first."""
         sql = "SELECT post FROM posts WHERE repo = ? AND number = ? ORDER BY rowid"
-        return readable(Post, (row[0] for row in self.database.all(sql, repository, number)))
+        return self.database.models(Post, sql, repository, number)
 
     def checks_of(self, repository: str, sha: str) -> list[Post]:
         sql = "SELECT post FROM posts WHERE key >= ?1 AND key < ?1 || '~' ORDER BY rowid"
-        return readable(Post, (row[0] for row in self.database.all(sql, f"check:{repository}:{sha}:")))
+        return self.database.models(Post, sql, f"check:{repository}:{sha}:")
 
     def put(self, post: Post) -> None:
         """Replaces what the post says, and keeps its place on GitHub."""

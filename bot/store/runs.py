@@ -92,11 +92,10 @@ class Runs:
         if posted:
             return Issue(repository=posted[0][0], number=posted[0][1])
         sql = "SELECT json_extract(task, '$.issue') FROM tasks WHERE run_id = ? AND json_valid(task)"
-        return next(iter(readable(Issue, [self.database.value(sql, run_id)])), None)
+        return readable(Issue, self.database.value(sql, run_id))
 
     def finding(self, run_id: str) -> Finding | None:
-        stored = self.database.value("SELECT finding FROM findings WHERE run_id = ?", run_id)
-        return next(iter(readable(Finding, [stored])), None)
+        return readable(Finding, self.database.value("SELECT finding FROM findings WHERE run_id = ?", run_id))
 
     def save_finding(self, finding: Finding) -> None:
         with self.database.transaction():
@@ -186,8 +185,8 @@ class Runs:
 
     def progress(self, run_id: str) -> dict[str, Progress]:
         """What its probes last said of themselves, by their id. It is no evidence, and goes when the run ends."""
-        stored = readable(_Live, [self.database.mark(f"progress {run_id}")])
-        return stored[0].probes if stored else {}
+        stored = readable(_Live, self.database.mark(f"progress {run_id}"))
+        return stored.probes if stored else {}
 
     def save_progress(self, run_id: str, probes: Mapping[str, Progress]) -> None:
         self.database.execute(

@@ -36,15 +36,13 @@ class Watches:
         self.database = database
 
     def all(self) -> list[Watch]:
-        return readable(Watch, (row[0] for row in self.database.all("SELECT watch FROM watches")))
+        return self.database.models(Watch, "SELECT watch FROM watches")
 
     def of(self, repository: str) -> list[Watch]:
-        rows = self.database.all("SELECT watch FROM watches WHERE repo = ?", repository)
-        return readable(Watch, (row[0] for row in rows))
+        return self.database.models(Watch, "SELECT watch FROM watches WHERE repo = ?", repository)
 
     def get(self, key: str) -> Watch | None:
-        stored = self.database.value("SELECT watch FROM watches WHERE key = ?", key)
-        return next(iter(readable(Watch, [stored])), None)
+        return readable(Watch, self.database.value("SELECT watch FROM watches WHERE key = ?", key))
 
     def put(self, watch: Watch) -> None:
         self.database.execute(
@@ -55,7 +53,7 @@ class Watches:
         self.database.execute("DELETE FROM watches WHERE key = ?", key)
 
     def repositories(self) -> list[Repository]:
-        return readable(Repository, (row[0] for row in self.database.all("SELECT repository FROM repositories")))
+        return self.database.models(Repository, "SELECT repository FROM repositories")
 
     def repository(self, name: str) -> Repository | None:
         stored = self.database.value("SELECT repository FROM repositories WHERE name = ?", name)

@@ -35,7 +35,7 @@ class Admission:
 
     def admit(self, item: Item) -> Admitted:
         runs, key, stamp = self.session.runs, f"sweep:{self.name}:{item.source}", f"{item.stamp} {self.options}"
-        mark = next(iter(readable(_Mark, [runs.database.mark(key)])), _Mark(stamp=""))
+        mark = readable(_Mark, runs.database.mark(key)) or _Mark(stamp="")
         if mark.problem and mark.stamp == stamp:
             raise BadInput(mark.problem)
         earlier = runs.get(mark.run_id)

@@ -16,9 +16,8 @@ MESSAGE = "A sweep of this repository's issues ran this report."
 class Posting:
     def __init__(self, issues: Issues) -> None:
         self.issues, self.context = issues, issues.context
-        self.waiting: deque[Post] = deque()
+        self.waiting: deque[tuple[Post, str]] = deque()  # each with its run
         self.released: dict[str, float] = {}  # when, by key; without those that were no news
-        self._runs: dict[str, str] = {}
         self._undecided: list[str] = []
         self._allowance = Allowance(self.context.database, "sweep-posts", POSTS_BY_SECONDS)
         self._began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -39,17 +38,16 @@ class Posting:
             unapproved=True,
             stamp=self._began,
         )
-        self.waiting.append(post)
-        self._runs[post.key] = run.id
+        self.waiting.append((post, run.id))
 
     def release(self) -> None:
         self._give_back_unused()
         now = time.time()
         if not self.waiting or not self._allowance.take(now):
             return
-        post = self.waiting.popleft()
+        post, run_id = self.waiting.popleft()
         with self.context.database.transaction():
-            self.context.runs.attach(self._runs.pop(post.key), post.key)
+            self.context.runs.attach(run_id, post.key)
             self.context.posts.put(post)
         self.released[post.key] = now
         self._undecided.append(post.key)

@@ -119,27 +119,26 @@ def compare(
     # Rounding loses a few of the last digits; a bug loses half of them or more.
     allowed = max(math.sqrt(EPSILON.get(precision, 0)) * scale, TOLERANCES.get(precision, (0, 0))[1] / 10)
     kind: Any = "equal" if not error.any() else "rounding" if error.max() <= allowed else "bug"
-    distances, culpable = _distances(one, other, references, finite, allowed), None
+    distances = _distances(one, other, references, finite, allowed)
+    culpable: Literal["first", "second"] | None = None
     if distances and kind == "bug":
         if max(distances) > LOPSIDED * min(distances):
             culpable = "first" if distances[0] > distances[1] else "second"
         elif max(distances) <= ILL_CONDITIONED * scale:
             kind = "rounding"
-    return Difference.model_validate(
-        {
-            "name": name,
-            "kind": kind,
-            "elements": finite.size,
-            "mismatched_share": int((error > atol + rtol * size).sum()) / max(1, finite.size),
-            "max_absolute": error.max(initial=0),
-            "max_relative": relative.max(initial=0),
-            "rtol": rtol,
-            "atol": atol,
-            "passing_rtol": needed_rtol.max(initial=0),
-            "passing_atol": (error - rtol * size).max(initial=0),
-            "distances": distances,
-            "culpable": culpable,
-        }
+    return Difference(
+        name=name,
+        kind=kind,
+        elements=finite.size,
+        mismatched_share=int((error > atol + rtol * size).sum()) / max(1, finite.size),
+        max_absolute=error.max(initial=0),
+        max_relative=relative.max(initial=0),
+        rtol=rtol,
+        atol=atol,
+        passing_rtol=needed_rtol.max(initial=0),
+        passing_atol=(error - rtol * size).max(initial=0),
+        distances=distances,
+        culpable=culpable,
     )
 
 

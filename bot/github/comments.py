@@ -14,7 +14,7 @@ from bot.github.marker import is_ours
 from bot.github.reports import read_report
 from bot.github.standing import is_shown
 from bot.model.task import Task
-from bot.reading.command import looks_like_command, may_hold_command
+from bot.reading.command import looks_like_command, may_hold_command, parse_command
 from bot.reading.reader import Draft, prose_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
@@ -71,11 +71,7 @@ def on_issue_comment(context: GitHubContext, payload: Mapping[str, Any]) -> None
     elif known and known.digest in order.digests:  # only the prose was edited
         context.posts.put(known.model_copy(update={"stamp": post.stamp, "digest": order.digests[0]}))
     else:
-        carried = _Order(context, payload, post.model_copy(update={"digest": order.digests[0]}), body)
-        try:
-            carried.carry_out(bounded(texts.command_name, order.line))
-        except BadInput as error:
-            context.refuse(carried.post, error)
+        _Order(context, payload, post.model_copy(update={"digest": order.digests[0]}), body).answer(order.line)
 
 
 def give_up(context: GitHubContext, payload: Mapping[str, Any], message: str) -> None:
@@ -93,11 +89,7 @@ def give_up(context: GitHubContext, payload: Mapping[str, Any], message: str) ->
 
 def run_issue(context: GitHubContext, payload: Mapping[str, Any], post: Post) -> None:
     """What a bare `/repro` from the payload's sender would do."""
-    order = _Order(context, payload, post, "/repro")
-    try:
-        order.carry_out("run")
-    except BadInput as error:
-        context.refuse(order.post, error)
+    _Order(context, payload, post, "/repro").answer(line="")
 
 
 def _post_for(payload: Mapping[str, Any]) -> Post:
@@ -132,7 +124,14 @@ class _Order:
         self.issue = self.payload["issue"]
         self.number: int = self.issue["number"]
 
-    def carry_out(self, command: str) -> None:
+    def answer(self, line: str) -> None:
+        """`line` is what follows `/repro`."""
+        try:
+            self._carry_out(bounded(parse_command, line).name)
+        except BadInput as error:
+            self.context.refuse(self.post, error)
+
+    def _carry_out(self, command: str) -> None:
         self.post = self.post.model_copy(update={"command": command})
         match command:
             case "help":
@@ -228,13 +227,13 @@ class _Order:
         self._start(tasks, settings)
 
     def _rerun(self) -> None:
-        runs = [run for run in self.context.commanded_runs(self.repository, self.number) if run.post != self.post.key]
-        if not runs:
+        history = self.context.history(self.repository, self.number)
+        earlier = [post for post, _ in history if post.command and post.key != self.post.key]
+        if not earlier:
             raise BadInput("There is no earlier run here to repeat.", "/repro")
-        last = [run for run in runs if run.post == runs[-1].post]
+        last = self.context.runs.of_post(earlier[-1].key)
         tasks = [self.context.runs.task(run.id).model_copy(update={"seed": secrets.randbelow(2**30)}) for run in last]
-        earlier = self.context.posts.get(str(last[0].post))
-        self.post = self.post.model_copy(update={"own_script": bool(earlier and earlier.own_script)})
+        self.post = self.post.model_copy(update={"own_script": earlier[-1].own_script})
         self._start(tasks, self.context.settings(self.repository))
 
     def _retract(self) -> None:

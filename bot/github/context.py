@@ -213,14 +213,10 @@ class GitHubContext:
         posts.sort(key=lambda post: (post.stamp != DELETED, post.stamp))
         return [(post, run) for post in posts for run in self.runs.of_post(post.key)]
 
-    def commanded_runs(self, repository: Repository, number: int) -> list[Run]:
-        """Those that someone with rights asked for on this issue, oldest first."""
-        return [run for post, run in self.history(repository, number) if post.command]
-
     def approved(self, repository: Repository, number: int, *, besides: str | None = None) -> Approved | None:
         """The last recipe that someone with rights ran on this issue, and did not withdraw."""
-        for run in reversed(self.commanded_runs(repository, number)):
-            if run.state in ("open", "done") and run.post != besides and (post := self.posts.get(str(run.post))):
+        for post, run in reversed(self.history(repository, number)):
+            if post.command and post.key != besides and run.state in ("open", "done"):
                 with suppress(ValidationError):
                     return Approved(run, post, self._smallest(run))
         return None

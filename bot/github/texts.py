@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.reading.command import command_line, parse_command
+from bot.reading.command import command_line
 from bot.reading.markdown import blocks, without_code_spans
 from bot.reading.reader import Draft, read_markdown
 from bot.recipe.errors import BadInput, validate
@@ -34,10 +34,6 @@ def read_order(body: str) -> Order | None:
         hashlib.sha256(text.encode()).hexdigest() for text in (json.dumps([line, code]), repr((line, code)))
     )
     return Order(line, (first, second))
-
-
-def command_name(line: str) -> str:
-    return parse_command(line).name
 
 
 def own_draft(body: str) -> Draft:

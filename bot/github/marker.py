@@ -5,22 +5,19 @@ from contextlib import suppress
 
 from bot.github.said import Said
 
+OPENING = "<!-- reprobot"
 SAID = re.compile(r"<!-- reprobot (\w+) [^>\n]*--><!-- said (\{[^>\n]{0,500}\}) -->")
 
 
-def prefix(nonce: str) -> str:
-    return f"<!-- reprobot {nonce} "
-
-
-def is_ours(body: str | None) -> bool:
-    """With a token the bot is a user like any other, so this is what tells its comments and issues."""
-    return (body or "").startswith(prefix("").rstrip())
+def is_ours(body: str | None, nonce: str | None = None) -> bool:
+    """With a token the bot is a user like any other, so this is what tells its posts, or the one with this nonce."""
+    return (body or "").startswith(f"{OPENING} {nonce} " if nonce else OPENING)
 
 
 def marker(nonce: str, run_id: str | None = None, page: str | None = None, said: Said | None = None) -> str:
     fields = "".join(f"{name}={value} " for name, value in (("run", run_id), ("page", page)) if value)
     verdict = f"<!-- said {said.model_dump_json(exclude_defaults=True)} -->" if said else ""
-    return f"{prefix(nonce)}{fields}-->{verdict}"
+    return f"{OPENING} {nonce} {fields}-->{verdict}"
 
 
 def said_in(body: str | None) -> tuple[str, Said] | None:

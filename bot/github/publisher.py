@@ -16,7 +16,7 @@ from bot.github.client import GitHubError, Paused, backoff
 from bot.github.content import Content, content_of, unshowable
 from bot.github.context import GitHubContext
 from bot.github.labels import label_stage, relabel
-from bot.github.marker import prefix
+from bot.github.marker import is_ours
 from bot.github.said import is_news
 from bot.github.standing import is_shown
 from bot.github.thread import read_thread
@@ -145,7 +145,7 @@ class Publisher:
     def _comment(self, post: Post, published: Published, content: Content) -> None:
         with self.client.repo(post.repository) as repo:
             issue = repo.get_issue(post.number or 0)
-            ours = (comment.id for comment in issue.get_comments() if _is_ours(post, comment.body))
+            ours = (comment.id for comment in issue.get_comments() if is_ours(comment.body, post.nonce))
             if existing := self._create_once(post, published, ours, lambda: issue.create_comment(content.body).id):
                 try:
                     issue.get_comment(existing).edit(content.body)
@@ -158,7 +158,7 @@ class Publisher:
         title, body = (post.title or "")[:200], content.body
         since = datetime.fromtimestamp(self.context.runs.of_post(post.key)[0].created - 3600, UTC)
         with self.client.repo(post.repository) as repo:
-            ours = (issue.number for issue in repo.get_issues(state="all", since=since) if _is_ours(post, issue.body))
+            ours = (each.number for each in repo.get_issues(state="all", since=since) if is_ours(each.body, post.nonce))
             if existing := self._create_once(post, published, ours, lambda: repo.create_issue(title, body).number):
                 repo.get_issue(existing).edit(title, body)
 
@@ -188,7 +188,3 @@ class Publisher:
             with self.client.repo(post.repository) as repo:
                 commit = repo.get_commit(str(post.sha))
                 commit.create_status(state, content.page or NotSet, content.title, str(post.title))
-
-
-def _is_ours(post: Post, body: str | None) -> bool:
-    return (body or "").startswith(prefix(post.nonce))

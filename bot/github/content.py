@@ -47,10 +47,9 @@ class Content:
 
 
 def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
-    unstarted = no_verdict()
     findings = [
         context.runs.finding(run.id)
-        or Finding(run_id=run.id, verdict=unstarted, done=False, name=context.runs.task(run.id).name)
+        or Finding(run_id=run.id, verdict=no_verdict(), done=False, name=context.runs.task(run.id).name)
         for run in runs
     ]
     blocks: list[Block] = [Paragraph([post.message])] if post.message else []
@@ -61,7 +60,7 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     going = [run for run in runs if run.state == "open"]
-    now = {run.id: Now.of(run.created, context.runs.records(run.id).values(), coarse=True) for run in going}
+    now = {run.id: Now.of(run.created, context.runs.records(run.id), progress={}, coarse=True) for run in going}
     composed = compose_checks(findings, now) if is_check else compose(findings[0], now=now.get(runs[0].id))
     report = with_state(state, findings[0], composed)
     if state == "open" and post.job:  # nothing there can report progress

@@ -3,11 +3,11 @@
 import math
 import statistics
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.builds.model import short
-from bot.model.finding import Finding, Search
+from bot.model.finding import Decision, Finding, Search
 from bot.model.target import Record, Target
 from bot.present.document import Block, Bullets, Code, Paragraph, Strong, as_last_seen
 from bot.present.metrics import figure
@@ -61,16 +61,13 @@ class Now:
     coarse: bool = False  # for a comment, whose text should not change with every second
 
     @classmethod
-    def of(cls, created: float, records: Iterable[Record], *, coarse: bool = False) -> "Now":
-        in_hand = [InHand(record.target, record.purpose) for record in records if not record.result]
-        return cls(time.time() - created, in_hand, coarse)
-
-    @classmethod
-    def heard(cls, created: float, records: Mapping[str, Record], progress: Mapping[str, Progress]) -> "Now":
+    def of(
+        cls, created: float, records: Mapping[str, Record], progress: Mapping[str, Progress], *, coarse: bool = False
+    ) -> "Now":
         """With what each probe has said of itself. Both mappings are by the probe's id."""
         going = {probe_id: record for probe_id, record in records.items() if not record.result}
         in_hand = [InHand(each.target, each.purpose, progress.get(probe_id)) for probe_id, each in going.items()]
-        return cls(time.time() - created, in_hand)
+        return cls(time.time() - created, in_hand, coarse)
 
 
 def status(finding: Finding, now: Now | None) -> list[Block]:
@@ -143,17 +140,16 @@ def duration(seconds: float) -> str:
 
 
 def _in_hand(finding: Finding, now: Now | None) -> Sequence[InHand]:
-    return now.in_hand if now else [_traced(finding, at) for at, each in enumerate(finding.trace) if not each.outcome]
+    return now.in_hand if now else [_traced(each) for each in finding.trace if not each.outcome]
 
 
-def _traced(finding: Finding, position: int) -> InHand:
-    decision = finding.trace[position]
+def _traced(decision: Decision) -> InHand:
     return InHand(Target(decision.build, decision.device, decision.variant, decision.twist), decision.reason)
 
 
 def _latest(finding: Finding, now: Now | None) -> InHand | None:
     in_hand = _in_hand(finding, now)
-    return in_hand[-1] if in_hand else _traced(finding, -1) if finding.trace else None
+    return in_hand[-1] if in_hand else _traced(finding.trace[-1]) if finding.trace else None
 
 
 def _line(probe: InHand) -> str:

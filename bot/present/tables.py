@@ -38,13 +38,7 @@ def results_table(finding: Finding, rows: Sequence[Row], names: Sequence[str], *
     columns.sort(key=lambda column: column != (finding.verdict.device, finding.verdict.variant))
     marks, digits = Marks(finding), {name: metrics.digits_for(finding, name) for name in names}
     several_devices = len({device for device, _ in columns}) > 1
-    header = [
-        "commit"
-        if rows[0].kind == "commit"
-        else "environment"
-        if rows[0].kind == "environment"
-        else finding.package or "build"
-    ]
+    header = [rows[0].kind if rows[0].kind in ("commit", "environment") else finding.package or "build"]
     for device, variant in columns:
         name = " ".join(filter(None, [device if several_devices or not variant else None, variant]))
         header += [name, *(f"{metric} ({name})" if len(columns) > 1 else metric for metric in names)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from bot.builds.model import short
-from bot.model.finding import Boundary, Comparison, Culprit, Finding, Verdict, check_outcome
+from bot.model.finding import Boundary, Comparison, Culprit, Finding, Row, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
 from bot.present.compiler import compiler_sentences
@@ -52,28 +52,28 @@ def title(finding: Finding) -> str:
         what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
+    bad = _build(finding, verdict.first_bad or verdict.newest)
+    subject = "Behaviour" if finding.shown else "Output"
     match verdict.kind:
         case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":
             return f"Fixed on main{where}, not yet released"
         case "regression" if _kind_of(finding, verdict.first_bad) == "main" and not verdict.first_fixed:
             return f"Broken on main only{where}"
         case "changed" if _kind_of(finding, verdict.after) == "main":
-            return f"{'Behaviour' if finding.shown else 'Output'} changed on main{where}, not yet released"
+            return f"{subject} changed on main{where}, not yet released"
         case "regression" if _is_range(verdict) and not verdict.first_fixed:
             return (
                 f"Regression between {_build(finding, verdict.last_good)} and {short(verdict.first_bad or '')}{where}"
             )
         case "regression" if _only_rounding(finding):
-            return (
-                f"Rounding exceeds the tolerance from {_build(finding, verdict.first_bad or verdict.newest)} on{where}"
-            )
+            return f"Rounding exceeds the tolerance from {bad} on{where}"
         case "regression":
-            return f"Regression in {_build(finding, verdict.first_bad or verdict.newest)}{where}"
+            return f"Regression in {bad}{where}"
         case "fixed":
             upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
             return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
         case "changed":
-            return f"{'Behaviour' if finding.shown else 'Output'} changed in {_build(finding, verdict.after)}{where}"
+            return f"{subject} changed in {_build(finding, verdict.after)}{where}"
         case "always_fails" if _other_devices(finding, "not_reproduced"):
             return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
         case "always_fails":
@@ -86,11 +86,9 @@ def headline(finding: Finding) -> list[Span]:
     details = [] if finding.mode == "check" else _span(finding)
     details += [sentence(say(verdict.reason))] if verdict.reason else []
     details += compiler_sentences(finding)
-    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant) and b.metric]
+    own = [each for each in finding.boundaries if _same_column(each, verdict) and each.metric]
     details += [_metric_step(finding, boundary) for boundary in own[:4]]
-    details += [
-        _other_verdict(finding, other) for other in finding.verdicts if other != verdict and _differs(other, verdict)
-    ]
+    details += [_other_verdict(finding, other) for other in finding.verdicts if not _same_column(other, verdict)]
     if verdict.confidence and not finding.culprit and (own or (verdict.reason and verdict.reason.code == "flaky")):
         details.append(f"Confidence {percent(verdict.confidence)}.")
     return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *map(say, verdict.limits)))]
@@ -98,8 +96,7 @@ def headline(finding: Finding) -> list[Span]:
 
 def range_reached(finding: Finding) -> str:
     """For a search that was stopped: the narrowest change that it had seen."""
-    verdict = finding.verdict
-    own = [b for b in finding.boundaries if (b.device, b.variant) == (verdict.device, verdict.variant)]
+    own = [each for each in finding.boundaries if _same_column(each, finding.verdict)]
     if not own:
         return ""
     before, after = short(own[-1].before), short(own[-1].after)
@@ -146,13 +143,9 @@ def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
     if culprit.commit:
         spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
         spans += [" ", Verbatim(culprit.subject)] if culprit.subject else []
-        if culprit.pull_request and finding.web_url:
-            spans += [
-                " from ",
-                Link(f"pull request {culprit.pull_request}", f"{finding.web_url}/pull/{culprit.pull_request}"),
-            ]
-        elif culprit.pull_request:
-            spans.append(f" from pull request {culprit.pull_request}")
+        if pull := culprit.pull_request:
+            name = f"pull request {pull}"
+            spans += [" from ", Link(name, f"{finding.web_url}/pull/{pull}") if finding.web_url else name]
         spans.append(".")
     elif culprit.commits:
         spans += [
@@ -230,9 +223,7 @@ def _span(finding: Finding) -> list[str]:
 def _metric_step(finding: Finding, boundary: Boundary) -> str:
     """With the table's own figures, unless they are too noisy to show the change."""
     old, new = boundary.levels or (0, 0)
-    rows = [
-        row for row in finding.rows if (row.device, row.variant, row.twist) == (boundary.device, boundary.variant, None)
-    ]
+    rows = [row for row in finding.rows if _same_column(row, boundary) and row.twist is None]
     means = {row.build: row.metrics[str(boundary.metric)].mean for row in rows if boundary.metric in row.metrics}
     before, after = means.get(boundary.before, old), means.get(boundary.after, new)
     old, new = (before, after) if (after - before) * (new - old) > 0 else (old, new)
@@ -244,8 +235,8 @@ def _metric_step(finding: Finding, boundary: Boundary) -> str:
     )
 
 
-def _differs(other: Verdict, lead: Verdict) -> bool:
-    return (other.device, other.variant) != (lead.device, lead.variant)
+def _same_column(one: Verdict | Boundary | Row, other: Verdict | Boundary) -> bool:
+    return (one.device, one.variant) == (other.device, other.variant)
 
 
 def _other_devices(finding: Finding, kind: str) -> list[str]:

@@ -130,7 +130,7 @@ def evidence(runs: Runs, run: Run, blobs: Blobs, saving: Saving | None) -> str:
     """The markup of all that lies between a page's header and its footer."""
     records = runs.records(run.id)
     finding = in_detail(_finding(runs, run), records.values())
-    now = Now.heard(run.created, records, runs.progress(run.id)) if run.state == "open" else None
+    now = Now.of(run.created, records, runs.progress(run.id)) if run.state == "open" else None
     composed = [each for each in compose(finding, whole=True, now=now) if not _is_script(each)]
     blocks = with_state(run.state, finding, composed)
     recipe = about.recipe_fold(runs.task(run.id), finding.script)

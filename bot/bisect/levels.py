@@ -146,7 +146,7 @@ class _Line:
                 first, last = self._range()
                 wide = [gap for gap in (first, last - 1) if 4 * self._width(gap) > positions[last] - positions[first]]
                 return next((self._cut(gap) for gap in wide if gap in new), [])
-            if not reruns or self._fewest_runs() >= 2:
+            if not reruns or all(tally.runs >= 2 for tally in self.tallies):
                 return []
             return level_up(self.samples, positions, "shape", policy)
         unsure = [step for step in self.steps if step.best in new or self.held[step.best, step.best + 1] < CONFIDENT]
@@ -228,6 +228,3 @@ class _Line:
 
     def _width(self, gap: int) -> int:
         return self.positions[gap + 1] - self.positions[gap]
-
-    def _fewest_runs(self) -> int:
-        return min(tally.runs for tally in self.tallies)

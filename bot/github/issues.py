@@ -52,13 +52,12 @@ class Issues:
         host = (address["host"] or "github.com").lower().removeprefix("www.")
         if host != "github.com" and context.config.github_api_url == "https://api.github.com":
             raise BadInput(f"`{host}` is not github.com. For GitHub Enterprise, set REPROBOT_GITHUB_API_URL.")
-        self.context, self.repository = context, Repository(name=address["name"])
+        name, installation = address["name"], None
         if context.client.is_app:
             with context.client.app() as app:
-                self.repository = Repository(
-                    name=address["name"], installation=app.get_repo_installation(*address["name"].split("/")).id
-                )
-        self.repository = repository_of({"installation": {"id": self.repository.installation}}, self._get("")[1])
+                installation = app.get_repo_installation(*name.split("/")).id
+        self.context, self.repository = context, Repository(name=name, installation=installation)
+        self.repository = repository_of({"installation": {"id": installation}}, self._get("")[1])
         settings = context.settings(self.repository)
         package = settings.package or self._declared_name()
         self.settings = settings.model_copy(update={"package": package}) if package else settings

@@ -73,13 +73,14 @@ class Settings(Fields):
 
     @model_validator(mode="after")
     def _starts_nothing_by_itself(self) -> Self:
-        if any(self.triages_on(self.label(kind) or "") for kind in get_args(VerdictKind)):
+        if any(map(self.triages_on, self.verdict_labels.values())):
             raise ValueError("`auto_triage` cannot be the label of a verdict, since each run would start another")
         return self
 
     @property
     def verdict_labels(self) -> dict[str, str]:
-        return {kind: label for kind in get_args(VerdictKind) if (label := self.label(kind))}
+        usual = {kind: f"repro: {kind.replace('_', ' ')}" for kind in get_args(VerdictKind)}
+        return {kind: label for kind, label in (usual | self.labels).items() if label}
 
     @property
     def labelling(self) -> dict[str, dict[str, str]]:
@@ -92,6 +93,3 @@ class Settings(Fields):
     @property
     def defaults(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(Fields.model_fields), exclude_unset=True)
-
-    def label(self, kind: VerdictKind) -> str | None:
-        return self.labels.get(kind, f"repro: {kind.replace('_', ' ')}") or None

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from bot.reading.snippets import TIMED
 from bot.recipe import code
-from bot.shrink.trees import LINE_CHARS, is_print, rewrite, statements_in
+from bot.shrink.trees import LINE_CHARS, Imports, is_print, rewrite, statements_in
 
 ASSERTION = "AssertionError"
 MAX_PRINTS = 8
@@ -72,7 +72,7 @@ def showing(statement: str, output: str, shown: Sequence[str], *, right: bool) -
     """Assertions that a statement prints or shows this value, or if it is not the `right` one, that it does not."""
     operator = "==" if right else "!="
     match code.statements(statement):
-        case [ast.Expr(ast.Call(_, values)) as node] if is_print(node):
+        case [ast.Expr(ast.Call(ast.Name("print"), values))]:
             yield from _printing(values, output.removesuffix("\n"), operator)
         case [ast.Expr(value)] if shown and not output:
             yield from _literally(value, shown[0], operator)
@@ -131,7 +131,7 @@ def costing(script: str, measure: str, bound: float) -> Check:
 
 def after_imports(script: str, lines: str) -> str:
     body = code.statements(script)
-    at = next((at for at, each in enumerate(body) if not isinstance(each, ast.Import | ast.ImportFrom)), len(body))
+    at = next((at for at, each in enumerate(body) if not isinstance(each, Imports)), len(body))
     return joined(*map(ast.unparse, body[:at]), lines, *map(ast.unparse, body[at:]))
 
 
@@ -223,8 +223,7 @@ def against_eager(script: str, aspect: str) -> list[Check]:
     """With a stand-in for `torch.compile` that fails where a call departs from eager."""
     if aspect in ("raises", "mutation", "gradients") or "torch.compile" not in script:
         return []
-    body = EAGER_RAISES if aspect == "does_not_raise" else BOTH_SIDES.format(aspect == "strides")
+    both_sides = BOTH_SIDES.format(aspect == "strides")
+    body, error = (EAGER_RAISES, "SystemExit") if aspect == "does_not_raise" else (both_sides, ASSERTION)
     own = script.replace("torch.compile(", "checked_compile(").replace("@torch.compile\n", "@checked_compile\n")
-    return [
-        Check(after_imports(own, AGAINST_EAGER.format(body)), "SystemExit" if aspect == "does_not_raise" else ASSERTION)
-    ]
+    return [Check(after_imports(own, AGAINST_EAGER.format(body)), error)]

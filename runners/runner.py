@@ -159,6 +159,7 @@ class Runner:
             with self._staged(probe, installed, activity) as stage:
                 bench = stage.bench
                 caches.copy(warmed, bench.file("tmp"))
+                caches.announce(warmed, bench.sandbox)
                 start = partial(supervise, bench.sandbox, stage.argv, probe.timeout, activity)
                 ending = self._follow(bench, activity, lambda stop: start(should_stop=stop))
         return ending.fields | {"forked": bool(warm)} | self._circumstances(bench, ending, activity)

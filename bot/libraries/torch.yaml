@@ -58,11 +58,23 @@ heavy_modules:
 reseeds: {torch: torch.default_generator.seed()}
 caches:
   used_by: [torch.compile, compile, torch._inductor, torch._dynamo.optimize]
-  cold_for: '(?i)codecache|fresh_\w*cache|cache_(dir|artifact)|(graph|autograd)_cache|disable_caches|precompile|torchinductor_\w*/'
+  cold_for: '(?i)codecache|fresh_\w*cache|cache_(dir|artifact)|(graph|autograd)_cache|disable_caches|precompile|vec_?isa|\bcxx\b|torchinductor_\w*/'
   warm_up: |
-    import os, torch
+    import os, torch, torch._inductor.codecache
+
+    # Each process checks that code for each of the CPU's instruction sets loads. Before 2.14, every check imports torch.
+    checks, loaded = getattr(torch._inductor, "cpu_vec_isa", None), []
+    if checks and hasattr(checks.VecISA, "check_build"):
+        check = checks.VecISA.check_build
+        checks.VecISA.check_build = lambda *given: loaded.append(check(*given)) or loaded[-1]
+
     device = "cuda" if os.environ["REPRO_DEVICE"] == "cuda" else "cpu"
     torch.compile(lambda x: (x * 0.3819).sin().sum(0))(torch.ones(19, 23, device=device))
+
+    if loaded and all(loaded):
+        os.mkdir("/tmp/after-import")
+        with open("/tmp/after-import/torch._inductor.cpu_vec_isa", "w") as file:
+            file.write("VecISA._avx_py_load = 'pass'")
 
 source: https://github.com/pytorch/pytorch
 needs_build_line: true
@@ -94,7 +106,7 @@ default_cuda:
 # Some releases import these without declaring them. The cut-off date keeps numpy below 2 where it must be.
 undeclared: [numpy, packaging, setuptools]
 companions: [torchvision, torchaudio, torch-xla]
-bundled: [nvidia-, cuda-toolkit, triton, pytorch-triton]
+bundled: [nvidia-, cuda-toolkit, cuda-bindings, cuda-pathfinder, triton, pytorch-triton]
 device_requires:
   xla-cpu: ["torch-xla=={major}.{minor}.*"]
   tpu: ["torch-xla[tpu]=={major}.{minor}.*"]

@@ -112,6 +112,10 @@ def run(script: str) -> int:
 
 
 def launch(device: str, script: str = "") -> int:
+    if "REPRO_AFTER_IMPORT" in os.environ:
+        import repro_hooks
+
+        repro_hooks.follow_warm_up(os.environ.pop("REPRO_AFTER_IMPORT"))
     if "REPRO_WARM" in os.environ:
         import repro_warm
 

@@ -1,7 +1,7 @@
 """Has each library's adapter set the script's compiled calls beside their eager originals."""
 
+import functools
 import importlib
-import importlib.machinery
 import json
 import os
 import sys
@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import contextmanager
 from typing import Any, Dict, Iterator, Optional
 
+import repro_hooks
 import repro_launch
 
 ADAPTERS = {"torch": "repro_torch.compiling", "jax": "repro_jax"}
@@ -73,33 +74,15 @@ class Session:
             os._exit(0)
 
 
-class AfterImport:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-
-    def attach(self, name: str) -> None:
-        try:
-            adapter = importlib.import_module(ADAPTERS[name])
-        except ImportError:  # there is no NumPy to compare with
-            return
-        adapter.attach(self.session)
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in ADAPTERS else None
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_attach(module: Any) -> None:
-                execute(module)
-                self.attach(name)
-
-            spec.loader.exec_module = execute_and_attach
-        return spec
-
-
 def start(script: str) -> None:
-    """It imports no library itself, since the script may have something to set first."""
-    hook = AfterImport(Session(script))
-    for name in ADAPTERS.keys() & sys.modules.keys():
-        hook.attach(name)
-    sys.meta_path.insert(0, hook)
+    session = Session(script)
+    for library, adapter in ADAPTERS.items():
+        repro_hooks.after_import(library, functools.partial(_attach, adapter, session))
+
+
+def _attach(adapter: str, session: Session) -> None:
+    try:
+        module = importlib.import_module(adapter)
+    except ImportError:  # there is no NumPy to compare with
+        return
+    module.attach(session)

@@ -17,6 +17,7 @@ from runners.tools import run_tool
 
 ALIAS = "/repro/env"
 WARM_UP_SECONDS = 600
+AFTER_IMPORT = "after-import"  # what the warm-up found out, for libraries that keep no note of it themselves
 
 
 def at_one_path(installed: Installed) -> Installed:
@@ -46,6 +47,11 @@ def keep(sandbox: Sandbox, folder: Path) -> None:
     for entry in (sandbox.scratch / "tmp").iterdir():
         if f"/tmp/{entry.name}" not in sandbox.mounted_below("/tmp"):
             shutil.move(entry, folder)
+
+
+def announce(caches: Sequence[Path], sandbox: Sandbox) -> None:
+    if any((folder / AFTER_IMPORT).is_dir() for folder in caches):
+        sandbox.env["REPRO_AFTER_IMPORT"] = f"/tmp/{AFTER_IMPORT}"
 
 
 def copy(caches: Sequence[Path], to: Path) -> None:

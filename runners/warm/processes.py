@@ -20,6 +20,7 @@ from runners.instruments.bench import Bench
 from runners.instruments.files import SCRIPT
 from runners.sandbox.supervisor import Execution, ShouldStop, descendants_of, follow, kill, memory_of, paused
 from runners.stage import Stage
+from runners.warm.caches import announce
 
 IDLE_SECONDS = 60  # in case the end of its run is never heard of
 OWN_TO_A_FORK = {"id", "script", "seed", "screening", "band", "environment"}
@@ -46,6 +47,7 @@ class WarmProcess:
     def start(self, fork: Fork, caches: Sequence[Path], activity: Activity) -> None:
         """It is `ready` unless the imports fail."""
         reset = self._reset_line(caches)
+        announce(caches, self.sandbox)
         self._channel, inside = socket.socketpair()
         with inside:
             self.held.enter_context(self._channel)

@@ -1,6 +1,6 @@
 import pytest
 
-from runners.contract import WarmUp
+from runners.contract import Fork, WarmUp
 
 LIBRARY = """\
 import os, pathlib
@@ -49,3 +49,12 @@ def test_all_environments_of_a_build_are_seen_at_the_path_that_the_cache_names(r
 def test_a_warm_up_that_fails_leaves_the_cache_cold(run_probe, wheel):
     failing = (WarmUp(package="lib", script="import lib\nlib.compile()\n1 / 0"),)
     assert run_probe("import lib\nprint(lib.CACHE.exists())", wheel, warm_ups=failing).stdout == "False\n"
+
+
+@pytest.mark.parametrize("fork", [None, Fork(preload=("import lib",))])
+def test_what_the_warm_up_found_out_is_told_to_the_module_as_it_is_imported(run_probe, wheel, fork):
+    script = "import os\nos.mkdir('/tmp/after-import')\nopen('/tmp/after-import/lib', 'w').write('CACHE = 7')"
+    result = run_probe(
+        "import lib\nprint(lib.CACHE)", wheel, warm_ups=(WarmUp(package="lib", script=script),), fork=fork
+    )
+    assert (result.stdout, result.forked) == ("7\n", bool(fork))

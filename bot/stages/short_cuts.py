@@ -35,12 +35,23 @@ def without(evidence: Evidence, short_cuts: Iterable[ShortCut]) -> Evidence:
 
 def as_stages_see_it(evidence: Evidence) -> Evidence:
     """A heavy library starts on the builds that all reports share, without this reporter's Python and pins."""
-    if not evidence.takes("usual_surroundings") or not _is_heavy(evidence):
+    if not _is_heavy(evidence):
         return evidence
     recipe = evidence.recipe
-    pins = recipe.hints.pins if "cuda" in recipe.devices else {}  # they also choose the flavour of CUDA
-    recipe = recipe.model_copy(update={"hints": recipe.hints.model_copy(update={"python": None, "pins": pins})})
+    hints = recipe.hints.model_copy(update={"pins": _pins_that_matter(evidence)})
+    if evidence.takes("usual_surroundings"):
+        pins = hints.pins if "cuda" in recipe.devices else {}  # they also choose the flavour of CUDA
+        hints = hints.model_copy(update={"python": None, "pins": pins})
+    recipe = recipe.model_copy(update={"hints": hints})
     return replace(evidence, task=evidence.task.model_copy(update={"recipe": recipe}))
+
+
+def _pins_that_matter(evidence: Evidence) -> dict[str, str]:
+    """Without a GPU, a build's own GPU libraries are loaded and never used, and others would take gigabytes."""
+    recipe = evidence.recipe
+    libraries = () if "cuda" in recipe.devices else recipe.libraries.values()
+    bundled = tuple(prefix for library in libraries for prefix in library.bundled)
+    return {name: pin for name, pin in recipe.hints.pins.items() if not name.startswith(bundled)}
 
 
 def _is_heavy(evidence: Evidence) -> bool:
@@ -71,16 +82,14 @@ def _symptom_is_missing(evidence: Evidence, finding: Finding, next_purposes: lis
 
 def _differs(evidence: Evidence) -> Callable[[Record], bool]:
     """Whether a run had another Python than the reporter, or loaded another version of a package."""
-    recipe, hints = evidence.recipe, evidence.recipe.hints
+    recipe, hints, pins = evidence.recipe, evidence.recipe.hints, _pins_that_matter(evidence)
 
     def differs(record: Record) -> bool:
         if not (result := record.result) or not result.python:
             return False
         other_python = hints.python and not recipe.python and not f"{result.python}.".startswith(f"{hints.python}.")
-        loaded = [each for each in result.packages if each.name in hints.pins and each.name not in result.unused]
-        return bool(other_python) or any(
-            version_of(each.version) != version_of(hints.pins[each.name]) for each in loaded
-        )
+        loaded = [each for each in result.packages if each.name in pins and each.name not in result.unused]
+        return bool(other_python) or any(version_of(each.version) != version_of(pins[each.name]) for each in loaded)
 
     return differs
 

@@ -7,6 +7,7 @@ from bot.recipe.model import Recipe
 from runners.contract import References, Steps
 
 HANG_SECONDS = 10  # for one statement, where a report says that it hangs
+COMPILING_SECONDS = 110  # more, where a statement may compile: a healthy first call can take a minute
 REFERENCE_SHARE = 0.15  # of a probe's time limit
 LOCATING_SHARE = 0.3
 TRACE_FOLDER = "trace"
@@ -41,10 +42,15 @@ def _steps(recipe: Recipe) -> Steps | None:
         counters={
             name: own.count for each in libraries for name, own in each.counters.items() if name in claims.counters
         },
-        statement_seconds=HANG_SECONDS if "hangs" in claims.complaints else None,
+        statement_seconds=_patience(recipe) if "hangs" in claims.complaints else None,
         notebook="notebook" in claims.complaints,
         pictures="draws" in claims.complaints or "display" in claims.complaints,
     )
+
+
+def _patience(recipe: Recipe) -> float:
+    compilers = (name for each in recipe.libraries.values() if each.caches for name in each.caches.used_by)
+    return HANG_SECONDS + COMPILING_SECONDS * code.mentions(recipe.script or "", *compilers)
 
 
 def _references(recipe: Recipe, record: Record) -> References | None:

@@ -1,9 +1,13 @@
 import pytest
 
+from bot.model.target import Record, Target
 from bot.present.compose import progress
 from bot.present.markdown import render
 from bot.reading.reader import assemble, read_markdown
+from bot.reasons import reason
+from bot.targets.instruments import instruments_for
 from bot.targets.warmth import warm_ups_for
+from runners.contract import Environment
 from tests.support.samples import sample
 from tests.support.simulation import MARKS, PASS, answer, raises, simulate
 
@@ -91,6 +95,19 @@ def test_the_reporters_python_is_used_only_where_the_symptom_needs_it(monkeypatc
 
     finding, probes = probes_of(world, prose="lib 1.1\nPython version: 3.10.4")
     assert (answer(finding), {probe.environment.python for _, probe in probes}) == (REGRESSION, pythons)
+
+
+@pytest.mark.parametrize(("name", "is_tried"), [("numpy", True), ("nvidia-cublas", False)])
+def test_on_the_cpu_a_pin_of_a_gpu_library_is_never_installed(name, is_tried):
+    _, probes = probes_of("..", prose=f"lib 1.1\n[pip3] {name}==7.0", dependencies={name: [1, 1, 1]})
+    assert any(name in probe.environment.prefers for _, probe in probes) == is_tried
+
+
+@pytest.mark.parametrize(("line", "seconds"), [("lib.f()", 10), ("torch.compile(lib.f)()", 120)])
+def test_a_first_compilation_is_not_taken_for_a_hang(line, seconds):
+    recipe = assemble(read_markdown(f"It hangs.\n```python\nimport lib, torch\n{line}\n```"))
+    record = Record(target=Target("1.0"), repeat=0, purpose=reason("asked_for"), environment=Environment())
+    assert instruments_for(recipe, record)["steps"].statement_seconds == seconds
 
 
 @pytest.mark.parametrize("marks", [".x", ".."])

@@ -219,7 +219,9 @@ class StatementOracle(Oracle):
     def _earlier_failure(self, result: Result) -> Raised | None:
         """After an earlier statement has failed on this build alone, this one ran on something else."""
         earlier = enumerate(result.statements[: self.runs.number])
-        return next((each.raised for at, each in earlier if each.raised and at not in self._failing), None)
+        failed = [each for at, each in earlier if each.raised and at not in self._failing]
+        # The error that the report asks for may rightly come in several places.
+        return next((each.raised for each in failed if self.behaviour(each) not in self.good), None)
 
     @cached_property
     def _failing(self) -> set[int]:

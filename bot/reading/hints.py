@@ -26,7 +26,10 @@ OPTIONS_WITH_VALUE = {"-r", "-c", "-e", "-f", "-i", "-t", "--index-url", "--extr
 # A type in lower case, such as `struct.error`, is known by its module.
 EXCEPTION = re.compile(r"^(?:E\s++|\[rank\d+\]: )?\s*+(?:\w++\.)*([A-Z]\w*|(?<=\.)[a-z]+(?=:))(?::\s*(.*))?$")
 NAMED_LIKE_AN_EXCEPTION = re.compile(r"\w(Error|Exception)$|error$")
-QUALIFIED_CLASS = re.compile(r"(?:[a-z_]\w*+\.)+[A-Z][a-z]+[A-Z]\w*(?<!Warning): ")
+# A class of several words, or one from a module of exceptions, such as `torch._dynamo.exc.Unsupported`.
+QUALIFIED_CLASS = re.compile(
+    r"(?:[a-z_]\w*+\.)+(?:[A-Z][a-z]+[A-Z]|(?:(?<=\.exc\.)|(?<=errors\.)|(?<=exceptions\.))[A-Z])\w*(?<!Warning): "
+)
 
 
 def _lines(text: str) -> list[str]:

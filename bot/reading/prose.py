@@ -32,7 +32,8 @@ SENTENCE_END = re.compile(r"(?<=[.?!;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 ERROR_NAME = re.compile(r"\b([A-Z]\w{0,60}(?:Error|Exception|Warning))\b(?:: ?([^\n]{1,300}))?")
 NEGATION = re.compile(r"\b(no|not|without|never|nor)\b|n't", re.I)
 FAILING = r"(?:rais|throw|error|exception|reject|refus|fail)"
-UNDENIED = r"(?: (?!no\b|not\b|without)\w+){0,4} "  # a few words, none of which turns the sentence round
+# A few words, none of which turns the sentence round, or says that it is so already.
+UNDENIED = r"(?: (?!no\b|not\b|without|still\b|continue\b|keep\b)\w+){0,4} "
 COMPLAINTS: dict[Complaint, str] = {
     "should_raise": rf"\b(?:should|must|ought to|supposed to|expect\w*){UNDENIED}{FAILING}"
     r"|(?:does|did|do)(?: not|n't) (?:raise|throw)|DID NOT RAISE|should(?: not|n't) be (?:allowed|accepted)"

@@ -43,16 +43,25 @@ class Names:
         defines = isinstance(node, (ast.FunctionDef, ast.ClassDef))
         own = set().union(*(self.bound if defines else self.bound[:number]))
         own |= _bound(node) if not isinstance(node, ast.Assign) else _bound(node.value)
+        called = {getattr(each.func, "id", "") for each in ast.walk(node) if isinstance(each, ast.Call)}
         lines = []
         for name in [
             each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)
         ]:
             if name not in own and name not in self.scope and name not in self.tried and not hasattr(builtins, name):
                 self.tried.add(name)
-                lines += [line for line in [next(filter(self._runs, self._definitions(name)), None)] if line]
+                lines += self._define(name, must_be_callable=name in called)
         for each in reversed([each for each in ast.walk(node) if isinstance(each, ast.Attribute)]):
             lines += [line for line in self._submodule(each) if self._runs(line, {})]
         return lines
+
+    def _define(self, name: str, must_be_callable: bool) -> List[str]:
+        """A module and its chief function often share a name, as `torch.export` and `torch.export.export` do."""
+        for line in filter(self._runs, self._definitions(name)):
+            if not must_be_callable or callable(self.scope.get(name)):
+                return [line]
+            self.scope.pop(name, None)
+        return []
 
     def _runs(self, line: str, scope: Optional[Dict[str, Any]] = None) -> bool:
         try:

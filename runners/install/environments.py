@@ -1,7 +1,7 @@
 """Turns a description of an environment into an installed, cached one."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from runners.activity import Activity
 from runners.cache.entries import Cache, digest
+from runners.cache.locks import lock
 from runners.contract import Environment, Package
 from runners.errors import Unavailable
 from runners.fetch import conda
@@ -24,6 +25,7 @@ from runners.install.wheels.uv import PYPI, Uv
 from runners.sandbox.supervisor import supervise
 from runners.settings import RunnerSettings
 
+LARGE_WHEEL_BYTES = 100 * 1000**2
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
 NOT_RESOLVED = {"assumed", "symptom", "withheld", "variables", "models", "files", "flavours", "pytest"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
@@ -68,7 +70,8 @@ class Environments:
 
         def install(venv: Path) -> None:
             self.activity.report("installing")
-            with self.cache.linking((package.name, package.version) for package in packages) as cached:
+            distributions = [(package.name, package.version) for package in packages]
+            with self._alone_with(packages), self.cache.linking(distributions) as cached:
                 uv.install(packages, venv, cached=cached)
 
         def unpack(venv: Path) -> None:
@@ -97,6 +100,13 @@ class Environments:
             self.cache.trim()
         folders, executable = (python.prefix, venv), venv / "bin" / "python"
         return Installed(executable, python.version, folders, packages, (*moved, *notes), venv, python.executable)
+
+    def _alone_with(self, packages: Sequence[Package]) -> ExitStack:
+        """Two installs at once would each download and keep the large wheels that they share, such as CUDA's."""
+        with ExitStack() as held:
+            for name in sorted(digest(self._identity(each)) for each in packages if each.size > LARGE_WHEEL_BYTES):
+                held.enter_context(lock(self.cache.root / "locks" / f"wheel-{name}.install", self.activity))
+            return held.pop_all()
 
     def _identity(self, package: Package) -> str:
         """A wheel that was built here has a hash when it is resolved, and none in a repeat's lock."""

@@ -239,3 +239,27 @@ def test_the_end_of_another_crash_is_not_taken_for_a_lost_error(judge):
 def test_the_error_that_is_asked_for_may_come_in_other_words(judge):
     text = report(CALL, f"{TRACEBACK}### Expected behavior\n```\nTypeError: no odd sides\n```")
     assert answer(judge(text, *releases(ODD, "raise TypeError('pass an even number, please')"))) == FIXED
+
+
+def test_the_error_that_is_asked_for_may_come_earlier_too(judge):
+    text = report(f"lib.area(1)\n{CALL}", f"{TRACEBACK}### Expected behavior\n```\nTypeError: no odd sides\n```")
+    sources = releases(f"if side > 1: {ODD}", "raise TypeError('pass an even number, please')")
+    assert answer(judge(text, *sources)) == FIXED
+
+
+def test_an_error_that_should_stay_as_it_is_is_not_one_that_is_missing(judge):
+    text = report(CALL, "This is unsupported. A negative side should still raise an error.")
+    assert answer(judge(text, *releases("raise KeyError(side)", "pass"))) == FIXED
+
+
+def test_an_error_is_known_by_its_module_of_exceptions():
+    claims = assemble(read_text("a.md", report(CALL, "```\nlib.exc.Unsupported: the side is odd\n```"))).claims
+    assert [(each.type, each.message) for each in claims.named("actual")] == [("Unsupported", "the side is odd")]
+
+
+def test_a_name_that_is_called_is_not_taken_for_the_module_of_that_name(judge):
+    sources = [f"from lib import export\nVALUE = {value}" for value in (9, 6)]
+    finding = judge(
+        report("assert export() == 9"), *sources, export="import lib\n\ndef export():\n    return lib.VALUE"
+    )
+    assert answer(finding) == REGRESSION

@@ -1,8 +1,11 @@
 import shutil
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from runners.cache.entries import Cache
 from runners.contract import Package
 from runners.runner import Runner
 from runners.settings import RunnerSettings
@@ -203,3 +206,21 @@ def test_a_new_runner_knows_the_builds_that_its_cache_holds(run_probe, index):
     assert runner.holdings.at_start == (wheel["url"],)
     runner.cache.trim(budget=0)
     assert Runner(RunnerSettings.from_environment()).holdings.at_start == ()
+
+
+def test_two_installs_at_once_download_a_large_wheel_that_they_share_once(run_probe, index, home, monkeypatch):
+    monkeypatch.setattr("runners.install.environments.LARGE_WHEEL_BYTES", 0)
+    index.cache_control = "max-age=31536000, immutable"
+    shared = index.add("cuda", "1.0")
+
+    def package(file):
+        name, version = file["filename"].split("-")[:2]
+        return Package(name=name, version=version, url=file["url"], sha256=file["hashes"]["sha256"], size=file["size"])
+
+    locks = [(package(shared), package(index.add("lib", version))) for version in ("1.0", "1.1")]
+    respond = index.respond
+    index.respond = lambda *request: time.sleep(0.3) or respond(*request)
+    with ThreadPoolExecutor(2) as threads:
+        results = list(threads.map(lambda lock: run_probe("import cuda", environment={"lock": lock}), locks))
+    assert [each.exit_code for each in results] == [0, 0]
+    assert len(Cache(home, 0).wheels_of([("cuda", "1.0")])) == 1

@@ -54,7 +54,10 @@ def results_table(finding: Finding, rows: Sequence[Row], names: Sequence[str], *
             texts += [_metric_cell(found, name, digits[name]) for name in names]
         return texts
 
-    groups = [list(builds) for _, builds in itertools.groupby(by_build, key=lambda build: cells([build]))]
+    def reading(build: Build) -> tuple[str | None, list[str]]:
+        return _on_another_day(*build), cells([build])
+
+    groups = [list(builds) for _, builds in itertools.groupby(by_build, key=reading)]
     if brief and len(groups) > MAX_LINES:
         outcomes = {build: cells([build])[:: 1 + len(names)] for build in by_build}
         spells = [list(builds) for _, builds in itertools.groupby(by_build, key=outcomes.__getitem__)]
@@ -205,7 +208,16 @@ def _marked(finding: Finding) -> set[str | None]:
     return {verdict.after, verdict.first_fixed, *(each.commit for each in (finding.culprit, finding.fix) if each)}
 
 
+def _on_another_day(build: str, twist: Override | None) -> str | None:
+    """The build, if only the day of its dependencies is unusual."""
+    return build if twist and twist == Override(day=twist.day) and twist.day else None
+
+
 def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
+    first = rows[0]
+    if len(rows) > 1 and all(_on_another_day(row.build, row.twist) == first.build for row in rows):
+        label = f"{short(first.build)} with the dependencies of {len(rows)} other days"
+        return [Ref(label, anchor_of(first.build, first.twist))]
     marked = _marked(finding)
     spans: list[Span] = []
     unnamed = 0

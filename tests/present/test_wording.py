@@ -74,3 +74,9 @@ def test_a_check_that_ran_and_found_no_answer_does_not_say_that_it_could_not_run
         return Finding(run_id="r", mode="check", verdict=Verdict(kind="inconclusive"), rows=rows)
 
     assert [title(finding("pass", last)) for last in ("pass", "unavailable")] == ["Could not tell", "Could not run"]
+
+
+def test_a_builds_other_days_share_one_short_line():
+    finding = simulate("xx", dependencies={"dep": [1, 2, 3]})
+    lines = [line for line in markdown.render(compose(finding)).splitlines() if line.endswith("fail |")]
+    assert lines == ["| 1.0, 1.1 | ❌ fail |", "| 1.1 with the dependencies of 3 other days | ❌ fail |"]

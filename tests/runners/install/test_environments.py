@@ -210,7 +210,7 @@ def test_a_new_runner_knows_the_builds_that_its_cache_holds(run_probe, index):
 
 def test_two_installs_at_once_download_a_large_wheel_that_they_share_once(run_probe, index, home, monkeypatch):
     monkeypatch.setattr("runners.install.environments.LARGE_WHEEL_BYTES", 0)
-    index.cache_control = "max-age=31536000, immutable"
+    index.cache_control = "public"  # as from a proxy that does not say how long a file keeps
     shared = index.add("cuda", "1.0")
 
     def package(file):

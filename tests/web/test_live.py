@@ -23,7 +23,7 @@ def test_a_running_probe_shows_its_last_output_and_its_curves_until_the_run_ends
     with api.on_this_machine() as session:
         run_id = session.submit(make_task(assemble(Draft({"script": SCRIPT, "package": "lib"}))))
         eventually(
-            lambda: session.step(0.02) or any("epoch" in each.output for each in session.runs.progress(run_id).values())
+            lambda: session.step(0.02) or any("<env>" in each.output for each in session.runs.progress(run_id).values())
         )
         markup, status = web.get(f"/runs/{run_id}").text, session.status(run_id)
     shown = words(markup)

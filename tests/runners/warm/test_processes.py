@@ -34,7 +34,9 @@ def forking(index):
 
 
 def sandboxes():
-    return [each for each in psutil.Process().children() if each.name() == "bwrap"]
+    """Those of this test, which has a home of its own."""
+    started = [each for each in psutil.Process().children() if each.name() == "bwrap"]
+    return [each for each in started if str(RunnerSettings.from_environment().home) in " ".join(each.cmdline())]
 
 
 def test_forks_share_their_imports_and_nothing_else(forking):

@@ -98,7 +98,11 @@ class Bundle(Model):
         places = [task.default_index, recipe.index, recipe.nightly_index, recipe.repo]
         places += [data.url or data.folder for data in recipe.data.values()]
         places += [spec.index or spec.interpreter for spec in recipe.environments.values()]
-        if uses_in(recipe.script or "") or any(environment.models for environment in self.environments()):
+        if (
+            recipe.models
+            or uses_in(recipe.script or "")
+            or any(environment.models for environment in self.environments())
+        ):
             places.append(MODEL_HUB)
         for environment in self.environments():
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]

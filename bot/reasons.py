@@ -16,18 +16,20 @@ Purpose = Literal[  # why a probe runs
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
     "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional", "locates", "saves",
-    "fills_grid",
+    "fills_grid", "measures", "holds_versions", "traces_layers",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
     "needs_arguments", "needs_gpu", "needs_network", "no_wheel", "no_wheel_for_python", "no_wheel_for_gpu",
-    "no_value", "no_metric", "needs_compiler", "needs_display", "not_compared",
+    "no_value", "no_metric", "needs_compiler", "needs_display", "not_compared", "unsteady", "no_reference",
+    "too_coarse", "did_not_repeat", "model_absent", "of_cell",
 ]
 Symptom = Literal[
     "raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above", "hangs", "no_warning", "counted",
     "keeps_memory", "as_eager", "only_compiled_raises", "only_eager_raises", "far_from_eager", "other_values",
     "other_dtype", "other_shape", "other_fake_shape", "other_strides", "other_mutation", "other_gradients",
-    "by_compile", "by_export", "by_trace", "by_jit", "on_build",
+    "by_compile", "by_export", "by_trace", "by_jit", "on_build", "stops_running", "other_answers", "less_exact",
+    "beyond_dtype", "beside_build", "beside_eager", "beside_cpu",
 ]
 Ground = Literal[  # what a verdict rests on, or why there is none
     "no_runner", "no_release", "no_release_between", "not_listed", "same_build", "same_commit", "no_repository",

@@ -287,6 +287,33 @@ class Compared(Model):
     stage: CompilerStage | None = None
 
 
+class Distance(Model):
+    """How far some of a model's tensors lie from float64's, as a share of their root mean square."""
+
+    what: str = Field(max_length=60)  # such as its output, or the gradient
+    layer: str = Field("", max_length=300)  # with none, it is of the whole model
+    layer_type: str = Field("", max_length=100)
+    dtype: str = Field("float32", max_length=20)
+    elements: int = 0
+    error: float = Field(ge=0)
+    inevitable: float | None = None  # the error of exact arithmetic, where each layer's output is rounded to the dtype
+    slack: float = 0  # a distance that says nothing
+    sketch: tuple[float, ...] = Field((), max_length=64)  # random projections of the float64 tensors
+
+
+class Measured(Model):
+    """A model in one mode."""
+
+    mode: str = Field(max_length=60)
+    distances: tuple[Distance, ...] = Field((), max_length=10_000)
+    raised: Raised | None = None
+    problem: Literal["unsteady", "no_reference"] | None = None
+    agreement: float | None = Field(None, ge=0, le=1)  # the share of top answers that are float64's
+    top1: float | None = Field(None, ge=0, le=1)  # the share that are the labels
+    seconds: float | None = None
+    given: float = 0  # a fingerprint of its weights and inputs
+
+
 class Statement(Model):
     """What one top-level statement did."""
 
@@ -340,6 +367,7 @@ class Result(Model):
     pictures: tuple[Picture, ...] = ()
     screened: tuple[Screened, ...] = ()
     compared: tuple[Compared, ...] = ()
+    measured: tuple[Measured, ...] = ()
     counters: dict[str, float] = Field(default_factory=dict)  # the highest value of each
     logged: tuple[tuple[str, str], ...] = ()  # the source and text of each line that fits `log_line`
     files: Sha256 | None = None  # an archive of the folder that `keeps` names

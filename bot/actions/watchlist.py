@@ -5,6 +5,7 @@ import json
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 from github.Repository import Repository as Repo
+from pydantic import Field
 
 from bot.actions.memory import RecallingContext, hidden_in, hide, renamed
 from bot.actions.patience import patiently
@@ -28,6 +29,7 @@ AS_LOADED = "watches as loaded"
 class Entry(Model):
     watch: Watch
     opened: int | None = None  # the issue that a suite's watch has opened
+    issues: dict[str, int | None] = Field(default_factory=dict)  # an accuracy suite's, by the run that opened each
 
 
 @patiently
@@ -39,6 +41,9 @@ def load(context: RecallingContext, repository: Repository) -> None:
         if entry.watch.issue_post:
             post = Post(key=entry.watch.issue_post, repository=repository, kind="silent")
             CarriedPost(post=post).put_into(context.database, entry.opened)
+        for run_id, number in entry.issues.items():
+            post = Post(key=entry.watch.post_key(run_id), repository=repository, kind="silent")
+            CarriedPost(post=post).put_into(context.database, number)
     context.database.set_mark(AS_LOADED, json.dumps({each.watch.key: _body(each) for each in entries}).encode())
 
 
@@ -50,7 +55,10 @@ def save(context: RecallingContext, repository: Repository) -> None:
     loaded, now = json.loads(mark), {}
     for watch in context.watches.of(repository.name):
         opened = context.posts.published(watch.issue_post).remote_id if watch.issue_post else None
-        now[watch.key] = _body(Entry(watch=watch, opened=opened))
+        issues = {
+            each: context.posts.published(watch.post_key(each)).remote_id for each in watch.failing_cells.values()
+        }
+        now[watch.key] = _body(Entry(watch=watch, opened=opened, issues=issues))
     if not (changed := [key for key in {**loaded, **now} if loaded.get(key) != now.get(key)]):
         return
     with context.client.repo(repository) as repo:

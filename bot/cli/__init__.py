@@ -15,6 +15,7 @@ COMMANDS = {  # each one's module in this folder and its function, and its summa
     "run": ("run:run", "Give a version verdict and a table."),
     "bisect": ("run:bisect", "Narrow a change down to a nightly, a commit or a dependency."),
     "minimize": ("run:minimize", "Shrink a script to the least that shows its symptom, and make a test of it."),
+    "accuracy": ("accuracy:accuracy", "Make an accuracy table of real models, by mode, version and device."),
     "sweep": (
         "sweep:sweep",
         "Run a whole backlog: which reports are fixed, which are regressions, and which need a better script.",

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -16,6 +17,7 @@ Source = Annotated[
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Devices = Annotated[list[str] | None, Option("--device", help="cpu, cuda, xla-cpu or tpu. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print the finding alone, as JSON.")]
+Csv = Annotated[Path | None, Option(metavar="FILE", help="Save the cells of an accuracy table as CSV.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run the script with all of your own rights.")]
 Runners = Annotated[int | None, Option(min=1, max=64, help="Probes and builds at once. Default: probes by core.")]
 

@@ -14,7 +14,8 @@ from bot.engine.renewal import NOTHING, Learned
 from bot.engine.tasks import make_task
 from bot.model.task import Task
 from bot.present.document import printable
-from bot.reading.reader import assemble, read_file
+from bot.reading.model_files import files_named, with_model_files
+from bot.reading.reader import Draft, assemble, read_file, text_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.store.database import Database
@@ -68,8 +69,18 @@ def overrides_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def load_recipe(file: Path, arguments: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Recipe:
-    recipe = assemble(read_file(file), defaults=defaults, overrides=overrides_in(arguments))
-    folder = file.resolve().parent
+    return recipe_from(read_file(file), arguments, file.resolve().parent, defaults)
+
+
+def recipe_from(
+    draft: Draft, arguments: Mapping[str, Any], folder: Path, defaults: Mapping[str, Any] | None = None
+) -> Recipe:
+    """Its paths start from `folder`."""
+    recipe = assemble(draft, defaults=defaults, overrides=overrides_in(arguments))
+    files = files_named(recipe)
+    if files and draft.from_text:
+        raise BadInput("A report cannot name a file under `models`. Name it on the command line, or in a recipe.")
+    recipe = with_model_files(recipe, {name: text_of(folder / Path(name).expanduser()) for name in files})
     data = {
         name: data.model_copy(update={"folder": _absolute(data.folder, folder)}) for name, data in recipe.data.items()
     }

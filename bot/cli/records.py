@@ -10,6 +10,7 @@ from typer import Option
 from bot import api
 from bot.bundle import Bundle
 from bot.cli import local, options
+from bot.present.accuracy import as_csv
 from bot.present.compose import compose, with_state
 from bot.present.document import Table, printable
 from bot.present.logs import probe_logs
@@ -54,19 +55,23 @@ def show(
     run: options.RunId,
     as_json: options.Json = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Save the run's page as one file.")] = None,
+    csv: options.Csv = None,
 ) -> None:
     session = api.stored()
     stored = session.find(run)
     if html:
         from bot.web.page import standalone  # Jinja is slow to import, and only this option needs it
 
-        _write(html, standalone(session.runs, stored.id, Blobs(home() / "blobs")).encode())
-        if not as_json:
-            print(html)
-            return
-    finding = Bundle.of(session.runs, stored.id).finding
+        write_file(html, standalone(session.runs, stored.id, Blobs(home() / "blobs")).encode())
+    finding = session.status(stored.id).finding if html else Bundle.of(session.runs, stored.id).finding
+    if csv and not finding.accuracy:
+        raise BadInput("That run has no accuracy table.")
+    if csv:
+        write_file(csv, as_csv(finding.accuracy).encode())
     if as_json:
         print(published(finding))
+    elif html or csv:
+        print(*filter(None, [html, csv]), sep="\n")
     else:
         local.show(with_state(stored.state, finding, compose(finding, whole=True)), unfold=True)
 
@@ -91,11 +96,11 @@ def export(
     session = api.stored()
     run_id = session.find(run).id
     output = output or Path(f"{run_id}.zip")
-    _write(output, Bundle.of(session.runs, run_id).pack(Blobs(home() / "blobs")))
+    write_file(output, Bundle.of(session.runs, run_id).pack(Blobs(home() / "blobs")))
     print(output)
 
 
-def _write(file: Path, content: bytes) -> None:
+def write_file(file: Path, content: bytes) -> None:
     try:
         file.write_bytes(content)
     except OSError as error:

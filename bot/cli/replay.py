@@ -18,7 +18,7 @@ from bot.engine.renewal import Learned
 from bot.engine.tasks import make_task
 from bot.model.finding import Finding
 from bot.model.lookups import Builds, Commits, Suspects
-from bot.model.target import Record
+from bot.model.target import Record, Target
 from bot.model.task import Task
 from bot.present import compose
 from bot.present.document import Block, Paragraph, Strong, Table, printable
@@ -54,6 +54,7 @@ def replay(
 
 def _repeat(bundle: Bundle, as_json: bool, no_sandbox: bool, runners: int | None) -> None:
     shown = {row.target for row in bundle.finding.rows}
+    shown |= {Target(cell.build, cell.device) for cell in bundle.finding.accuracy}
     exact = {
         record.target: _from_repository(record)
         for record in bundle.records
@@ -131,6 +132,15 @@ def _then_against_now(then: Finding, now: Finding) -> tuple[list[Block], int]:
             if again.outcome == "unavailable":
                 gone, why = f"The {row.kind} {short(row.build)} has vanished or changed since", say(again.detail)
                 lost.append(f"{gone if re.search('404|[Hh]ash mismatch', why) else name}: {why}")
+
+    cells = {(cell.name, cell.build): cell.outcome for cell in now.accuracy}
+    for cell in then.accuracy:
+        outcome = cells.get((cell.name, cell.build))
+        if cell.outcome in EVIDENCE and outcome != cell.outcome:
+            name = f"{cell.name} {short(cell.build)}"
+            rows.append([[name], [OUTCOMES[cell.outcome]], [OUTCOMES[outcome or "unavailable"]]])
+            flipped |= outcome in EVIDENCE
+            lost += [] if outcome in EVIDENCE else [f"`{name}` could not be judged this time."]
 
     def answer(finding: Finding) -> object:
         culprit = finding.culprit and finding.culprit.model_dump(exclude={"confidence", "lines"})

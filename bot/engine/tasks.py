@@ -9,6 +9,7 @@ from bot.builds.model import MAIN
 from bot.builds.releases.listing import PYPI
 from bot.libraries.profile import load_profile
 from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, DEFAULT_MINIMIZE_SECONDS, Task
+from bot.recipe.accuracy import MAX_BUILDS
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from runners.settings import Count, Variables
@@ -25,6 +26,8 @@ class TaskSettings(Variables):
 def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
     if mode == "bisect" and bool(recipe.good) != bool(recipe.bad):
         raise BadInput("A bisect needs both `good` and `bad`, or neither.", "good: 1.5.1\nbad: 1.6.0")
+    if recipe.models and len(recipe.versions) > MAX_BUILDS:
+        raise BadInput(f"An accuracy table can have {MAX_BUILDS} versions, and `versions` has {len(recipe.versions)}.")
     between_commits = mode == "check" or (mode == "bisect" and recipe.good and recipe.repo)
     installs_wheels = not recipe.environments or any(
         not (spec.conda or spec.commit or spec.interpreter) for spec in recipe.environments.values()

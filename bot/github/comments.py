@@ -18,7 +18,7 @@ from bot.reading.command import looks_like_command, may_hold_command, parse_comm
 from bot.reading.reader import Draft, prose_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
-from bot.recipe.settings import Settings
+from bot.recipe.settings import SETTINGS_PATH, Settings
 from bot.store.posts import Post
 
 NO_RIGHTS = "Thanks. Only people with rights on this repository can start a run; a maintainer can write `/repro`."
@@ -34,6 +34,7 @@ COMMANDS = """\
 /repro                          the version verdict; on a pull request, its head against its base
 /repro versions=>=1.4,<1.9 devices=cpu,cuda
 /repro bisect good=1.5.1 bad=1.6.0
+/repro accuracy models=timm/resnet18.a1_in1k modes=compile,bf16
 /repro minimize                 the smallest script that shows it, and a test
 /repro watch                    run on each new nightly, and speak on a change
 /repro unwatch
@@ -173,9 +174,11 @@ class _Order:
     def _start(self, tasks: list[Task], settings: Settings) -> None:
         if self.post.command == "minimize":
             tasks = [task.model_copy(update={"minimize": "asked"}) for task in tasks]
-        post = self.post.model_copy(update={} if "pull_request" in self.issue else settings.labelling)
+        tabulates = all(task.recipe.models for task in tasks)
+        labelling = {} if "pull_request" in self.issue or tabulates else settings.labelling
+        post = self.post.model_copy(update={**labelling, "tabulates": tabulates})
         self.context.start(post, tasks, self.payload["sender"]["login"])
-        self.context.cancel([other for other in self._posts() if other.unapproved])
+        self.context.cancel([other for other in self._posts() if other.unapproved and not tabulates])
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):
             self.context.cancel([post])
 
@@ -185,6 +188,8 @@ class _Order:
         A bisect or a watch goes on with what was approved last. So does a run, where a command gave that script.
         """
         own = bounded(texts.own_draft, self.text)
+        if self.post.command == "accuracy" or own.fields.get("models"):
+            return self._accuracy(settings, own.fields)
         approved = self.context.approved(self.repository, self.number, besides=self.post.key)
         if own.runs_something:
             self.post = self.post.model_copy(update={"own_script": True})
@@ -199,6 +204,16 @@ class _Order:
         if approved and not draft.runs_something:
             return self._renewed(settings, approved, own.fields)
         return self.context.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
+
+    def _accuracy(self, settings: Settings, own: Mapping[str, Any]) -> Recipe:
+        """The command's fields, over those of the repository's suite."""
+        fields = {**settings.accuracy_fields, **own}
+        if not fields.get("models"):
+            example = "/repro accuracy models=timm/resnet18.a1_in1k modes=compile,bf16"
+            raise BadInput(f"Name the `models`, here or under `accuracy` in `{SETTINGS_PATH}`.", example)
+        if self.post.command == "minimize":
+            raise BadInput("Only a script can be shrunk. An accuracy table names the first layer that departs.")
+        return self.context.recipe(self.repository, settings, Draft(fields))
 
     def _renewed(self, settings: Settings, approved: Approved, changes: Mapping[str, Any]) -> Recipe:
         if approved.post.own_script:
@@ -222,7 +237,8 @@ class _Order:
         if command == "bisect":
             tasks = [context.task(repository, self._recipe(settings), "bisect")]
         else:
-            recipes = {} if own.runs_something else pulls.recipes_for(context, repository, settings, pull, "default")
+            is_own = own.runs_something or command == "accuracy"
+            recipes = {} if is_own else pulls.recipes_for(context, repository, settings, pull, "default")
             tasks = pulls.check_tasks(context, repository, pull, recipes or {"comment": self._recipe(settings)})
         self._start(tasks, settings)
 

@@ -19,6 +19,7 @@ from bot.github import texts
 from bot.github.bounded import bounded
 from bot.github.client import Client, GitHubError, unless_missing
 from bot.model.task import Task
+from bot.reading.model_files import files_named, with_model_files
 from bot.reading.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
@@ -144,7 +145,15 @@ class GitHubContext:
     def recipe(self, repository: Repository, settings: Settings, draft: Draft, opened: str | None = None) -> Recipe:
         known = {"repo": repository.clone_url, **settings.defaults}
         recipe = bounded(assemble, draft, defaults=known, project=repository.name.partition("/")[2], opened=opened)
+        if recipe.models:
+            recipe = bounded(
+                with_model_files, recipe, {name: self._text(repository, name) for name in files_named(recipe)}
+            )
         return self._confined(recipe)
+
+    def accuracy_suite(self, repository: Repository, settings: Settings) -> dict[str, Recipe]:
+        fields = settings.accuracy_fields
+        return {"accuracy": self.recipe(repository, settings, Draft(fields))} if fields else {}
 
     def renewed(
         self, repository: Repository, settings: Settings, approved: Recipe, changes: Mapping[str, Any]
@@ -216,10 +225,17 @@ class GitHubContext:
     def approved(self, repository: Repository, number: int, *, besides: str | None = None) -> Approved | None:
         """The last recipe that someone with rights ran on this issue, and did not withdraw."""
         for post, run in reversed(self.history(repository, number)):
-            if post.command and post.key != besides and run.state in ("open", "done"):
+            if post.command and post.gives_verdict and post.key != besides and run.state in ("open", "done"):
                 with suppress(ValidationError):
                     return Approved(run, post, self._smallest(run))
         return None
+
+    def _text(self, repository: Repository, path: str) -> str:
+        plain = posixpath.normpath(path)
+        text = None if plain.startswith(("..", "/")) else self.file(repository, plain)
+        if not isinstance(text, str):
+            raise BadInput(f"`models` names `{path}`, which the default branch does not have.")
+        return text
 
     def _smallest(self, run: Run) -> Recipe:
         """Only where a good build was seen. Elsewhere its check would claim to know what is right."""

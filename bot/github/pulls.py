@@ -69,7 +69,11 @@ def recipes_for(
     context: GitHubContext, repository: Repository, settings: Settings, pull: Payload, suite: str
 ) -> dict[str, Recipe]:
     """The suite's, and those that someone with rights ran on the issues that the pull request says it fixes."""
+    is_only_accuracy = suite == "accuracy" and settings.accuracy and suite not in settings.suites
+    if is_only_accuracy:
+        return context.accuracy_suite(repository, settings)
     recipes = context.suite(repository, settings, suite)
+    recipes |= context.accuracy_suite(repository, settings) if suite == "default" else {}
     for number in bounded(fixed_issues, repository.name, pull.get("title") or "", pull.get("body") or ""):
         if approved := context.approved(repository, number):
             recipes[f"issue {number}"] = context.renewed(repository, settings, approved.recipe, {})

@@ -30,7 +30,7 @@ def is_shown(context: GitHubContext, post: Post) -> bool:
 def is_superseded(context: GitHubContext, post: Post, run: Run) -> bool:
     """Whether the last command ran another script."""
     history = context.history(post.repository, post.number or 0)
-    commanded = [later for each, later in history if each.command and later.state == "done"]
+    commanded = [later for each, later in history if each.command and each.gives_verdict and later.state == "done"]
     if not commanded or commanded[-1].id == run.id:
         return False
     try:

@@ -7,6 +7,7 @@ from bot.builds.model import MAIN, Build, History, Revision
 from bot.builds.releases.listing import Listing, listing_for
 from bot.builds.releases.selection import version_of
 from bot.engine.lookups.answers import Lookups
+from bot.github import accuracy_watch
 from bot.github.client import GitHubError
 from bot.github.context import GitHubContext, repository_of
 from bot.model.finding import Finding
@@ -100,7 +101,8 @@ class Watcher:
     def _follow_settings(self, repository: Repository) -> None:
         context = self.context
         settings = context.settings(repository)
-        if settings.watch and not repository.clone_url:  # an installation's event names little more than its name
+        # An installation's event gives little more than the repository's name.
+        if (settings.watch or settings.accuracy) and not repository.clone_url:
             with context.client.repo(repository) as repo:
                 repository = repository_of({"installation": {"id": repository.installation}}, repo.raw_data)
             context.watches.remember(repository)
@@ -110,6 +112,8 @@ class Watcher:
             for suite in settings.watch
             for name, recipe in context.suite(repository, settings, suite).items()
         }
+        for name, recipe in context.accuracy_suite(repository, settings).items():
+            tasks[f"{prefix}:{name}"] = _task(context, repository, recipe, name)
         with context.database.transaction():
             for watch in context.watches.of(repository.name):
                 if watch.key.startswith(prefix) and watch.key not in tasks:
@@ -150,11 +154,13 @@ class Watcher:
         log.warning("main of %s cannot be fetched", watch.repository.name)
 
     def _start(self, watch: Watch, task: Task, seen: str) -> None:
-        task = task.model_copy(update={"watching": True})
+        task = accuracy_watch.excusing(task, watch).model_copy(update={"watching": True})
         run_id = self.context.runs.create(task, SERVICE, scope=watch.repository.name)
         self.context.watches.put(watch.model_copy(update={"run_id": run_id, "seen": seen}))
 
     def _conclude(self, watch: Watch, finding: Finding) -> Watch:
+        if watch.task.recipe.models and not watch.number:
+            return accuracy_watch.conclude(self.context, watch, finding)
         verdict = finding.verdict
         failing = FAILING.get(verdict.kind)
         if verdict.kind == "inconclusive":
@@ -171,7 +177,7 @@ class Watcher:
         )
         if watch.failing is None or failing == watch.failing:
             return watch_now
-        key = f"watch:{watch.key}:{finding.run_id}"
+        key = watch.post_key(finding.run_id)
         which = "nightly watch" if _listing(watch.task).nightly_indexes else "watch on main"
         said = f"The {which} saw this {'begin to fail' if failing else 'pass again'}."
         post = Post(key=key, repository=watch.repository, kind="comment", number=watch.number, message=said)

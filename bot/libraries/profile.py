@@ -65,6 +65,7 @@ class Profile(Model):
     aliases: tuple[str, ...] = ()
     helper: int = 0  # scripts about other libraries import it too; of two helpers, the higher is the mere helper
     cuda_pins: tuple[str, ...] = ()  # packages whose version tells which CUDA a reporter has
+    models: dict[str, str] = Field(default_factory=dict)  # for a pattern of words in lower case, the hub id that fits
 
     # What its scripts leave out.
     imports: dict[str, str] = Field(default_factory=dict)  # a customary name, and its module

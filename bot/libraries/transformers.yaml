@@ -12,3 +12,13 @@ heavy_modules:
   transformers.models.auto.modeling_auto: ""
   transformers.models.auto.tokenization_auto: ""
   transformers.generation.utils: ""
+models:
+  'distilgpt': distilbert/distilgpt2
+  '\bgpt-?2': openai-community/gpt2
+  'distilbert(?!/)': distilbert/distilbert-base-uncased
+  '\bbert\b': google-bert/bert-base-uncased
+  '\broberta': FacebookAI/roberta-base
+  '\bt5\b': google-t5/t5-small
+  '\bvit\b|vision transformer': google/vit-base-patch16-224
+  'whisper': openai/whisper-tiny
+  'wav2vec': facebook/wav2vec2-base-960h

@@ -8,6 +8,7 @@ from bot.builds.model import ChangedLine
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override, Target
 from bot.reasons import Reason
+from bot.recipe.accuracy import cell_name
 from bot.recipe.settings import VerdictKind
 from runners.contract import CompilerStage, Curve, Device, Model
 
@@ -185,6 +186,29 @@ class Minimal(Model):
     backend: str | None = None  # the first of the compiler's that fails
 
 
+class Cell(Model):
+    """Of an accuracy table."""
+
+    model: str
+    mode: str
+    build: str
+    device: Device
+    outcome: Outcome | None = None  # None while it waits
+    error: float | None = None  # the root mean square distance from float64, over float64's own
+    agreement: float | None = None  # the share of top-1 answers that are float64's
+    top1: float | None = None  # the share that are right, given labelled images
+    seconds: float | None = None
+    detail: Reason | None = None
+    known: bool = False  # it is listed as a known failure
+    layer: str | None = None  # the first that departs
+    layer_type: str | None = None
+    departs: str | None = None  # what of that layer, such as its output
+
+    @property
+    def name(self) -> str:
+        return cell_name(self.model, self.mode, self.device)
+
+
 class Finding(Model):
     model_config = ConfigDict(serialize_by_alias=True, populate_by_name=True)
 
@@ -198,6 +222,7 @@ class Finding(Model):
     culprit: Culprit | None = None
     fix: Culprit | None = None  # what ended the symptom
     minimal: Minimal | None = None
+    accuracy: tuple[Cell, ...] = ()
     rows: tuple[Row, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # for every device and variant

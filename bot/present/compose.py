@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from bot.builds.model import short
 from bot.model.finding import MAX_COMPARISONS, Finding, Shown
 from bot.present import metrics, tables, wording
+from bot.present.accuracy import accuracy_blocks
 from bot.present.changes import changed_lines
 from bot.present.charts import charts, listed
 from bot.present.document import (
@@ -113,6 +114,8 @@ def _shown(shown: Shown, whole: bool) -> list[Block]:
 
 def _tables(finding: Finding) -> list[Block]:
     """Commits that only served a bisect between versions are in the trace."""
+    if finding.accuracy:
+        return accuracy_blocks(finding)
     versions = [row for row in finding.rows if row.kind != "commit"]
     rows = versions if versions and finding.done else finding.rows
     if any(row.twist and row.twist.saved_by for row in rows):
@@ -136,13 +139,13 @@ def _tables(finding: Finding) -> list[Block]:
 def _folds(finding: Finding, whole: bool) -> list[Block]:
     folds: list[Block] = []
     most = None if whole else LISTED
-    if finding.failure or finding.symptom:
+    if finding.failure or (finding.symptom and not finding.accuracy):
         symptom = " ".join(as_last_seen(say(finding.symptom)).split("\n"))
         failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom else []
         failure += [Code(as_last_seen(finding.failure))] if finding.failure else []
         folds.append(Fold("Failure", failure, brief=True))
     builds_by_detail: dict[str, dict[str, None]] = {}
-    for row in finding.rows:
+    for row in () if finding.accuracy else finding.rows:
         if row.outcome in ("unavailable", "other_failure") and row.detail:
             builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
     if builds_by_detail:

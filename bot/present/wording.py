@@ -7,6 +7,7 @@ from bot.builds.model import short
 from bot.model.finding import Boundary, Comparison, Culprit, Finding, Row, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
+from bot.present import accuracy
 from bot.present.compiler import compiler_sentences
 from bot.present.document import Link, Span, Strong, Verbatim
 from bot.present.sentences import say
@@ -53,6 +54,8 @@ def title(finding: Finding) -> str:
         old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
         return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
     bad = _build(finding, verdict.first_bad or verdict.newest)
+    if finding.accuracy and verdict.kind != "inconclusive":
+        return _accuracy_title(finding, bad)
     subject = "Behaviour" if finding.shown else "Output"
     match verdict.kind:
         case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":
@@ -83,12 +86,14 @@ def title(finding: Finding) -> str:
 
 def headline(finding: Finding) -> list[Span]:
     verdict = finding.verdict
-    details = [] if finding.mode == "check" else _span(finding)
+    details = [] if finding.mode == "check" or finding.accuracy else _span(finding)
     details += [sentence(say(verdict.reason))] if verdict.reason else []
+    details += accuracy.details(finding)
     details += compiler_sentences(finding)
     own = [each for each in finding.boundaries if _same_column(each, verdict) and each.metric]
     details += [_metric_step(finding, boundary) for boundary in own[:4]]
-    details += [_other_verdict(finding, other) for other in finding.verdicts if not _same_column(other, verdict)]
+    others = [each for each in finding.verdicts if not _same_column(each, verdict)]
+    details += [_other_verdict(finding, each) for each in others if not finding.accuracy or each.kind == "inconclusive"]
     if verdict.confidence and not finding.culprit and (own or (verdict.reason and verdict.reason.code == "flaky")):
         details.append(f"Confidence {percent(verdict.confidence)}.")
     return [Strong(f"{title(finding)}."), *(f" {detail}" for detail in (*details, *map(say, verdict.limits)))]
@@ -136,6 +141,19 @@ def comparison_line(comparison: Comparison) -> list[Span]:
 
 def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
+
+
+def _accuracy_title(finding: Finding, bad: str) -> str:
+    amount = len(accuracy.failing_rows(finding))
+    cells, one = accuracy.count_of_cells(amount), amount == 1
+    match finding.verdict.kind:
+        case "regression":
+            return f"{cells} got worse in {bad}"
+        case "fixed":
+            return f"{cells} {'is' if one else 'are'} fixed in {_build(finding, finding.verdict.first_fixed)}"
+        case "always_fails":
+            return f"{cells} {'fails' if one else 'fail'} on every build tried"
+    return "No new failure" if any(cell.outcome == "fail" for cell in finding.accuracy) else "No cell fails"
 
 
 def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:

@@ -7,12 +7,12 @@ from typing import Any
 from bot.reading.markdown import blocks, without_code_spans
 from bot.recipe.errors import BadInput, suggestion
 
-SUBCOMMANDS = ("run", "bisect", "minimize", "watch", "unwatch", "cancel", "rerun", "retract", "help")
+SUBCOMMANDS = ("run", "accuracy", "bisect", "minimize", "watch", "unwatch", "cancel", "rerun", "retract", "help")
 COMMAND_LINE = re.compile(r"^ {0,3}/repro(?:[ \t]+(.*))?[.!]?$", re.MULTILINE | re.IGNORECASE)
 MAX_COMMAND_CHARS = 4000
 PAIR = re.compile(r"""(?<![\w-])([\w-]+) ?=(?!=) ?("[^"]*"|'[^']*'|(?:[,<>=] +(?![\w-]+=(?!=))|\S)*)""")
-SINGULARS = {"version": "versions", "device": "devices", "require": "requires"}
-REPEATABLE = ("requires", "devices")
+SINGULARS = {"version": "versions", "device": "devices", "require": "requires", "model": "models", "mode": "modes"}
+REPEATABLE = ("requires", "devices", "models", "modes")
 LISTS = (*REPEATABLE, "versions")
 END = re.compile(r".*\d.*|main|master|head|latest|nightly", re.IGNORECASE)
 POLITE = {"please", "pls", "thanks", "this", "it"}
@@ -70,6 +70,8 @@ def parse_command(line: str) -> Command:
     ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
     if name == "bisect" and len(ends) == 2 and all(map(END.fullmatch, ends)) and not {"good", "bad"} & set(fields):
         return Command(name, {**fields, "good": ends[0], "bad": ends[1]})
+    if name == "accuracy" and words and all(re.search("[/:]", word) for word in words):  # as on the command line
+        return Command(name, {**fields, "models": ",".join([*words, fields.get("models", "")])})
     if name == "bisect" and words:
         raise BadInput("A bisect takes two ends, the good one first, or none.", "/repro bisect good=1.5.1 bad=1.6.0")
     if words and name != "retract":  # what follows `retract` is a reason, for people

@@ -9,12 +9,13 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from bot.libraries.profile import profiles_for
+from bot.libraries.profile import profiles_for, spellings
 from bot.reading import customary, hints, idle, imports, pasted_tests, scripts, snippets
 from bot.reading.command import command_line, parse_command
 from bot.reading.handover import read_handover
 from bot.reading.library_claims import with_library_claims
 from bot.reading.markdown import MAX_REPORT_CHARS, Block, blocks
+from bot.reading.no_script import no_script
 from bot.reading.notebook import MAX_NOTEBOOK_CHARS, notebook_as_markdown
 from bot.reading.prose import read_claims
 from bot.reading.report import Passage, Report
@@ -26,10 +27,7 @@ from bot.recipe.model import Fields, Hints, Recipe
 from bot.recipe.yaml_text import load_mapping
 
 TRUSTED_FIELDS = ("repo", "build", "index", "nightly_index", "nightly_package", "data")
-NO_SCRIPT = BadInput(
-    "No script was found. Add the code that shows the bug, in a fenced `python` block.",
-    "/repro\n```python\nimport my_library\nassert my_library.add(1, 1) == 2\n```",
-)
+OF_SCRIPTS = ("fails_with", "metrics", "variants", "tolerance")
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,11 @@ class Draft:
     notes: tuple[Reason, ...] = ()
     report: Report | None = None  # where the script was found in one, and not given as a field
     commanded: bool = False  # it stands beside `/repro`, so whoever wrote it knows what a script is for
+    from_text: bool = False  # an issue or a comment, which anybody may have written
 
     @property
     def runs_something(self) -> bool:
-        return any(str(self.fields.get(name) or "").strip() for name in ("script", "command"))
+        return any(str(self.fields.get(name) or "").strip() for name in ("script", "command", "models"))
 
 
 def read_markdown(
@@ -71,7 +70,8 @@ def read_markdown(
     fields |= {"script": found[0]} if found else {}
     script_lines = set(str(fields.get("script", "")).splitlines())
     prose = "\n".join(line for line in _prose(parts).splitlines() if line not in script_lines)
-    return Draft(fields, prose, tuple(found[1]) if found else (), report if found else None, line is not None)
+    notes = tuple(found[1]) if found else ()
+    return Draft(fields, prose, notes, report if found else None, commanded=line is not None, from_text=True)
 
 
 def prose_of(text: str) -> str:
@@ -92,6 +92,10 @@ def read_text(name: str, text: str) -> Draft:
 
 
 def read_file(path: Path) -> Draft:
+    return read_text(path.name, text_of(path))
+
+
+def text_of(path: Path) -> str:
     limit = MAX_NOTEBOOK_CHARS if path.suffix.lower() == ".ipynb" else MAX_REPORT_CHARS
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -102,7 +106,7 @@ def read_file(path: Path) -> Draft:
         raise BadInput(f"`{path}` is not UTF-8 text. Save it as UTF-8.") from None
     if len(text) > limit:
         raise BadInput(f"`{path}` is longer than the limit of {limit:,} characters.")
-    return read_text(path.name, text)
+    return text
 
 
 def assemble(
@@ -120,7 +124,10 @@ def assemble(
     own = validate(Fields, {**draft.fields, **(overrides or {})})
     fields = {**defaults, **own.model_dump(mode="json", exclude_unset=True)}
     if not Draft(fields).runs_something:
-        raise NO_SCRIPT
+        raise no_script(draft.prose, fields.get("package") or spellings().get((project or "").lower()))
+    if own.models:  # the defaults for scripts say nothing about a table
+        usual = {name: value for name, value in fields.items() if name not in OF_SCRIPTS or name in draft.fields}
+        return validate(Recipe, {"package": "torch", **usual})
     script, notes = fields.get("script") or "", list(draft.notes)
     if not code.parse(script) and code.parse(retyped := script.translate(code.TYPOGRAPHY)):
         script = retyped  # copied from a web page or a word processor

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from bot.libraries.profile import Profile, profiles_for
 from bot.reasons import Reason
-from bot.recipe import code, values
+from bot.recipe import accuracy, code, values
 from bot.recipe.claims import Claims, Error
 from runners.contract import Device, Model
 
@@ -103,7 +103,7 @@ class Tolerance(Written):
 
 
 class Fields(Written):
-    """A reprobot recipe. Only `script` or `command` is required."""
+    """A reprobot recipe. Only `script`, `command` or `models` is required."""
 
     package: values.PackageName | None = described(None, "The distribution under test.", "package: my-library")
     versions: values.Versions = described(
@@ -122,6 +122,18 @@ class Fields(Written):
         None, "Python to run.", "script: |\n  import my_library\n  assert my_library.double(2) == 4"
     )
     command: Text | None = described(None, "A shell line to run.", "command: ./build/infer --self-test")
+    models: accuracy.Models = described(
+        (),
+        "Models for an accuracy table, in place of a script.",
+        "models: [timm/resnet18.a1_in1k, distilbert/distilgpt2]",
+        max_length=accuracy.MAX_CELLS,
+    )
+    modes: accuracy.Modes = described(
+        accuracy.USUAL_MODES, "How to run each model.", "modes: [eager, compile, train]", min_length=1
+    )
+    known_failures: accuracy.KnownFailures = described(
+        (), "Cells that may fail: a model, then a mode or a device.", "known_failures: [distilbert/distilgpt2 fp16]"
+    )
     fails_with: values.Pattern | None = described(None, "Identifies the symptom.", 'fails_with: "differ by"')
     metrics: dict[values.Name, Metric] = described(
         {},
@@ -173,6 +185,7 @@ class Hints(Model):
     opened: values.Day | None = None  # stands in for `reported`
     claims: Claims | None = None  # where the script itself comes from a report
     shrunk_from: str | None = None  # the script that this one was cut down from
+    model_files: dict[str, str] = Field(default_factory=dict)  # the text of each file that `models` names
 
 
 class Recipe(Fields):
@@ -189,6 +202,14 @@ class Recipe(Fields):
             raise ValueError(f"`devices` x `variants` x `environments` is {size}; the limit is {MAX_MATRIX}")
         return self
 
+    @model_validator(mode="after")
+    def _makes_a_table(self) -> Self:
+        if self.models and (self.script or self.command or self.variants):
+            raise ValueError("`models` cannot go with `script`, `command` or `variants`")
+        if (size := len(self.models) * len(self.modes) * len(self.devices)) > accuracy.MAX_CELLS:
+            raise ValueError(f"`models` x `modes` x `devices` is {size}; the limit is {accuracy.MAX_CELLS}")
+        return self
+
     def shrunk_to(self, script: str) -> Self:
         """The smaller script checks itself, so nothing else is to say what its symptom is."""
         told = {"claims": None, "exception": None, "message": "", "notes": ()}
@@ -197,7 +218,7 @@ class Recipe(Fields):
 
     @property
     def libraries(self) -> dict[str, Profile]:
-        return profiles_for(code.modules(self.script or ""), self.package)
+        return profiles_for(["torch"] if self.models else code.modules(self.script or ""), self.package)
 
     @property
     def variant_names(self) -> list[str | None]:

@@ -58,6 +58,11 @@ class Settings(Fields):
     watch: Annotated[tuple[values.Name, ...], BeforeValidator(values.words)] = described(
         (), "Suites to run on each new nightly.", "watch: [default]"
     )
+    accuracy: Fields | None = described(
+        None,
+        "The accuracy suite, for labelled pull requests and for each new nightly.",
+        "accuracy:\n  models: [timm/resnet18.a1_in1k]\n  modes: [eager, compile]",
+    )
     auto_triage: Annotated[Annotated[str, Field(max_length=50)] | None, BeforeValidator(_trigger)] = described(
         None, "Start with no command: `opened` for each new issue, or a label's name.", "auto_triage: opened"
     )
@@ -76,6 +81,16 @@ class Settings(Fields):
         if any(map(self.triages_on, self.verdict_labels.values())):
             raise ValueError("`auto_triage` cannot be the label of a verdict, since each run would start another")
         return self
+
+    @model_validator(mode="after")
+    def _has_its_models_in_the_suite(self) -> Self:
+        if self.models or (self.accuracy and not self.accuracy.models):
+            raise ValueError("the suite's `models` must stand under `accuracy`")
+        return self
+
+    @property
+    def accuracy_fields(self) -> dict[str, Any]:
+        return self.accuracy.model_dump(mode="json", exclude_unset=True) if self.accuracy else {}
 
     @property
     def verdict_labels(self) -> dict[str, str]:

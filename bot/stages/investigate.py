@@ -6,10 +6,11 @@ from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.builds.model import Build
 from bot.model.evidence import Evidence
 from bot.model.finding import PRECEDENCE
-from bot.model.lookups import Runners, head_of
+from bot.model.lookups import head_of
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
 from bot.reasons import Reason, reason
+from bot.stages.accuracy.table import tabulate
 from bot.stages.bisecting import require
 from bot.stages.blame.cause import find_cause, find_fix, swap_meanwhile
 from bot.stages.explain.compiler import find_stage
@@ -21,7 +22,7 @@ from bot.stages.locate.handover import fill_grid, hand_over
 from bot.stages.locate.main import add_main
 from bot.stages.locate.named_environments import compare_environments
 from bot.stages.locate.optional import try_optional_packages
-from bot.stages.locate.ranges import choose_range
+from bot.stages.locate.ranges import range_on
 from bot.stages.locate.readings import choose_reading
 from bot.stages.locate.versions import search_versions
 from bot.targets.candidates import Candidates
@@ -34,6 +35,9 @@ from runners.contract import Device
 def investigate(evidence: Evidence) -> Step[Investigation]:
     """Certainty is paid for once: a commit that is steadily to blame also confirms the two releases around it."""
     recipe = evidence.recipe
+    if recipe.models:
+        replay = _replay(evidence)
+        return once(Investigation((DeviceResult(recipe.devices[0], None),)), replay) if replay else tabulate(evidence)
     alone = len(recipe.devices) == len(recipe.variant_names) == 1
     if evidence.task.mode == "bisect" and recipe.repo and recipe.good and recipe.bad and alone:
         found = _investigate(replace(evidence, provisional=True))
@@ -78,17 +82,10 @@ def _investigate(evidence: Evidence) -> Step[Investigation]:
 
 def _examine(evidence: Evidence, device: Device, variant: str | None) -> Step[DeviceResult]:
     nothing = DeviceResult(device, variant)
-    offers = {str(each): evidence.ask(Runners(device=each)) for each in evidence.recipe.devices if each != "cpu"}
-    offer, replay = offers.get(device), _replay(evidence)
-    # The GPU's driver decides which wheels are listed, for every device.
-    if need := gather(offer, offers.get("cuda")):
-        return once(nothing, replay, need)
-    if offer and offer.value and not offer.value.offered:
-        return Done(replace(nothing, objection=reason("no_runner", device=device)))
     candidates = Candidates(evidence, device, variant)
-    chosen = choose_range(candidates)
+    chosen, replay = range_on(candidates), _replay(evidence)
     if isinstance(chosen.value, Reason):
-        return once(replace(nothing, objection=chosen.value), replay)
+        return once(replace(nothing, objection=chosen.value), replay if chosen.value.code != "no_runner" else None)
     if isinstance(chosen, Need) or replay:
         return once(nothing, replay, chosen)
     whole = add_main(candidates, chosen.value)

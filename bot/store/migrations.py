@@ -66,4 +66,11 @@ MIGRATIONS = (
     ALTER TABLE deliveries ADD COLUMN scope TEXT NOT NULL DEFAULT '';
     CREATE TABLE marks (name TEXT PRIMARY KEY, value NOT NULL);
     """,
+    """
+    CREATE TABLE measurements (
+        run_id TEXT NOT NULL REFERENCES runs, suite TEXT NOT NULL, model TEXT NOT NULL, mode TEXT NOT NULL,
+        device TEXT NOT NULL, build TEXT NOT NULL, cell TEXT NOT NULL,
+        UNIQUE (suite, model, mode, device, build, run_id)
+    );
+    """,
 )

@@ -11,6 +11,7 @@ from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
 from bot.model.task import Issue, Task
+from bot.store import measurements
 from bot.store.database import Database, readable
 from runners.cache.locks import try_lock
 from runners.contract import Model, Probe, Progress, Result
@@ -102,6 +103,7 @@ class Runs:
             self.database.execute("REPLACE INTO findings VALUES (?, ?)", finding.run_id, finding.model_dump_json())
             if finding.done:
                 self._drop_progress(finding.run_id)
+                measurements.keep(self.database, finding)
                 self.database.execute(
                     "UPDATE runs SET state = 'done', finished = ?, kind = ? WHERE id = ? AND state = 'open'",
                     *(time.time(), finding.verdict.kind, finding.run_id),

@@ -1,5 +1,7 @@
 """Recipes that run on each new nightly, and the repositories that the bot has heard from."""
 
+from pydantic import Field
+
 from bot.model.task import Task
 from bot.store.database import Database, readable
 from bot.store.posts import Repository
@@ -29,6 +31,11 @@ class Watch(Model):
     cursor: str | None = None  # the newest build that gave evidence
     seen: str | None = None  # the newest nightly that was tried, with its hash
     run_id: str | None = None
+    failing_cells: dict[str, str] = Field(default_factory=dict)  # of an accuracy suite: the run that reported each
+
+    def post_key(self, run_id: str) -> str:
+        """Of what it said after that run."""
+        return f"watch:{self.key}:{run_id}"
 
 
 class Watches:

@@ -16,6 +16,8 @@ TRACE_FOLDER = "trace"
 def instruments_for(recipe: Recipe, record: Record) -> dict[str, object]:
     """Fields of its `Probe`."""
     override, claims = record.target.override or Override(), recipe.claims
+    if recipe.models:  # their scripts measure for themselves
+        return {}
     if override.saves:
         return {"keeps": ".", "fails_with": None}
     if override.smaller:  # it must fail as it would under plain Python

@@ -9,6 +9,7 @@ from bot.model.need import Done, Need, ProbeRequest
 from bot.model.target import Candidate
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import NamedEnvironment
+from bot.targets.cells import held_versions
 from bot.targets.pretrained import models_of
 from runners.contract import Device, EarlyStopBounds, Environment, Flavour, Source
 from runners.known import requirement_name
@@ -81,6 +82,8 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
     for_everything = wheel.index if wheel and not task.profile.from_own_index else None
     indexes = (candidate.named and candidate.named.index, for_everything, recipe.index, task.default_index)
     own["withheld"] = evidence.withheld
+    if recipe.models:
+        own["prefers"] = held_versions(evidence)
     own |= {"python": candidate.python, "indexes": tuple(dict.fromkeys(filter(None, indexes)))}
     if candidate.named:
         own["requires"] = _named_requirements(candidate.named, environment, wheel)

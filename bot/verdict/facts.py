@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.bisect.policy import Costs, Policy
 from bot.bisect.samples import ChangePoint, Estimate, Samples
 from bot.builds.model import Catalog
-from bot.model.finding import Comparison, Culprit, Minimal, PackageChange
+from bot.model.finding import Cell, Comparison, Culprit, Minimal, PackageChange
 from bot.model.lookups import Divergence
 from bot.model.target import Candidate, Target
 from bot.oracles.oracle import Oracle
@@ -144,3 +144,4 @@ class Investigation:
     minimal: Minimal | Reason | None = None  # or why there is none
     stage: CompilerStage | None = None
     decided: bool = False  # what still runs only explains the verdict
+    accuracy: tuple[Cell, ...] = ()

@@ -1,11 +1,13 @@
 """Puts a finding together: the verdicts, and the evidence that is shown beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.model.evidence import Evidence
 from bot.model.finding import Decision, Finding, Outcome, Unjudged
-from bot.model.target import Record
+from bot.model.target import Record, Target
+from bot.oracles.cell import CellOracle
+from bot.oracles.oracle import Oracle
 from bot.oracles.ran import RanOracle
 from bot.reasons import Reason, quoted, reason
 from bot.verdict.builder import deciding_point, kind_of, provisional_verdict, sides_of, verdict_of
@@ -17,6 +19,7 @@ from bot.verdict.references import against_eager, unrelated_departures
 from bot.verdict.rows import bounds_of, rows_of
 from bot.verdict.searches import searches_of
 from bot.verdict.shown import shown_fields
+from runners.contract import Device
 
 
 def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: bool, spent: Reason | None) -> Finding:
@@ -42,6 +45,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "decided": found.decided and not done and task.mode != "check",
             "against_eager": against_eager(lead),
             "stage": found.stage,
+            "accuracy": found.accuracy,
             "culprit": lead.cause.culprit,
             "minimal": None if isinstance(found.minimal, Reason) else found.minimal,
             "fix": lead.fix.culprit,
@@ -87,6 +91,11 @@ def _shown_output(lead: DeviceResult) -> dict[str, object]:
     return {}
 
 
+def _follows_a_cell(target: Target, oracles: Mapping[tuple[Device, str | None, str | None], Oracle | None]) -> bool:
+    oracle = oracles.get((target.device, target.variant, target.script))
+    return isinstance(oracle, CellOracle) and bool(oracle.fault) and not (target.override and target.override.traced)
+
+
 def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision]:
     scripts = [each.range.candidates[0].target.script if each.range else None for each in results]
     oracles = {(each.device, each.variant, script): each.oracle for each, script in zip(results, scripts, strict=True)}
@@ -98,6 +107,8 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
             return "traced"
         if result and result.tensors and target.override and target.override.traced:
             return "traced"  # it left as soon as it had its trace, so it neither passed nor failed
+        if result and result.python and evidence.recipe.models and not _follows_a_cell(target, oracles):
+            return "traced"  # the table judges each of its modes
         if result and result.python and target.override and target.override.batch:
             return "screened"  # each of its scripts has an ending of its own, and its exit status says nothing
         if result and result.python and target.override and target.override.smaller:

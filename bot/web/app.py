@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from bot.bundle import Bundle
 from bot.config import Config
+from bot.present.accuracy import as_csv
 from bot.present.document import printable
 from bot.present.logs import probe_logs
 from bot.store.database import Database, explain
@@ -121,6 +122,13 @@ def create_app(config: Config | None = None) -> Flask:
         sides = finding.shown.observed if finding and finding.shown else ()
         content = blobs.get(blob) if any(blob in side.pictures for side in sides) else None
         return Response(content, mimetype="image/png", headers=HEADERS) if content else abort(404)
+
+    @app.get("/runs/<run_id>/accuracy.csv")
+    def cells(run_id: str) -> ResponseReturnValue:
+        finding = runs.finding(visible(run_id).id)
+        if not finding or not finding.accuracy:
+            abort(404)
+        return Response(as_csv(finding.accuracy), mimetype="text/csv", headers=HEADERS)
 
     @app.get("/runs/<run_id>/bundle")
     def bundle(run_id: str) -> ResponseReturnValue:

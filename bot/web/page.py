@@ -14,12 +14,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from bot.model.finding import Finding
 from bot.model.target import Record
 from bot.present import document
+from bot.present.accuracy import history_fold
 from bot.present.compose import SCRIPT_FOLD, compose, with_state
 from bot.present.document import Block, Bullets, Chart, Code, Fold, Paragraph
 from bot.present.logs import log_of
 from bot.present.progress import Now
 from bot.present.sentences import say
 from bot.present.wording import number, title
+from bot.store import measurements
 from bot.store.runs import Run, Runs
 from bot.web import about, probes, searches
 from bot.web.curves import in_detail
@@ -122,6 +124,7 @@ def _run_page(runs: Runs, run: Run, blobs: Blobs, saving: Saving | None) -> str:
         origin=about.origin(runs, run, task),
         when=about.when(run),
         evidence=evidence(runs, run, blobs, saving),
+        has_cells=bool(finding.accuracy),
         has_bundle=bool(finding.trace or finding.done),
     )
 
@@ -135,6 +138,8 @@ def evidence(runs: Runs, run: Run, blobs: Blobs, saving: Saving | None) -> str:
     blocks = with_state(run.state, finding, composed)
     recipe = about.recipe_fold(runs.task(run.id), finding.script)
     builds = probes.by_build(finding, records, going=bool(now))
+    history = [] if now else measurements.history_of(runs.database, finding, run.scope)
+    blocks = [*blocks, history_fold(history)] if history else blocks
     return TEMPLATES.get_template("evidence.html").render(
         run=run,
         saved=bool(saving),

@@ -1,6 +1,17 @@
 """All that can be recorded in a probe, in the order in which it is read."""
 
-from runners.instruments import coverage, files, imports, logs, outcome, references, screening, statements, tensors
+from runners.instruments import (
+    accuracy,
+    coverage,
+    files,
+    imports,
+    logs,
+    outcome,
+    references,
+    screening,
+    statements,
+    tensors,
+)
 from runners.instruments.bench import Bench, Ending, Fields, Instrument
 
 INSTRUMENTS: tuple[Instrument, ...] = (
@@ -10,6 +21,7 @@ INSTRUMENTS: tuple[Instrument, ...] = (
     coverage,
     tensors,
     references,
+    accuracy,
     logs,
     files,
     imports,

@@ -9,13 +9,11 @@ from typing import Any, Literal
 import numpy
 
 from bot.model.lookups import Difference, Differences, Divergence
+from bot.oracles.precision import EPSILON, is_less_exact
 
 Array = numpy.ndarray[Any, numpy.dtype[numpy.float64]]
-EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
-EPSILON |= {"complex64": EPSILON["float32"], "complex128": EPSILON["float64"]}
 # (rtol, atol), as torch.testing.assert_close has them.
 TOLERANCES = {"bfloat16": (1.6e-2, 1e-5), "float16": (1e-3, 1e-5), "float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}
-LOPSIDED = 10  # one side is wrong when it is this many times further from float64 than the other
 ILL_CONDITIONED = 0.01  # both sides may be this far from float64, as a share of the largest value
 MAX_TENSORS = 20_000
 
@@ -68,7 +66,7 @@ def compare_recordings(
 def _computed_in(precision: str | None, tensor: Tensor) -> Tensor:
     """A result is no more exact than its computation, whatever it is stored as."""
     is_float = precision and tensor["dtype"] in EPSILON
-    return Tensor({**tensor.header, "dtype": precision}, tensor.raw) if is_float else tensor
+    return Tensor({**tensor.header, "dtype": precision, "coarsened": True}, tensor.raw) if is_float else tensor
 
 
 def first_departure(reference: bytes | None, suspect: bytes | None) -> Divergence:
@@ -121,10 +119,12 @@ def compare(
     kind: Any = "equal" if not error.any() else "rounding" if error.max() <= allowed else "bug"
     distances = _distances(one, other, references, finite, allowed)
     culpable: Literal["first", "second"] | None = None
-    if distances and kind == "bug":
-        if max(distances) > LOPSIDED * min(distances):
-            culpable = "first" if distances[0] > distances[1] else "second"
-        elif max(distances) <= ILL_CONDITIONED * scale:
+    # A variant in half precision is meant to be the less exact.
+    if distances and (kind == "bug" or "coarsened" not in first.header):
+        errors = _error(one, references[0].values[finite]), _error(other, references[-1].values[finite])
+        if is_less_exact(max(errors), min(errors), precision, one.size):
+            kind, culpable = "bug", "first" if errors[0] > errors[1] else "second"
+        elif kind == "bug" and max(distances) <= ILL_CONDITIONED * scale:
             kind = "rounding"
     return Difference(
         name=name,
@@ -140,6 +140,11 @@ def compare(
         distances=distances,
         culpable=culpable,
     )
+
+
+def _error(values: Array, exact: Array) -> float:
+    """As for a cell of an accuracy table."""
+    return float(numpy.linalg.norm(values - exact) / (numpy.linalg.norm(exact) or 1))
 
 
 def _scale(values: Array) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.builds.model import MAIN, Catalog, Revision
 from bot.builds.releases.selection import find, in_order, select, stable_releases, version_of
-from bot.model.lookups import Commits
+from bot.model.lookups import Commits, Runners
 from bot.model.need import Done, Need, gather
 from bot.model.target import Candidate
 from bot.model.task import PullRequest
@@ -16,7 +16,20 @@ from bot.verdict.facts import BuildRange
 Chosen = Need[None] | Done[BuildRange | Reason]  # a reason where there is nothing to run
 
 
-def choose_range(candidates: Candidates) -> Chosen:
+def range_on(candidates: Candidates) -> Chosen:
+    """Once it is known that some runner offers the device."""
+    evidence, device = candidates.evidence, candidates.device
+    offers = {str(each): evidence.ask(Runners(device=each)) for each in evidence.recipe.devices if each != "cpu"}
+    offer = offers.get(device)
+    # The GPU's driver decides which wheels are listed, for every device.
+    if need := gather(offer, offers.get("cuda")):
+        return need
+    if offer and offer.value and not offer.value.offered:
+        return Done(reason("no_runner", device=device))
+    return _choose(candidates)
+
+
+def _choose(candidates: Candidates) -> Chosen:
     task, recipe = candidates.evidence.task, candidates.evidence.recipe
     if task.pull_request:
         return _pull_request(candidates, task.pull_request)

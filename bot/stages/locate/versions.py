@@ -41,6 +41,11 @@ def search_versions(evidence: Evidence, builds: BuildRange) -> Step[DeviceResult
     return _search_further(followed.value, bisection, builds)
 
 
+def search_with(oracle: Oracle, builds: BuildRange) -> Step[DeviceResult]:
+    """For a symptom that is known already."""
+    return _search(_read(oracle, builds), builds)
+
+
 def _search_further(passing: DeviceResult, bisection: Bisection, builds: BuildRange) -> Step[DeviceResult]:
     """Every build passes, and may still differ from the others in a metric, a tensor or its output."""
     varies: Step[DeviceResult] | None = None

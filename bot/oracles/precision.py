@@ -1,0 +1,17 @@
+"""When one result is less exact than another.
+
+An error is the root mean square distance from float64, over float64's own root mean square.
+"""
+
+# Below these, PyTorch's own accuracy suite asks no further.
+TOLERANCES = {"bfloat16": 1.6e-2, "float16": 1e-3, "float32": 1e-4, "float64": 1e-7}
+EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+EPSILON |= {"complex64": EPSILON["float32"], "complex128": EPSILON["float64"]}
+# The fewer the elements, the more two errors differ by chance. Each pair is a count, and how many times it may be.
+TIMES_ALLOWED = ((1000, 2), (32, 3), (0, 10))
+
+
+def is_less_exact(error: float, usual: float, dtype: str, elements: int, slack: float = 0) -> bool:
+    """PyTorch's rule. Its last term lets kernels add in another order."""
+    times = next(times for count, times in TIMES_ALLOWED if elements >= count)
+    return not error <= times * usual + max(slack, TOLERANCES.get(dtype, 0) / 10)

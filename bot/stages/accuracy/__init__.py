@@ -1,0 +1,1 @@
+"""Accuracy tables: models by mode, build and device."""

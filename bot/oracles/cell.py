@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from bot.model.evidence import Evidence
 from bot.oracles.failures import described, ending_of
 from bot.oracles.obstacles import caused_by_sandbox, skip_reason
 from bot.oracles.oracle import Fit, Observation, Oracle
-from bot.oracles.precision import EPSILON, TOLERANCES, is_less_exact
+from bot.oracles.precision import EPSILON, OF_OTHER_KERNELS, OF_THE_SAME_KERNELS, TOLERANCES, is_less_exact
 from bot.oracles.ran import RanOracle
 from bot.reasons import Reason, reason
 from bot.recipe.model import Recipe
@@ -18,7 +19,7 @@ from runners.contract import Distance, Measured, Result
 CLEARLY = 10  # times: beyond this, neither an estimate's roughness nor chance explains a distance
 MEANINGLESS = 0.25  # an error that no implementation could avoid, and that leaves nothing to judge
 
-FaultKind = Literal["stops_running", "other_answers", "less_exact", "beyond_dtype"]
+FaultKind = Literal["stops_running", "other_answers", "lost_precision", "less_exact", "beyond_dtype"]
 
 
 def drift(own: Distance, other: Distance) -> float:
@@ -32,8 +33,9 @@ def _gives_other_answers(own: Distance, other: Distance) -> bool:
     return drift(own, other) > CLEARLY * max(own.error, other.error, EPSILON["float32"]) + own.slack
 
 
-def _is_less_exact(own: Distance, other: Distance) -> bool:
-    return own.dtype == other.dtype and is_less_exact(own.error, other.error, own.dtype, own.elements, own.slack)
+def _is_less_exact(share: float, own: Distance, other: Distance) -> bool:
+    error = own.error - own.slack
+    return own.dtype == other.dtype and is_less_exact(error, other.error, own.dtype, own.elements, share)
 
 
 def _is_beyond_its_dtype(own: Distance, _: Distance) -> bool:
@@ -44,7 +46,8 @@ def _is_beyond_its_dtype(own: Distance, _: Distance) -> bool:
 
 RULES: dict[FaultKind, Callable[[Distance, Distance], bool]] = {
     "other_answers": _gives_other_answers,
-    "less_exact": _is_less_exact,
+    "lost_precision": partial(_is_less_exact, OF_THE_SAME_KERNELS),
+    "less_exact": partial(_is_less_exact, OF_OTHER_KERNELS),
     "beyond_dtype": _is_beyond_its_dtype,
 }
 

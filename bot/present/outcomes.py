@@ -27,13 +27,14 @@ MARKS = {
     "unavailable": Mark("➖", "unavailable"),
 }
 RAN, AS_REPORTED, RUNNING = Mark("▫️", "ran"), Mark("📋", "as reported"), Mark("⏳", "running")
+MEASURED = Mark("📏", "measured")
 
 
 class Marks:
     def __init__(self, finding: Finding) -> None:
         self._rows = {row.target: row for row in finding.rows}
         self._compares = any(search.compares for search in finding.searches)
-        self._marks = MARKS
+        self._marks = MARKS | {"traced": MEASURED} if finding.accuracy else MARKS
         checks_nothing = finding.verdict.reason and finding.verdict.reason.code.startswith("checks_nothing")
         if finding.verdict.kind == "changed" or checks_nothing:  # nothing says which behaviour is right
             self._marks = MARKS | {"pass": RAN, "fail": AS_REPORTED}

@@ -123,7 +123,7 @@ def _faults_of_an_error(spot: Spot, around: _Around) -> Iterator[tuple[Fault, Sp
 def _faults_of_numbers(spot: Spot, around: _Around) -> Iterator[tuple[Fault, Spot | None]]:
     before = reason("beside_build", build=short(around.earlier.build)) if around.earlier else None
     comparisons: tuple[tuple[FaultKind, Spot | None, Reason | None], ...] = (
-        ("less_exact", around.earlier, before),
+        ("lost_precision", around.earlier, before),
         ("other_answers", around.earlier, before),
         ("less_exact", around.eager, reason("beside_eager")),
         ("less_exact", around.on_cpu, reason("beside_cpu")),

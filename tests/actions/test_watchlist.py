@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.history import CODE
 from tests.support.index import DOUBLES
+from tests.support.tables import MODEL_FILE, SUITE, errors
 
 
 @pytest.fixture
@@ -44,3 +45,14 @@ def test_an_issues_watch_lasts_until_it_is_ended_even_in_the_middle_of_a_night(g
     command(issue, "/repro unwatch")
     running.finish()
     assert "No longer" in github.bodies(issue)[3] and night("x").outputs == {}
+
+
+@pytest.mark.slow
+def test_an_accuracy_suite_remembers_which_issue_each_cell_has(github, night, undated_index):
+    github.files |= {"models/net.py": MODEL_FILE, ".github/repro.yml": github.files[".github/repro.yml"] + SUITE}
+    for number, code in enumerate((errors(), errors(compile=0.1), errors(compile=0.1), errors())):
+        undated_index.add("lib", f"2.0.dev{number}", code)
+        night("").finish()
+    _, opened = github.issues.values()
+    assert opened["title"] == "accuracy: One cell got worse in lib nightly 2.0.dev1"
+    assert ["pass again on 2.0.dev3" in body for body in github.bodies(opened["number"])] == [True]

@@ -64,3 +64,8 @@ def test_float64_tells_which_side_is_wrong(record):
 )
 def test_what_the_harness_did_not_write_is_ignored(blob):
     assert read_tensors(blob) == []
+
+
+def test_a_loss_of_precision_inside_the_tolerance_shows_as_it_does_in_a_table(record):
+    found = difference(record(EXACT.astype("float32"), EXACT), record((EXACT * (1 + 5e-5)).astype("float32"), EXACT))
+    assert (found.kind, found.culpable) == ("bug", "second")

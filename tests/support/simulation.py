@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from bot.builds.model import Aftermath, Build, Catalog, History, Weighed, Wheel
 from bot.engine.plan import plan
 from bot.model.evidence import Evidence
-from bot.model.lookups import Afterwards, Builds, Commits, Offer, Runners, Suspects
+from bot.model.lookups import Afterwards, Builds, Commits, HubModel, Offer, Runners, Suspects
 from bot.model.task import Task
 from bot.reading.reader import Draft, assemble, read_markdown
-from runners.contract import Package, Raised, Result
+from runners.contract import Package, Pretrained, Raised, Result
 
 DATE = "2024-01-01T00:00:00Z"
 PASS = {}
@@ -125,6 +125,7 @@ def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1
         options.pop(name, {}) for name in ("catalog", "task", "dependencies", "earlier")
     )
     repository, plans = options.pop("repository", None), options.pop("plans", [])
+    as_releases = options.pop("commits_as_releases", False)  # a good commit acts as 1.0 does, and a bad one as 1.1
     at_once = options.pop("at_once", slots)  # results between two plans
     cached = {release(label).wheels[0].file.url for label in options.pop("cached", ())}
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
@@ -148,6 +149,10 @@ def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1
                 return repository.weighed(lookup)
             case Afterwards():
                 return repository.aftermath(lookup)
+            case HubModel():
+                return Pretrained(
+                    name=lookup.name, **{"problem": "it is gated"} if "gated" in lookup.name else {"commit": sha(0)}
+                )
             case Runners():
                 return Offer(offered=lookup.device != "tpu")
 
@@ -157,6 +162,7 @@ def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1
         lock = resolve(probe.environment, position, dependencies, earlier)
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
         outcome = MARKS[repository.marks[int(source.commit[:6])]] if source else behave(position, probe, chance)
+        outcome = behave(int(outcome != PASS), probe, chance) if source and as_releases else outcome
         outcome = PASS if source and repository.rate < 1 and chance.random() > repository.rate else outcome
         if source and (lucky := repository.lucky_runs.get(int(source.commit[:6]))):
             outcome = PASS if sum(record.target.build == source.commit for record in records) < lucky else outcome

@@ -25,7 +25,7 @@ from bot.verdict.cells import Grid, Spot, cell_of
 from bot.verdict.facts import BuildRange, DeviceResult, Investigation
 from runners.contract import Device, Distance
 
-MAX_TRACED = 6  # cells: each costs up to two probes
+MAX_TRACED = 8  # cells: each costs up to two probes
 
 Rows = Sequence[Sequence[Spot]]
 
@@ -47,7 +47,7 @@ def tabulate(evidence: Evidence) -> Step[Investigation]:
     explained = replace(results[lead], bisection=None) if gather(steps[lead]) else results[lead]
     cause, fix = find_cause(explained), find_fix(explained)
     results[lead] = replace(results[lead], cause=cause.value, fix=fix.value)
-    firsts = [_first_failure(row) for row in _failing(evidence, list(grid.values()))[:MAX_TRACED]]
+    firsts = _worth_tracing(evidence, grid)
     traces = [find_layer(evidence, spot) for spot in firsts]
     layers = {id(spot): step.value for spot, step in zip(firsts, traces, strict=True)}
     found = Investigation(tuple(results), lead, decided=not gather(*steps), accuracy=_cells(evidence, grid, layers))
@@ -82,6 +82,13 @@ def _failing(evidence: Evidence, rows: Rows) -> Rows:
 
     bad = [row for row in rows if any(spot.outcome == "fail" for spot in row) and not row[0].is_known(evidence.recipe)]
     return sorted(bad, key=gravity)
+
+
+def _worth_tracing(evidence: Evidence, grid: Grid) -> list[Spot]:
+    """Each model's gravest cell comes before any model's second."""
+    spots = [_first_failure(row) for row in _failing(evidence, list(grid.values()))]
+    turns = [sum(each.model == spot.model for each in spots[:at]) for at, spot in enumerate(spots)]
+    return [spots[at] for at in sorted(range(len(spots)), key=turns.__getitem__)][:MAX_TRACED]
 
 
 def _first_failure(row: Sequence[Spot]) -> Spot:

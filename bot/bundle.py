@@ -106,6 +106,7 @@ class Bundle(Model):
             places.append(MODEL_HUB)
         for environment in self.environments():
             places += [*environment.indexes, environment.interpreter, getattr(environment.source, "repo", None)]
+            places += [environment.layer.repo if environment.layer else None]
             places += [environment.own_index, *environment.links, *(each.own_index for each in environment.flavours)]
             substitutes = [flavour.wheel for flavour in environment.flavours]
             template = environment.template

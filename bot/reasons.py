@@ -16,7 +16,7 @@ Purpose = Literal[  # why a probe runs
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
     "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional", "locates", "saves",
-    "fills_grid", "measures", "holds_versions", "traces_layers",
+    "fills_grid", "measures", "holds_versions", "traces_layers", "other_binaries",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
@@ -41,12 +41,12 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
     "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
     "not_exercised", "never_seen_failing", "needs_optional", "nothing_saved", "other_random_numbers",
-    "only_rounding", "as_near_to_float64",
+    "only_rounding", "as_near_to_float64", "touches_native", "may_be_native",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
     "no_evidence", "no_evidence_at_boundary", "name_the_error", "releases_only", "range_reached", "not_run",
-    "probe_limit", "time_limit", "cut_short", "main_is_behind", "saved_by",
+    "probe_limit", "time_limit", "cut_short", "main_is_behind", "saved_by", "nearest_binaries", "patch_misfit",
 ]
 Remark = Literal[  # what was found short of a culprit
     "name_the_repository", "no_history", "no_commits", "needs_build_line", "suspects_skipped", "merge_unbuildable",
@@ -54,6 +54,8 @@ Remark = Literal[  # what was found short of a culprit
     "among_commits", "dependencies_unexplained", "releases_skipped", "unrelated",
     "overlaid", "only_overlaid", "may_not_last", "undone", "outlasts_revert", "first_landing", "withheld",
     "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
+    "laid", "laid_and_built", "patch_laid", "patch_built", "follows_binaries", "no_native_commit", "likeliest",
+    "binaries_disagree", "unfit_binaries",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Device = Literal["cpu", "cuda", "xla-cpu", "tpu"]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -13,12 +13,19 @@ Curve = list[tuple[float, float]]  # (step, value)
 HUB_NAME = r"^[A-Za-z0-9][\w.-]*(/\w[\w.-]*)?$"
 HUB_FILE = r"^\w[\w.+ -]*(/\w[\w.+ -]*)*$"
 COMMIT = r"^[0-9a-f]{40,64}$"
+LEAVES_THE_TREE = re.compile(r"(^|/)(\.{0,2}|\.git|__pycache__)(/|$)|[\0\\]")
 WEIGHTS = re.compile(r"\.(safetensors|bin|h5|msgpack|pt|pth|ckpt|onnx|gguf|ot|tflite|npz)$")
 
 # What a script calls each device.
 SCRIPT_DEVICES: dict[Device, str] = {"cpu": "cpu", "cuda": "cuda", "xla-cpu": "xla", "tpu": "xla"}
 MAX_RANKS = 8
 SKIP_EXIT_CODE = 125  # as for `git bisect run`
+
+
+def _inside(path: str) -> str:
+    if LEAVES_THE_TREE.search(path):
+        raise ValueError(f"`{path}` is not inside a repository")
+    return path
 
 
 class Model(BaseModel):
@@ -59,6 +66,35 @@ class Template(Model):
     wheel: Package | None = None  # a release that was made from it; without one it is built
 
 
+class Hunk(Model):
+    header: str
+    line: int  # where it starts in the old file
+    lines: tuple[Annotated[str, Field(pattern=r"^[ +-]")], ...]
+
+
+class FileChange(Model):
+    """Its paths start where the repository does. A new file has no old one, and a deleted one no new one."""
+
+    old: Annotated[str, AfterValidator(_inside)] | None
+    new: Annotated[str, AfterValidator(_inside)] | None
+    hunks: tuple[Hunk, ...] = ()
+    keeps_old: bool = False  # the new file is a copy
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.old, self.new))))
+
+
+class Layer(Model):
+    """Python files to lay over the wheel's own: a patch's, or a commit's."""
+
+    patch: tuple[FileChange, ...] = ()
+    repo: str | None = None
+    commit: str | None = Field(None, pattern=COMMIT)
+    ref: str | None = Field(None, pattern=r"^refs/[\w./-]+$")
+    made_from: str | None = Field(None, pattern=COMMIT)  # the wheel's own commit
+
+
 class Source(Model):
     """A commit to build."""
 
@@ -70,6 +106,7 @@ class Source(Model):
     archive: Sha256 | None = None  # a private repository's tree, which a runner has no right to fetch
     budget: float | None = None  # in seconds, for a build that nobody asked for by name
     template: Template | None = None
+    patch: tuple[FileChange, ...] = ()
 
 
 class Pretrained(Model):
@@ -92,6 +129,7 @@ class Environment(Model):
     flavours: tuple[
         Flavour, ...
     ] = ()  # `wheel` and its substitutes, best first: a runner takes one that fits its cards
+    layer: Layer | None = None
     source: Source | None = None
     requires: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # dropped when they cannot be had
@@ -391,6 +429,8 @@ class Result(Model):
     heavy_modules: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()  # packages of which nothing was loaded
     overlaid: bool = False  # the commit's files were laid over a template
+    patched_files: int = 0
+    misfit: bool = False  # the patch does not apply
 
     @property
     def blobs(self) -> list[str]:

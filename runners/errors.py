@@ -1,4 +1,4 @@
-"""The two ways in which a probe ends before its script does."""
+"""The ways in which a probe ends before its script does."""
 
 
 class Unavailable(Exception):
@@ -8,6 +8,10 @@ class Unavailable(Exception):
         super().__init__(reason)
         self.log = log
         self.transient = transient
+
+
+class Misfit(Unavailable):
+    """A patch does not apply to this build."""
 
 
 class Cancelled(Exception):

@@ -16,12 +16,12 @@ from runners.cache.entries import Cache
 from runners.cache.holdings import Holdings
 from runners.cache.machine import Cores, machine
 from runners.contract import Environment, Probe, Result, WarmUp
-from runners.errors import Cancelled, Unavailable
+from runners.errors import Cancelled, Misfit, Unavailable
 from runners.fetch import hub
 from runners.install import bytecode, compilers, missing
 from runners.install.environments import Environments
 from runners.install.installed import Installed
-from runners.install.source import dropped
+from runners.install.source import dropped, layers
 from runners.install.source.commits import SourceBuild
 from runners.instruments import imports, outcome, panel
 from runners.instruments.bench import Bench, Ending, Fields
@@ -68,7 +68,7 @@ class Runner:
         except Unavailable as error:
             reason, output = (text.replace(str(self.settings.home), "<home>") for text in (str(error), error.log))
             fields = {"status": "unavailable", "reason": reason, "transient": error.transient}
-            fields["stderr"] = outcome.excerpt(output)
+            fields |= {"stderr": outcome.excerpt(output), "misfit": isinstance(error, Misfit)}
         except Exception as error:
             log.exception("the runner failed", extra={"run_id": probe.run_id})
             cause = error.strerror if isinstance(error, OSError) else type(error).__name__
@@ -134,6 +134,8 @@ class Runner:
             else:
                 installed = environments.install(wanted)
             bytecode.compile_remembered(installed, self.cache, activity)
+            if wanted.layer:
+                installed = layers.lay(wanted.layer, environments, installed, str(wanted.package))
         if entry := installed.checkout.parent if installed.checkout else installed.entry:
             self.holdings.add(probe.environment.build, entry.name)
         return installed
@@ -225,7 +227,8 @@ class Runner:
             "notes": installed.notes,
             "errors": execution.texts[1][-outcome.LOG_CHARS :],
             "device_seen": "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None,
-            "overlaid": bool(installed.overlay),
+            "overlaid": bool(installed.overlay and probe.environment.template),
+            "patched_files": installed.overlay.patched_files if installed.overlay else 0,
         }
 
     def _ask_device(self, probe: Probe, installed: Installed, activity: Activity) -> Event:
@@ -241,7 +244,7 @@ class Runner:
 def _lacking(probe: Probe, installed: Installed, fields: Fields, path: str) -> str | None:
     """What the script asked of the sandbox in vain. A missing compiler hides behind errors that a report may name."""
     model = None if fields.get("matched") else hub.not_served(probe.environment.models, fields["stderr"])
-    return compilers.lacking(fields["stderr"], installed, path) or model
+    return compilers.lacking(fields["stderr"], installed, path) or model or layers.why_unfit(probe.environment, fields)
 
 
 def _assumptions(wanted: Environment, installed: Installed) -> list[str]:

@@ -4,11 +4,13 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bot.libraries.profile import Profile
 from runners.activity import Activity
 from runners.contract import Environment, Package, Probe
 from runners.runner import Runner
 from runners.settings import RunnerSettings
 from tests.support import samples
+from tests.support.compiled import Project
 from tests.support.github import GitHub
 from tests.support.history import Repository
 from tests.support.index import Index, day
@@ -119,3 +121,14 @@ def run_probe(index):
         return Runner(settings or RunnerSettings.from_environment(), hardware=hardware).run(probe, Activity())
 
     return run_probe
+
+
+@pytest.fixture
+def project(repository, index):
+    return Project(repository, index)
+
+
+@pytest.fixture
+def never_built(monkeypatch):
+    """As for torch. It holds only in this process."""
+    monkeypatch.setattr("bot.engine.tasks.load_profile", lambda _: Profile(needs_build_line=True))

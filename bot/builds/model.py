@@ -8,6 +8,7 @@ from pydantic import Field
 from runners.contract import Model, Package
 
 MAIN = "main"  # the label of the default branch's head, whatever that branch is called
+PATCHED = "+patch"  # follows the label of the build that the patch is laid over
 PULL_REQUEST = re.compile(r"\(#(\d+)\)\s*$|^Merge pull request #(\d+)")
 
 
@@ -23,9 +24,16 @@ class Wheel(Model):
     index: str | None = None  # where its dependencies are looked for first
 
 
+class Binaries(Model):
+    """A release or a nightly, as what commits are laid over."""
+
+    label: str
+    commit: str  # that it was made from
+
+
 class Build(Model):
     label: str  # a version as the index spells it, a commit's full hash, or an environment's name
-    kind: Literal["release", "nightly", "commit", "main", "environment"]
+    kind: Literal["release", "nightly", "commit", "main", "environment", "patch"]
     date: str | None = None
     yanked: bool = False
     wheels: tuple[Wheel, ...] = ()
@@ -35,10 +43,15 @@ class Build(Model):
     commit: str | None = None  # of main
     pull_request: int | None = None  # that of the merge which brought a commit in
     oldest_python: int = 0  # the minor version that a commit's own metadata asks for
+    over: Binaries | None = None  # for a commit whose Python is laid over `wheels`
 
     @property
     def from_source(self) -> bool:
-        return self.kind in ("commit", "main")
+        return self.kind in ("commit", "main", "patch") and not self.wheels
+
+    @property
+    def wheel_label(self) -> str:
+        return self.over.label if self.over else self.label.removesuffix(PATCHED)
 
 
 class Catalog(Model):

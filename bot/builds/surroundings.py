@@ -33,7 +33,7 @@ def gpu_wheels(
     build: Build, minor: int, driver: str | None, profile: Profile, *, plain: bool, reported: Number | None = None
 ) -> list[tuple[Wheel, str | None]]:
     """Those that the driver runs, each with its CUDA flavour. The reporter's comes first, then the newest."""
-    version = version_of(build.label)
+    version = version_of(build.wheel_label)
     usual = next((flavour for versions, flavour in profile.default_cuda.items() if _within(version, versions)), None)
 
     def merit(pair: tuple[Wheel, str | None]) -> tuple[bool, bool, bool, Number, bool]:
@@ -66,7 +66,7 @@ def surroundings(
     """All of a build's environment but the build itself."""
     package = canonicalize_name(recipe.package or "")
     variant = variant or Variant()
-    version = None if build.from_source else version_of(build.label)
+    version = None if build.from_source else version_of(build.wheel_label)
     templates = (*profile.paired, *profile.device_requires.get(device, ()))
     numbers = {"version": version, "major": version.major, "minor": version.minor} if version else None
     paired = [line.format(**numbers) for line in templates] if numbers else []

@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bot.cli import local, options
+from bot.cli.patches import load_patch
 from bot.cli.recipes import recipe_from
 from bot.cli.records import write_file
-from bot.engine.tasks import make_task
+from bot.engine.tasks import make_task, with_patch
 from bot.present.accuracy import as_csv
 from bot.reading.reader import Draft
 from bot.recipe.errors import BadInput
@@ -23,12 +24,14 @@ def accuracy(
     good: Annotated[str | None, Option(help="With --bad: bisect the gravest cell between the two.")] = None,
     bad: Annotated[str | None, Option(help="A version, nightly or git ref.")] = None,
     csv: options.Csv = None,
+    patch: options.PatchFile = None,
+    worktree: options.Worktree = None,
 ) -> None:
     if images and not Path(images).expanduser().is_dir():
         raise BadInput(f"`--images` must be a folder, and `{images}` is none.")
     fields = {"models": models, "modes": modes, "data": images and {"images": {"folder": images}}}
     recipe = recipe_from(Draft(fields), vars(shared) | {"good": good, "bad": bad}, Path.cwd())
-    task = make_task(recipe, "bisect" if good or bad else "run")
+    task = with_patch(make_task(recipe, "bisect" if good or bad else "run"), load_patch(patch, worktree))
     (finding,) = local.carry_out([task], shared.no_sandbox, shared.runners)
     try:
         if csv:

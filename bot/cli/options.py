@@ -18,6 +18,8 @@ RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of
 Devices = Annotated[list[str] | None, Option("--device", help="cpu, cuda, xla-cpu or tpu. Repeatable.")]
 Json = Annotated[bool, Option("--json", help="Print the finding alone, as JSON.")]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Save the cells of an accuracy table as CSV.")]
+PatchFile = Annotated[Path | None, Option(metavar="FILE", help="A diff to lay over the newest of the versions.")]
+Worktree = Annotated[Path | None, Option(metavar="DIR", help="The same for a checkout's uncommitted changes.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run the script with all of your own rights.")]
 Runners = Annotated[int | None, Option(min=1, max=64, help="Probes and builds at once. Default: probes by core.")]
 

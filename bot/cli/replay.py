@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from bot.builds.model import short
+from bot.builds.model import PATCHED, short
 from bot.builds.releases.selection import version_of
 from bot.bundle import Bundle
 from bot.cli import bundles, local, options
 from bot.engine.fleet.sandboxed import runner_settings
 from bot.engine.plan import PlannedProbe
 from bot.engine.renewal import Learned
-from bot.engine.tasks import make_task
+from bot.engine.tasks import make_task, with_patch
 from bot.model.finding import Finding
 from bot.model.lookups import Builds, Commits, Suspects
 from bot.model.target import Record, Target
@@ -111,7 +111,9 @@ def _task_with(bundle: Bundle, build: str) -> Task:
     fields: dict[str, object] = {**recipe.model_dump(mode="json"), "environments": {}, "good": None, "bad": None}
     if build.lower() in ("latest", "nightly") or (version_of(build) and "." in build):
         versions = [build, *([failing] if failing and version_of(failing) else [])]
-        return make_task(validate(Recipe, {**fields, "versions": versions}), name=bundle.task.name)
+        versions = [each.removesuffix(PATCHED) for each in versions]
+        task = make_task(validate(Recipe, {**fields, "versions": versions}), name=bundle.task.name)
+        return with_patch(task, bundle.task.patch)
     if not recipe.repo or not failing:
         raise BadInput(f"`{build}` is not a version, and the run names no repository to look it up in.")
     environments = {"then": {"version" if version_of(failing) else "commit": failing}, "now": {"commit": build}}

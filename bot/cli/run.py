@@ -9,14 +9,18 @@ from typer import Argument, Option
 
 from bot import api
 from bot.cli import local, options
+from bot.cli.patches import load_patch
 from bot.cli.recipes import Loaded, load_task, overrides_in
-from bot.engine.tasks import TaskSettings
+from bot.engine.tasks import TaskSettings, with_patch
 from bot.recipe.errors import BadInput
+from bot.recipe.patch import Patch
 
 
 @options.with_shared
-def run(shared: options.Shared, source: options.Source) -> None:
-    _answer(load_task(source, vars(shared)), shared)
+def run(
+    shared: options.Shared, source: options.Source, patch: options.PatchFile = None, worktree: options.Worktree = None
+) -> None:
+    _answer(load_task(source, vars(shared)), shared, load_patch(patch, worktree))
 
 
 @options.with_shared
@@ -31,11 +35,17 @@ def bisect(
 
 @options.with_shared
 def minimize(
-    shared: options.Shared, source: Annotated[str, Argument(help="What `run` takes, or a stored run's id.")]
+    shared: options.Shared,
+    source: Annotated[str, Argument(help="What `run` takes, or a stored run's id.")],
+    patch: options.PatchFile = None,
+    worktree: options.Worktree = None,
 ) -> None:
     names_a_run = re.fullmatch(r"[0-9a-fA-F]{4,24}", source.strip()) and not Path(source).exists()
     loaded = _stored(source, shared) if names_a_run else load_task(source, vars(shared))
-    _answer(replace(loaded, task=loaded.task.model_copy(update={"minimize": "asked"})), shared)
+    if names_a_run and (patch or worktree):
+        raise BadInput("A stored run keeps its own builds. To try a patch, give the file.")
+    task = loaded.task.model_copy(update={"minimize": "asked"})
+    _answer(replace(loaded, task=task), shared, load_patch(patch, worktree))
 
 
 def _stored(prefix: str, shared: options.Shared) -> Loaded:
@@ -47,6 +57,7 @@ def _stored(prefix: str, shared: options.Shared) -> Loaded:
     return Loaded(task, learned=session.learned_by(run_id))
 
 
-def _answer(loaded: Loaded, shared: options.Shared) -> None:
-    (finding,) = local.carry_out([loaded.task], shared.no_sandbox, shared.runners, loaded.learned, loaded.credentials)
+def _answer(loaded: Loaded, shared: options.Shared, patch: Patch | None = None) -> None:
+    task = with_patch(loaded.task, patch)
+    (finding,) = local.carry_out([task], shared.no_sandbox, shared.runners, loaded.learned, loaded.credentials)
     local.conclude(finding, shared.as_json, owes_script=loaded.task.minimize == "asked")

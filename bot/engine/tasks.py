@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from bot.builds.commits.native import native_files
+from bot.builds.commits.weights import BESIDE_THE_CODE
 from bot.builds.model import MAIN
 from bot.builds.releases.listing import PYPI
 from bot.libraries.profile import load_profile
@@ -12,7 +14,11 @@ from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_
 from bot.recipe.accuracy import MAX_BUILDS
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
+from bot.recipe.patch import Patch
+from bot.targets.binaries import can_build
 from runners.settings import Count, Variables
+
+MAX_NAMED = 8
 
 
 class TaskSettings(Variables):
@@ -47,3 +53,27 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
             **options,
         }
     )
+
+
+def with_patch(task: Task, patch: Patch | None) -> Task:
+    if not patch:
+        return task
+    recipe = task.recipe
+    if task.mode != "run" or recipe.environments or MAIN in recipe.versions:
+        raise BadInput(
+            "A patch is laid over a release or a nightly, so it cannot go with a bisect, `main` or `environments`."
+        )
+    if binary := [path for path in patch.binary if not BESIDE_THE_CODE.search(path)]:
+        raise BadInput(f"The patch does not hold its change of {_listed(binary)}, which is binary or very large.")
+    changes = tuple(each for each in patch.changes if not set(each.paths) & set(patch.binary))
+    native = native_files([path for each in changes for path in each.paths], task.profile.generators)
+    if native and not can_build(task):
+        way = "`repo` and a `build` line" if task.profile.needs_build_line else "`repo`"
+        raise BadInput(f"The patch touches native or generated code: {_listed(native)}. To have it built, give {way}.")
+    patch = patch.model_copy(update={"changes": changes, "is_built": bool(native)})
+    return task.model_copy(update={"patch": patch, "auto_bisect": False})
+
+
+def _listed(paths: list[str]) -> str:
+    more = f" and {len(paths) - MAX_NAMED} more" if len(paths) > MAX_NAMED else ""
+    return ", ".join(f"`{path}`" for path in dict.fromkeys(paths[:MAX_NAMED])) + more

@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bot.engine.tasks import with_patch
 from bot.github import pulls, texts, watch
 from bot.github.bounded import bounded
 from bot.github.client import GitHubError
 from bot.github.context import DELETED, Approved, GitHubContext, RightsUnknown, is_bot, repository_of
 from bot.github.marker import is_ours
+from bot.github.patches import patch_of
 from bot.github.reports import read_report
 from bot.github.standing import is_shown
 from bot.model.task import Task
@@ -18,6 +20,7 @@ from bot.reading.command import looks_like_command, may_hold_command, parse_comm
 from bot.reading.reader import Draft, prose_of
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
+from bot.recipe.patch import Patch
 from bot.recipe.settings import SETTINGS_PATH, Settings
 from bot.store.posts import Post
 
@@ -35,6 +38,7 @@ COMMANDS = """\
 /repro versions=>=1.4,<1.9 devices=cpu,cuda
 /repro bisect good=1.5.1 bad=1.6.0
 /repro accuracy models=timm/resnet18.a1_in1k modes=compile,bf16
+/repro patch=#1234              whether that pull request cures it; or give a `diff` block
 /repro minimize                 the smallest script that shows it, and a test
 /repro watch                    run on each new nightly, and speak on a change
 /repro unwatch
@@ -119,6 +123,7 @@ class _Order:
     payload: Mapping[str, Any]
     post: Post
     text: str
+    patch: Patch | None = None
 
     def __post_init__(self) -> None:
         self.repository = self.post.repository
@@ -128,7 +133,11 @@ class _Order:
     def answer(self, line: str) -> None:
         """`line` is what follows `/repro`."""
         try:
-            self._carry_out(bounded(parse_command, line).name)
+            command = bounded(parse_command, line)
+            self.patch = patch_of(self.context, self.post, command.patch, self.text)
+            if self.patch and (command.name not in ("run", "minimize", "accuracy") or "pull_request" in self.issue):
+                raise BadInput("A patch goes with `/repro`, `/repro minimize` or `/repro accuracy`, on an issue.")
+            self._carry_out(command.name)
         except BadInput as error:
             self.context.refuse(self.post, error)
 
@@ -159,7 +168,7 @@ class _Order:
                 minimize = "automatic" if settings.auto_minimize else None
                 options = {"auto_bisect": settings.auto_bisect, "minimize": minimize}
                 task = self.context.task(self.repository, self._recipe(settings), mode, **options)
-                self._start([task], settings)
+                self._start([with_patch(task, self.patch)], settings)
 
     def _posts(self) -> list[Post]:
         return self.context.posts.on_issue(self.repository.name, self.number)
@@ -174,11 +183,11 @@ class _Order:
     def _start(self, tasks: list[Task], settings: Settings) -> None:
         if self.post.command == "minimize":
             tasks = [task.model_copy(update={"minimize": "asked"}) for task in tasks]
-        tabulates = all(task.recipe.models for task in tasks)
-        labelling = {} if "pull_request" in self.issue or tabulates else settings.labelling
-        post = self.post.model_copy(update={**labelling, "tabulates": tabulates})
+        aside = all(task.recipe.models or task.patch for task in tasks)
+        labelling = {} if "pull_request" in self.issue or aside else settings.labelling
+        post = self.post.model_copy(update={**labelling, "aside": aside})
         self.context.start(post, tasks, self.payload["sender"]["login"])
-        self.context.cancel([other for other in self._posts() if other.unapproved and not tabulates])
+        self.context.cancel([other for other in self._posts() if other.unapproved and not aside])
         if any(other.command == "cancel" and other.stamp > post.stamp for other in self._posts()):
             self.context.cancel([post])
 
@@ -194,7 +203,9 @@ class _Order:
         if own.runs_something:
             self.post = self.post.model_copy(update={"own_script": True})
             report = Draft(prose=bounded(prose_of, self.issue.get("body") or ""))
-        elif approved and (approved.post.own_script or self.post.command in ("bisect", "minimize", "watch")):
+        elif approved and (
+            approved.post.own_script or self.post.command in ("bisect", "minimize", "watch") or self.patch
+        ):
             return self._renewed(settings, approved, own.fields)
         else:
             report, account = read_report(self.context, self.post, self.issue)
@@ -228,17 +239,13 @@ class _Order:
     def _check_pull_request(self, command: str) -> None:
         context, repository = self.context, self.repository
         settings, pull = context.settings(repository), context.pull(repository, self.number)
-        fork = pull["head"].get("repo") or {}
-        if fork.get("full_name") != self.repository.name and (fork.get("pushed_at") or "") > self.post.stamp:
-            raise BadInput(
-                "The fork was pushed to after this command. Look at the new head, then write `/repro` again."
-            )
+        context.require_unchanged(self.post, pull)
         own = bounded(texts.own_draft, self.text)
         if command == "bisect":
             tasks = [context.task(repository, self._recipe(settings), "bisect")]
         else:
             is_own = own.runs_something or command == "accuracy"
-            recipes = {} if is_own else pulls.recipes_for(context, repository, settings, pull, "default")
+            recipes = {} if is_own else pulls.recipes_for(context, self.post, settings, pull, "default")
             tasks = pulls.check_tasks(context, repository, pull, recipes or {"comment": self._recipe(settings)})
         self._start(tasks, settings)
 

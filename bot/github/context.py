@@ -133,6 +133,14 @@ class GitHubContext:
         with self.client.repo(repository) as repo:
             return repo.get_pull(number).raw_data
 
+    def require_unchanged(self, command: Post, pull: Mapping[str, Any]) -> None:
+        """A command approves only the code that its writer can have seen."""
+        fork = pull["head"].get("repo") or {}
+        if fork.get("full_name") != command.repository.name and (fork.get("pushed_at") or "") > command.stamp:
+            raise BadInput(
+                "The fork was pushed to after this command. Look at the new head, then write `/repro` again."
+            )
+
     def settings(self, repository: Repository) -> Settings:
         """The operator's defaults, under the repository's own."""
         defaults, own = self.config.home / texts.OPERATOR_DEFAULTS, self.file(repository, SETTINGS_PATH)

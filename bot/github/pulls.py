@@ -8,6 +8,7 @@ from typing import Any
 from bot.github.bounded import bounded
 from bot.github.client import GitHubError, unless_missing
 from bot.github.context import GitHubContext, is_bot, repository_of
+from bot.github.reports import read_report
 from bot.github.texts import fixed_issues
 from bot.model.task import PullRequest, Task
 from bot.recipe.errors import BadInput
@@ -65,10 +66,9 @@ def give_up(context: GitHubContext, payload: Payload, delivery_id: str, message:
             context.refuse(post, BadInput(message))
 
 
-def recipes_for(
-    context: GitHubContext, repository: Repository, settings: Settings, pull: Payload, suite: str
-) -> dict[str, Recipe]:
-    """The suite's, and those that someone with rights ran on the issues that the pull request says it fixes."""
+def recipes_for(context: GitHubContext, post: Post, settings: Settings, pull: Payload, suite: str) -> dict[str, Recipe]:
+    """The suite's, and those of the issues that the pull request says it fixes."""
+    repository = post.repository
     is_only_accuracy = suite == "accuracy" and settings.accuracy and suite not in settings.suites
     if is_only_accuracy:
         return context.accuracy_suite(repository, settings)
@@ -77,7 +77,25 @@ def recipes_for(
     for number in bounded(fixed_issues, repository.name, pull.get("title") or "", pull.get("body") or ""):
         if approved := context.approved(repository, number):
             recipes[f"issue {number}"] = context.renewed(repository, settings, approved.recipe, {})
+        elif recipe := _report_of(context, post, settings, number):
+            recipes[f"issue {number}"] = recipe
     return recipes
+
+
+def _report_of(context: GitHubContext, post: Post, settings: Settings, number: int) -> Recipe | None:
+    """A label or a command approves it as it stands. A push or a re-run, which has no stamp, gets that text again."""
+    repository = post.repository
+    if not post.stamp:
+        earlier = (context.runs.task(run.id) for _, run in reversed(context.history(repository, post.number or 0)))
+        recipe = next((task.recipe for task in earlier if task.name == f"issue {number}"), None)
+        return recipe and context.renewed(repository, settings, recipe, {})
+    with suppress(BadInput), unless_missing():
+        with context.client.repo(repository) as repo:
+            issue = repo.get_issue(number).raw_data
+        if "pull_request" not in issue:
+            draft, _ = read_report(context, post, issue)
+            return context.recipe(repository, settings, draft, opened=issue.get("created_at"))
+    return None
 
 
 def check_tasks(
@@ -121,7 +139,9 @@ def _approve_and_start(context: GitHubContext, payload: Payload, suites: Mapping
     has_rights = not (pushed and is_bot(payload["sender"])) and _gets_an_answer(context, repository, payload["sender"])
     for label, suite in suites.items():
         if has_rights:
-            _start(context, repository, pull, suite, sender, delivery_id)
+            _start(
+                context, repository, pull, suite, sender, delivery_id, "" if pushed else pull.get("updated_at") or ""
+            )
             continue
         cause = "New code was pushed" if pushed else "The label was added"
         message = f"{cause} by someone who cannot start runs. To approve this head, add the label `{label}` again."
@@ -137,17 +157,26 @@ def _post(repository: Repository, pull: Payload, suite: str, delivery_id: str) -
 
 
 def _start(
-    context: GitHubContext, repository: Repository, pull: Payload, suite: str, sender: str, delivery_id: str
+    context: GitHubContext,
+    repository: Repository,
+    pull: Payload,
+    suite: str,
+    sender: str,
+    delivery_id: str,
+    labelled: str = "",
 ) -> None:
+    """`labelled` is the time of the label, where that is what starts it."""
     post = _post(repository, pull, suite, delivery_id)
     if context.posts.get(post.key):
         return
     try:
-        recipes = recipes_for(context, repository, context.settings(repository), pull, suite)
+        recipes = recipes_for(
+            context, post.model_copy(update={"stamp": labelled}), context.settings(repository), pull, suite
+        )
         if not recipes:
             raise BadInput(
                 "There is nothing to run: add recipes to `.github/repro/`, "
-                "or write `Fixes #N` for an issue that `/repro` has run on."
+                "or write `Fixes #N` for an issue that has a script."
             )
         tasks = check_tasks(context, repository, pull, recipes)
         others = context.posts.on_issue(repository.name, pull["number"])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.reading.command import command_line
-from bot.reading.markdown import blocks, without_code_spans
+from bot.reading.markdown import Block, blocks, without_code_spans
 from bot.reading.reader import Draft, read_markdown
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.settings import SETTINGS_PATH, Settings
@@ -42,10 +42,19 @@ def own_draft(body: str) -> Draft:
     set_apart = [
         without_code_spans(block.text) if block.language is None else f"`````{block.language}\n{block.text}\n`````"
         for block in blocks(body)
+        if not _is_diff(block)
     ]
     if draft.report and not read_markdown(re.sub(r"(?im)^ *+/repro.*", "", "\n\n".join(set_apart))).runs_something:
         return Draft({name: value for name, value in draft.fields.items() if name != "script"}, draft.prose)
     return draft
+
+
+def diff_in(body: str) -> str:
+    return "\n".join(block.text for block in blocks(body) if _is_diff(block))
+
+
+def _is_diff(block: Block) -> bool:
+    return block.language in ("diff", "patch") or (block.language == "" and block.text.startswith("diff --git "))
 
 
 def read_settings(operators: str, repositorys: str) -> Settings:

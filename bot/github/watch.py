@@ -19,6 +19,7 @@ from bot.recipe.model import Recipe
 from bot.store.posts import Post, Repository
 from bot.store.runs import SERVICE
 from bot.store.watches import Watch
+from bot.targets.binaries import can_build
 
 log = logging.getLogger(__name__)
 
@@ -216,7 +217,7 @@ def _remove(context: GitHubContext, watch: Watch) -> None:
 
 def _task(context: GitHubContext, repository: Repository, recipe: Recipe, name: str | None) -> Task:
     task = context.task(repository, recipe.model_copy(update={"environments": {}}), name=name, auto_bisect=True)
-    if not _listing(task).nightly_indexes and not (recipe.repo and (recipe.build or not task.profile.needs_build_line)):
+    if not _listing(task).nightly_indexes and not can_build(task):
         raise BadInput(
             "There are no nightlies to watch, and main cannot be built. In `.github/repro.yml`, say where the "
             "nightlies are, or give a `build` line.",

@@ -96,6 +96,7 @@ class Profile(Model):
     # Where its builds come from.
     source: str | None = None  # for compare links
     needs_build_line: bool = False  # a plain wheel build of a commit is not worth trying
+    generators: tuple[str, ...] = ()  # patterns of paths that its build makes code from
     commit_file: str | None = None
     nightly_subject: str | None = None  # finds the main branch's commit in a nightly commit's subject
     flavour_indexes: dict[str, str] = Field(default_factory=dict)

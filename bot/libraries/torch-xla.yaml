@@ -1,5 +1,6 @@
 source: https://github.com/pytorch/xla
 needs_build_line: true
+generators: [codegen/*, WORKSPACE, "*BUILD", bazel/*, openxla_patches/*]
 commit_file: torch_xla/version.py
 undeclared: [numpy, packaging, setuptools]
 companions: [torch, torchvision, torchaudio]

@@ -4,7 +4,7 @@ cuda_pins: [pytorch-cuda]
 imports: {nn: torch.nn, F: torch.nn.functional, optim: torch.optim}
 
 timers: [torch.utils.benchmark]
-disturbed_by_tracing: [torch.compile, torch._dynamo, torch.profiler]
+disturbed_by_tracing: [torch.profiler]
 waits_for_gpu: [torch.cuda.synchronize]
 on_cpu:
   '\bnot torch\.cuda\.is_available\(\)': "False"
@@ -78,6 +78,7 @@ caches:
 
 source: https://github.com/pytorch/pytorch
 needs_build_line: true
+generators: [aten/*, torchgen/*, tools/autograd/*, tools/jit/*, torch/csrc/*, c10/*, caffe2/*, cmake/*]
 commit_file: torch/version.py
 nightly_subject: 'nightly release \(([0-9a-f]{40})\)'
 flavour_indexes:

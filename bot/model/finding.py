@@ -55,6 +55,7 @@ class Culprit(Model):
     subject: str | None = None
     pull_request: int | None = None
     commits: tuple[str, ...] | None = None
+    ranked: tuple[str, ...] = ()  # where `commits` are the native ones of a range: the likeliest first
     package: str | None = None
     good: str | None = None
     bad: str | None = None

@@ -68,6 +68,36 @@ class Afterwards(Lookup[Aftermath]):
     coverage: tuple[str, ...] = ()
 
 
+class Native(Model):
+    files: tuple[str, ...] = ()  # that differ between the two ends, and need a compiler or a generator
+    python_only: tuple[str, ...] = ()  # the commits that touch no such file
+    problem: str | None = None
+
+
+class NativeChanges(Lookup[Native]):
+    kind = "native"
+    repo: str
+    old: str
+    new: str
+    generators: tuple[str, ...] = ()
+
+
+class Nearest(Model):
+    label: str | None = None
+    commit: str | None = None  # that it was made from
+    differing: int = 0  # native files
+    problem: str | None = None
+
+
+class NearestWheel(Lookup[Nearest]):
+    kind = "nearest"
+    repo: str
+    commit: str
+    releases: tuple[Revision, ...]  # the nearest in time first
+    nightlies: tuple[Revision, ...]
+    generators: tuple[str, ...] = ()
+
+
 class Archive(Model):
     blob: str | None = None
     problem: str | None = None
@@ -166,6 +196,8 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     Suspects.kind: Weighed,
     ChangesThatRan.kind: Changes,
     Afterwards.kind: Aftermath,
+    NativeChanges.kind: Native,
+    NearestWheel.kind: Nearest,
     PrivateTree.kind: Archive,
     HubModel.kind: Pretrained,
     Runners.kind: Offer,

@@ -23,6 +23,7 @@ class Override(Worded):
     saves: bool = False  # it runs the half of a report that saves files
     saved_by: str | None = None  # it loads this build's files, and not those of the release that the report names
     locates: str | None = None  # the place of a compiled call, whose wrong stage is looked for
+    binaries: str | None = None  # its Python is laid over this release or nightly
     same_seed: bool = False
     traced: bool = False  # `repro.watch` records each layer
     smaller: bool = False  # its script is a cut-down one, which checks itself

@@ -8,6 +8,7 @@ from bot.builds.releases.listing import PYPI
 from bot.libraries.profile import Profile
 from bot.model.target import Target
 from bot.recipe.model import Recipe
+from bot.recipe.patch import Patch
 from runners.contract import Environment, Model
 
 DEFAULT_MAX_PROBES = 1000
@@ -38,6 +39,7 @@ class Task(Model):
     default_index: str = PYPI
     seed: int = 0
     pull_request: PullRequest | None = None
+    patch: Patch | None = None  # makes one more build of the newest
     auto_bisect: bool = False
     minimize: Literal["asked", "automatic"] | None = None  # only one that was asked for says why it cannot be done
     minimize_seconds: float = DEFAULT_MINIMIZE_SECONDS  # of all runners together

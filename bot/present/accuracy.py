@@ -7,7 +7,7 @@ import math
 import shlex
 from collections.abc import Sequence
 
-from bot.builds.model import short
+from bot.builds.model import PATCHED, short
 from bot.model.finding import Cell, Finding
 from bot.present.document import Block, Bullets, Fold, Paragraph, Span, Strong, Table
 from bot.present.outcomes import MARKS
@@ -173,6 +173,8 @@ def _each_cell(cells: Sequence[Cell]) -> Table:
 def _bisect_command(finding: Finding) -> list[Block]:
     verdict, rows = finding.verdict, failing_rows(finding)
     if finding.mode != "run" or finding.culprit or not (finding.done and rows and verdict.last_good):
+        return []
+    if str(verdict.first_bad).endswith(PATCHED):
         return []
     cell = rows[0][0]
     fields = f"models={shlex.quote(cell.model)} modes={cell.mode}{f' devices={cell.device}' * (cell.device != 'cpu')}"

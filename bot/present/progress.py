@@ -122,7 +122,7 @@ def stage_of(finding: Finding, now: Now | None) -> str:
         return "queued"
     if stage := STAGE_BY_PURPOSE.get(probe.purpose.code):
         return stage
-    if twist := probe.target.override:
+    if (twist := probe.target.override) and not twist.binaries:
         swaps = twist.pinned or twist.swapped is not None
         return "searching the dependencies" if swaps else "trying the dependencies of other days"
     if finding.mode == "check":

@@ -53,6 +53,7 @@ SENTENCES: dict[Code, str] = {
     "screens": "screens up to {count} smaller scripts",
     "confirms_smaller": "runs the smaller script in a fresh process",
     "confirms_test": "runs its test under pytest",
+    "other_binaries": "confirms the culprit on the other wheel's binaries",
     "own_wheel": "gets a wheel of its own, since it is on the boundary",
     "may_undo": "may have undone the change",
     "shape": "tests whether one step fits the metric",
@@ -164,6 +165,8 @@ SENTENCES: dict[Code, str] = {
     "only_rounding": "this is rounding, and no bug: the compiled call and the eager one differ by at most {gap:.2g}, which their dtype allows",
     "as_near_to_float64": "this is rounding, and no bug: the two calls differ by at most {gap:.2g}, and the compiled one lies {error:.2g} from float64 where eager lies {reference_error:.2g}",
     "needs_optional": "{build:build} fails only with {packages:and} installed; name what it needs in `requires`",
+    "touches_native": "the change touches native or generated code ({files:paths}), and the repository's settings have no `build` line",
+    "may_be_native": "the two ends behave alike on one set of binaries, so the cause may be in native code ({files:paths}); to have the commits built, give a `build` line",
     "search_error": "the search hit an error in reprobot; its log has the details",
     "lookup_error": "a look-up hit an error in reprobot; its log has the details",
     "lookup_timeout": "the index or the repository gave no answer in {seconds:g} s",
@@ -188,6 +191,8 @@ SENTENCES: dict[Code, str] = {
     "probe_limit": "The run reached its limit of {probes} probes.",
     "time_limit": "The run reached its limit of {hours:g} hours.",
     "saved_by": "Each build loaded what {build:build} had saved.",
+    "nearest_binaries": "No wheel has exactly these native sources: those of {build}, the nearest, differ in {count:files}.",
+    "patch_misfit": "On {build} {why:clause}, so the nightly nearest to it was used.",
     "main_is_behind": "Main was not run: this copy of the repository is older than {version}.",
     "cut_short": "The search for the cause was cut short: {why:clause}.",
     # What was found short of a culprit.
@@ -207,6 +212,15 @@ SENTENCES: dict[Code, str] = {
     "unrelated": "The report is not about this, but on {build:build} {what}.",
     "releases_skipped": "{package} {versions:list} in between gave no evidence.",
     "overlaid": "{count:commits} laid over the build of {builds:and}, only to guide the search.",
+    "laid": "Each commit's Python was laid over the binaries of {builds:and}, and nothing was compiled.",
+    "laid_and_built": "Commits were first laid over the binaries of {builds:and}, and then built.",
+    "patch_laid": "The patch changes {count:files} of the package, and nothing was compiled.",
+    "patch_built": "The patch changes {count:files}, native code among them, so it was built from source.",
+    "follows_binaries": "The same Python behaves differently on the two wheels' binaries, so the cause is in native code.",
+    "no_native_commit": "No commit between them touches that: the cause may be how the wheels were made.",
+    "likeliest": "The likeliest are {commits:list}.",
+    "binaries_disagree": "The two sets of binaries disagree: on those of {build}, this commit does not make that change, so native code has a part in it.",
+    "unfit_binaries": "It could not be confirmed on the binaries of {build} too, which gave no evidence.",
     "withheld": "Both ends pass with {packages:and} installed, which only one of them requires.",
     "only_overlaid": "No commit is named: those at the boundary have not run from wheels of their own.",
     "may_not_last": "No commit is named: the change first shows in {commit:build}, but later commits that may undo it have not run.",
@@ -279,6 +293,11 @@ class _Facts(string.Formatter):
                 return words[0].rstrip(".")
             case "commits":
                 return "1 commit was" if value == 1 else f"{value} commits were"
+            case "files":
+                return "1 file" if value == 1 else f"{value} files"
+            case "paths":
+                more = f" and {len(words) - MAX_NAMED} more" if len(words) > MAX_NAMED else ""
+                return ", ".join(f"`{word}`" for word in words[:MAX_NAMED]) + more
             case "day":
                 return _override(Override(day=value))
         return say(value) if isinstance(value, Reason) else format(value, format_spec)
@@ -295,6 +314,7 @@ def _override(override: Override) -> str:
         override.swapped is not None and f"with {listed(override.swapped) or 'its own dependencies'} swapped in",
         override.pinned and f"with {listed(override.pinned)}",
         override.added and f"with {', '.join(override.added)} added",
+        override.binaries and f"on the binaries of {override.binaries}",
         override.saves and "saving",
         override.saved_by and f"with the files of {short(override.saved_by)}",
         override.locates and "stage by stage",

@@ -226,7 +226,7 @@ def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
         label = name_of(row.build, row.twist, *flags, side_in_check(finding, row))
         if len(rows) <= MAX_LISTED or position in (0, len(rows) - 1) or row.build in marked:
             spans += [f", {unnamed} more"] * bool(unnamed)
-            strong, unnamed = row.build in marked and not row.twist, 0
+            strong, unnamed = row.build in marked and (not row.twist or bool(row.twist.binaries)), 0
             spans += [", " if spans else "", Ref(label, anchor_of(row.build, row.twist), strong)]
         else:
             unnamed += 1

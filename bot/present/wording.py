@@ -20,6 +20,12 @@ CHECK_TITLES = {
     "not_reproduced": "No change beyond noise",
     "inconclusive": "Could not run",
 }
+PATCH_TITLES = {
+    "fixed": "The patch cures it",
+    "always_fails": "The patch does not cure it",
+    "regression": "The patch breaks it",
+    "changed": "The patch changes what it does",
+}
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -56,6 +62,9 @@ def title(finding: Finding) -> str:
     bad = _build(finding, verdict.first_bad or verdict.newest)
     if finding.accuracy and verdict.kind != "inconclusive":
         return _accuracy_title(finding, bad)
+    about = {"fixed": verdict.first_fixed, "always_fails": verdict.newest}.get(verdict.kind, verdict.after)
+    if _kind_of(finding, about) == "patch" and verdict.kind in PATCH_TITLES:
+        return f"{PATCH_TITLES[verdict.kind]}{where}"
     subject = "Behaviour" if finding.shown else "Output"
     match verdict.kind:
         case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":

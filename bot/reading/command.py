@@ -22,6 +22,7 @@ POLITE = {"please", "pls", "thanks", "this", "it"}
 class Command:
     name: str
     fields: dict[str, Any] = field(default_factory=dict)
+    patch: str | None = None  # the pull request that it names
 
 
 def may_hold_command(comment: str) -> bool:
@@ -63,15 +64,16 @@ def parse_command(line: str) -> Command:
         if name in fields and name not in REPEATABLE:
             raise BadInput(f"`{name}` is given twice. Keep one.")
         fields[name] = f"{fields[name]},{value}" if name in fields else value
+    patch = fields.pop("patch", None)
     words = [word.strip(".,!") for word in PAIR.sub(" ", line).split()]
     words = [word for word in words if word and word.lower() not in POLITE]
     words[:1] = ["minimize" if word.lower() == "minimise" else word for word in words[:1]]
     name = words.pop(0).lower() if words and words[0].lower() in SUBCOMMANDS else "run"
     ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
     if name == "bisect" and len(ends) == 2 and all(map(END.fullmatch, ends)) and not {"good", "bad"} & set(fields):
-        return Command(name, {**fields, "good": ends[0], "bad": ends[1]})
+        return Command(name, {**fields, "good": ends[0], "bad": ends[1]}, patch)
     if name == "accuracy" and words and all(re.search("[/:]", word) for word in words):  # as on the command line
-        return Command(name, {**fields, "models": ",".join([*words, fields.get("models", "")])})
+        return Command(name, {**fields, "models": ",".join([*words, fields.get("models", "")])}, patch)
     if name == "bisect" and words:
         raise BadInput("A bisect takes two ends, the good one first, or none.", "/repro bisect good=1.5.1 bad=1.6.0")
     if words and name != "retract":  # what follows `retract` is a reason, for people
@@ -79,4 +81,4 @@ def parse_command(line: str) -> Command:
             suggestion(words[0], SUBCOMMANDS) or " Fields are written `name=value`; `/repro help` lists the commands."
         )
         raise BadInput(f"`{words[0][:50]}` is not a command.{hint}", "/repro versions=>=1.4,<1.9")
-    return Command(name, fields)
+    return Command(name, fields, patch)

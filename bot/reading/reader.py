@@ -92,11 +92,11 @@ def read_text(name: str, text: str) -> Draft:
 
 
 def read_file(path: Path) -> Draft:
-    return read_text(path.name, text_of(path))
-
-
-def text_of(path: Path) -> str:
     limit = MAX_NOTEBOOK_CHARS if path.suffix.lower() == ".ipynb" else MAX_REPORT_CHARS
+    return read_text(path.name, text_of(path, limit))
+
+
+def text_of(path: Path, limit: int = MAX_REPORT_CHARS) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(limit + 1)

@@ -1,5 +1,6 @@
 """The cells of accuracy tables, which are kept for their history."""
 
+from bot.builds.model import PATCHED
 from bot.builds.releases.selection import version_of
 from bot.model.finding import Cell, Finding
 from bot.store.database import Database
@@ -9,7 +10,8 @@ HISTORY_BUILDS = 14
 
 def keep(database: Database, finding: Finding) -> None:
     """Not a proposed change's, which may never land."""
-    for cell in finding.accuracy if finding.mode != "check" else ():
+    landed = [cell for cell in finding.accuracy if finding.mode != "check" and not cell.build.endswith(PATCHED)]
+    for cell in landed:
         place = (finding.run_id, finding.name or "", cell.model, cell.mode, cell.device, cell.build)
         database.execute("REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)", *place, cell.model_dump_json())
 

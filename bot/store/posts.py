@@ -39,12 +39,12 @@ class Post(Model):
     own_script: bool = False  # a command gave the script, in place of the issue's
     unapproved: bool = False  # nobody with rights chose its script, so it speaks only with an answer
     verifies: bool = False  # it checks the fix of an issue that was closed
-    tabulates: bool = False  # it shows an accuracy table, which is no verdict on the issue's own report
+    aside: bool = False  # an accuracy table, or the trial of a patch: no verdict on the issue's own report
     job: str | None = None  # the address of the workflow run that carries it out, in GitHub Actions
 
     @property
     def gives_verdict(self) -> bool:
-        return bool(self.command or self.unapproved or self.verifies) and not self.tabulates
+        return bool(self.command or self.unapproved or self.verifies) and not self.aside
 
 
 class Published(Model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.pythons import choose_pythons
@@ -10,7 +11,7 @@ from bot.builds.releases.selection import find
 from bot.model.evidence import Evidence
 from bot.model.lookups import Builds, Commits
 from bot.model.need import Done, Need
-from bot.model.target import Candidate, Target
+from bot.model.target import Candidate, Override, Target
 from bot.recipe.model import NamedEnvironment
 from bot.targets.lines import CommitLine
 from bot.targets.requirements import cuda_driver
@@ -63,6 +64,8 @@ class Candidates:
         like: Candidate | None = None,
     ) -> CommitLine:
         """`release` was made from the last of them. With `like`, they are made as that commit is."""
+        if like and like.build.over:
+            return CommitLine(builds, partial(self._laid, like))
         recipe = self.evidence.recipe
         # With nothing to resolve, the commit's day does not matter and the runner's own Python will do.
         if not python and (not recipe.build or recipe.requires or recipe.hints.packages):
@@ -102,6 +105,12 @@ class Candidates:
             problem = catalog.value.problem or f"the index does not list {recipe.package} {version}"
             python = python or (f"3.{choose_pythons([build], None, recipe.script)[0]}" if build else None)
         return Done(replace(bare, build=build or bare.build.model_copy(update={"problem": problem}), python=python))
+
+    def _laid(self, like: Candidate, commit: Build) -> Candidate:
+        """On the same binaries, with the same dependencies."""
+        target = replace(self._target(commit.label), override=Override(binaries=like.build.wheel_label))
+        build = commit.model_copy(update={"wheels": like.build.wheels, "over": like.build.over})
+        return Candidate(target, build, like.python, like.reported)
 
     def _target(self, label: str) -> Target:
         return Target(label, self.device, self.variant, script=self.script)

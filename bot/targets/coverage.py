@@ -2,7 +2,7 @@
 
 from bot.model.evidence import Evidence
 from bot.model.need import ProbeRequest
-from bot.model.target import Candidate
+from bot.model.target import Candidate, Override
 from bot.recipe import code
 from bot.targets.templates import may_overlay
 
@@ -18,7 +18,8 @@ def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
     task, recipe, target = evidence.task, evidence.recipe, request.candidate.target
     script = target.script or recipe.script
     bisects = task.mode == "bisect" or task.auto_bisect or task.commits
-    if not (bisects and recipe.repo and script) or task.pull_request or target.override or recipe.metrics:
+    is_usual = not target.override or target.override == Override(binaries=target.override.binaries)
+    if not (bisects and recipe.repo and script and is_usual) or task.pull_request or recipe.metrics:
         return False
     disturbed = {*DISTURBED, *(name for each in recipe.libraries.values() for name in each.disturbed_by_tracing)}
     if disturbed & code.dotted_names(script) or "hangs" in recipe.claims.complaints:

@@ -9,6 +9,7 @@ from bot.model.need import Done, Need, ProbeRequest
 from bot.model.target import Candidate
 from bot.reasons import Reason, quoted, reason
 from bot.recipe.model import NamedEnvironment
+from bot.targets.binaries import layer_of
 from bot.targets.cells import held_versions
 from bot.targets.pretrained import models_of
 from runners.contract import Device, EarlyStopBounds, Environment, Flavour, Source
@@ -59,6 +60,7 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
     own: dict[str, object]
     if wheel:
         own = {"wheel": wheel.file, "as_of": wheel.settled or wheel.uploaded, "package": wheel.file.name}
+        own["layer"] = layer_of(task, build)
         own["own_index"] = _own_index(evidence, wheel)
         own["flavours"] = tuple(
             Flavour(wheel=each.file, cuda=cuda, own_index=_own_index(evidence, each))
@@ -77,6 +79,7 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
             archive=tree and tree.value.blob,
             budget=task.main_seconds if build.kind == "main" and MAIN not in recipe.versions else None,
             template=None if evidence.needs_own_wheel(target.build) else candidate.template,
+            patch=task.patch.changes if task.patch and build.kind == "patch" else (),
         )
         own = {"source": source, "as_of": build.date}
     for_everything = wheel.index if wheel and not task.profile.from_own_index else None

@@ -6,6 +6,7 @@ from bot.builds.surroundings import choose_wheel
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.target import Candidate
+from bot.targets.binaries import laid_in_vain
 from runners.contract import Template
 
 FEWEST_COMMITS = 5  # in a shorter line it saves too little
@@ -37,8 +38,10 @@ def is_given_up(evidence: Evidence) -> bool:
 
 def needs_wheels(evidence: Evidence, finding: Finding) -> bool:
     """Where a template explains nothing, the cause may lie in how a commit is packaged, or in its dependencies."""
-    if evidence.packaged or evidence.exhausted or not any(record.overlaid for record in evidence.records):
+    if evidence.packaged or evidence.exhausted:
         return False
+    if not any(record.overlaid for record in evidence.records):
+        return laid_in_vain(evidence, finding)
     kinds = {culprit.kind for culprit in (finding.culprit, finding.fix) if culprit}
     noisy = any(search.noisy for search in finding.searches if search.kind == "commit")
     # Without noise a range is of commits that gave no evidence, and their own wheels may give some.

@@ -70,6 +70,10 @@ def conclusion(result: DeviceResult) -> Pattern:
     pattern = pattern_of(bisection, builds.reported)
     if not result.finished and not pattern.points and pattern.kind != "inconclusive":
         return Pattern("inconclusive", ground=reason("unfinished"))
+    last = len(bisection.candidates) - 1
+    if result.finished and bisection.candidates[last].kind == "patch" and bisection.seen[-1:] != [last]:
+        absent = reason("end_without_evidence", build=bisection.label(last), why=bisection.why_absent(last))
+        return Pattern("inconclusive", ground=absent)
     if result.worse_than_peer:
         pattern = Pattern("always_fails", ground=result.worse_than_peer)
     if result.other_day:
@@ -113,6 +117,8 @@ def _between_ends(pattern: Pattern, bisection: Bisection, builds: BuildRange) ->
         return Pattern("inconclusive", ground=why)
     if builds.seeks_fix is None:
         return pattern
+    if pattern.kind in ("always_fails", "not_reproduced") and builds.doubt:
+        return Pattern("inconclusive", ground=builds.doubt)
     if pattern.kind in ("always_fails", "not_reproduced"):
         return replace(pattern, ground=reason("both_fail" if pattern.kind == "always_fails" else "both_pass"))
     if pattern.kind == ("regression" if builds.seeks_fix else "fixed"):

@@ -32,6 +32,7 @@ class BuildRange:
     seeks_fix: bool | None = None  # where a good and a bad end are named: whether the bad one is the older
     catalog: Catalog | None = None
     limits: tuple[Reason, ...] = ()  # what it was meant to hold, and does not
+    doubt: Reason | None = None  # why it proves nothing if its two ends agree
     reading: Reading | None = None  # of a report, where the targets do not run the recipe's own script
 
 

@@ -9,7 +9,7 @@ from bot.model.target import Record, Target
 from bot.oracles.cell import CellOracle
 from bot.oracles.oracle import Oracle
 from bot.oracles.ran import RanOracle
-from bot.reasons import Reason, quoted, reason
+from bot.reasons import Reason, Remark, quoted, reason
 from bot.verdict.builder import deciding_point, kind_of, provisional_verdict, sides_of, verdict_of
 from bot.verdict.facts import DeviceResult, Investigation
 from bot.verdict.failure import failure_in
@@ -29,7 +29,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
     bisections = [each for result in results for each in (*result.listed, *result.cause.bisections)]
     remarks = [*lead.cause.remarks, *(each for each in lead.fix.remarks if each not in lead.cause.remarks)]
     remarks += [reason("withheld", packages=evidence.withheld)] if evidence.withheld else []
-    remarks += _on_templates(evidence)
+    remarks += [*_on_templates(evidence), *_on_layers(evidence)]
     remarks += unrelated_departures(lead)
     return Finding.model_validate(
         {
@@ -70,6 +70,20 @@ def _on_templates(evidence: Evidence) -> list[Reason]:
     laid = {record.target.build: record.environment.template for record in evidence.records if record.overlaid}
     builds = {template.commit: None for template in laid.values() if template}
     return [reason("overlaid", count=len(laid), builds=list(builds))] if laid else []
+
+
+def _on_layers(evidence: Evidence) -> list[Reason]:
+    """How commits and a patch were run, where no wheel was made of them."""
+    ran = [each for each in evidence.records if each.result and each.result.python]
+    if patch := evidence.task.patch:
+        files = max((each.result.patched_files for each in ran if each.result), default=0)
+        built = (
+            [reason("patch_built", count=len(patch.changes))] if any(each.environment.source for each in ran) else []
+        )
+        return [reason("patch_laid", count=files)] if files else built
+    binaries = {each.target.override.binaries: None for each in ran if each.target.override}
+    code: Remark = "laid_and_built" if any(each.environment.source for each in ran) else "laid"
+    return [reason(code, builds=list(filter(None, binaries)))] if any(binaries) else []
 
 
 def _shown_output(lead: DeviceResult) -> dict[str, object]:

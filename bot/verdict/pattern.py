@@ -121,6 +121,8 @@ def _ends_before_the_report(spell: _Spell) -> Pattern | None:
     hints = spell.bisection.oracle.recipe.hints
     if not spell.fixed or spell.holds_reported or not hints.claims:
         return None
+    if spell.bisection.candidates[spell.fixed.after].kind == "patch":  # the reporter never had that
+        return None
     reported, own = version_of(hints.version or ""), version_of(spell.bisection.label(spell.fixed.after))
     # A patch release can be younger than a development build with a higher number.
     if reported and own and own <= reported and not reported.is_prerelease:

@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 
+import repro_torch.tracing
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional, Set, Tuple
@@ -71,6 +73,7 @@ def start(folders: "List[str]", seconds: float) -> "Callable[[], Dict[str, Any]]
                 files.setdefault(code.co_filename, {}).setdefault(code.co_name, []).extend(filter(None, lines))
         return files
 
+    repro_torch.tracing.hide_from_compiler(start.__code__)
     threading.settrace(on_call)
     sys.settrace(on_call)
     return stop

@@ -27,7 +27,7 @@ from runners.settings import RunnerSettings
 
 LARGE_WHEEL_BYTES = 100 * 1000**2
 UNPACKED_PER_BYTE = 2.5  # torch's wheels, measured
-NOT_RESOLVED = {"assumed", "symptom", "withheld", "variables", "models", "files", "flavours", "pytest"}
+NOT_RESOLVED = {"layer", "assumed", "symptom", "withheld", "variables", "models", "files", "flavours", "pytest"}
 LIST_PACKAGES = Path(__file__).parents[1] / "harness" / "list_packages.py"
 
 

@@ -23,6 +23,7 @@ class Resolution(Model):
 class Overlay:
     tree: Path  # its packages take the place of those in site-packages
     imported: Path  # lists the files that are worth compiling
+    patched_files: int = 0
 
 
 @dataclass(frozen=True)

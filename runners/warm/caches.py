@@ -64,7 +64,7 @@ def copy(caches: Sequence[Path], to: Path) -> None:
 def _alone(warm_up: WarmUp, wanted: Environment, installed: Installed) -> Environment | None:
     """The library's wheel with what it asks for itself. A stranger may have chosen the others, and they run too."""
     wheel = next((each for each in installed.packages if each.name == warm_up.package), None)
-    overlaid = installed.overlay and wanted.package == warm_up.package
+    overlaid = wanted.template and installed.overlay and wanted.package == warm_up.package
     if not wheel or not (wheel.url or "").startswith("http") or not installed.alias or overlaid:
         return None
     where = wanted.model_dump(include={"python", "as_of", "indexes", "own_index", "from_own_index", "links"})

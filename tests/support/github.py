@@ -89,7 +89,7 @@ class GitHub(Loopback):
         labels = self.issues[number]["labels"]
         if action == "labeled":
             labels.append(label)
-        pull = {**self.pulls[number], "labels": [{"name": name} for name in labels]}
+        pull = {**self.pulls[number], "updated_at": self.now(), "labels": [{"name": name} for name in labels]}
         extra = {"label": {"name": label}} if label else {}
         self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
 
@@ -295,6 +295,8 @@ class GitHub(Loopback):
                 return inside or {"content": shown, "size": len(content)}
             case "GET", ["pulls", number]:
                 return self.pulls[int(number)]
+            case "GET", ["pulls", number, "files"]:
+                return self.pulls[int(number)].get("files", [])
             case "GET", ["issues", number]:
                 return self.issue(int(number))
             case "POST", ["issues"]:

@@ -24,6 +24,8 @@ def list_commits(
     ends, tags = [], {}
     for revision in (old, new):
         named = bool(revision.commit and repository.resolve(revision.commit))
+        if not named and revision.name:
+            repository.obtain(revision.name)
         if not named and revision.name and (tag := release_tag(repository, revision.name)):
             tags[revision.name] = tag
         commit = _resolve(repository, revision, tags.get(revision.name or ""))
@@ -32,7 +34,10 @@ def list_commits(
                 problem=f"the repository has no commit, branch or tag for {revision.name or revision.commit}"
             )
         on_main = re.search(nightly_subject, _describe(repository, commit).subject or "") if nightly_subject else None
+        if on_main:
+            repository.obtain(on_main[1])
         ends.append((on_main and repository.resolve(on_main[1])) or commit)
+    repository.connect(*ends)
     base = (repository.git("merge-base", *ends) or "").strip()
     if not base:
         return History(problem="the two commits share no history")

@@ -12,7 +12,7 @@ from typing import Any
 from bot.builds.commits.history import list_commits
 from bot.builds.model import Catalog, History
 from bot.builds.releases.listing import PYPI, Listing
-from bot.engine.lookups import hub_revisions, suspects
+from bot.engine.lookups import binaries, hub_revisions, suspects
 from bot.model.lookups import (
     Afterwards,
     Archive,
@@ -22,6 +22,8 @@ from bot.model.lookups import (
     HubModel,
     Lines,
     Lookup,
+    NativeChanges,
+    NearestWheel,
     Printed,
     PrivateTree,
     Recorded,
@@ -81,6 +83,9 @@ class Lookups:
             case Suspects() | ChangesThatRan() | Afterwards():
                 with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
                     return suspects.answer(lookup, repository, self.blobs)
+            case NativeChanges() | NearestWheel():
+                with mirror(lookup.repo, self.cache, activity, self.credentials(scope)) as repository:
+                    return binaries.answer(lookup, repository)
             case HubModel():
                 return hub_revisions.pin(lookup, activity)
             case PrivateTree():

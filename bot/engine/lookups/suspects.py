@@ -19,13 +19,11 @@ def answer(
 ) -> Weighed | Changes | Aftermath:
     coverage = [Coverage.model_validate_json(blobs.get(blob) or '{"files": {}}') for blob in lookup.coverage]
     old, new = lookup.old, lookup.new
-    repository.require(old)
-    repository.require(new)
+    repository.connect(old, new)
     if isinstance(lookup, ChangesThatRan):
         return Changes(lines=tuple(changes_that_ran(repository, old, new, coverage)[:MAX_CHANGED_LINES]))
     if isinstance(lookup, Afterwards):
-        for end in lookup.ends:
-            repository.require(end)
+        repository.connect(lookup.start, *lookup.ends)
         return aftermath_of(repository, old, new, lookup.start, lookup.ends, coverage)
     before, inside = all_commits(repository, old, new)
     if not inside or len(inside) > MAX_COMMITS:

@@ -26,7 +26,7 @@ def columns_of(evidence: Evidence, builds: BuildRange) -> list[Candidate]:
         releases = [at for at, each in enumerate(line) if each.kind == "release" and not each.build.yanked]
         return [line[at] for at in sorted({*releases[-2:], *builds.named})]
     whole = len(line) <= (2 if builds.ends_only or evidence.task.watching else MAX_BUILDS)
-    return list(line) if whole else [line[0], line[-1]]
+    return list(line) if whole else [line[0], *line[-2 if evidence.task.patch else -1 :]]
 
 
 def fill_table(evidence: Evidence, columns: Columns) -> Step[Grid]:

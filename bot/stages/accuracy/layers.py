@@ -30,7 +30,7 @@ def find_layer(evidence: Evidence, spot: Spot) -> Step[Distance | None]:
 def _traced(evidence: Evidence, spot: Spot, mode: str) -> Need[None] | Done[Measured | None]:
     """Of the run that has the spot's own mode, and eager."""
     alone = running(spot.candidate, script_for(evidence.recipe, spot.model, (spot.mode,)))
-    traced = alone.overridden(Override(traced=True))
+    traced = alone.overridden((alone.target.override or Override()).model_copy(update={"traced": True}))
     if need := request(evidence, traced, 1, reason("traces_layers", model=spot.model)):
         return need
     return Done(next((measured_in(each, mode, evidence.recipe) for each in evidence.results(traced.target)), None))

@@ -6,7 +6,8 @@ from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.bisect.samples import ChangePoint
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
-from bot.stages.blame.commits import Search, name_culprit, search_commits
+from bot.stages.blame.between_wheels import search_commits
+from bot.stages.blame.commits import Search, name_culprit
 from bot.stages.blame.dependencies import search_between_commits, search_dependencies
 from bot.stages.blame.nightlies import search_nightlies
 from bot.targets.candidates import Candidates

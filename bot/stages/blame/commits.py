@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.bisect.samples import ChangePoint
-from bot.builds.model import Aftermath, Build, Changes, History, Revision, pull_request_of
+from bot.builds.model import Aftermath, Build, Changes, Revision, pull_request_of
 from bot.model.finding import Culprit
 from bot.model.lookups import ChangesThatRan
 from bot.model.need import Done, Need, Step, once
@@ -16,8 +16,8 @@ from bot.stages.blame.guidance import guide
 from bot.stages.blame.lasting import point_in_force, read_aftermath, run_later_commits, seems_undone
 from bot.targets.candidates import Candidates
 from bot.targets.coverage import coverage_of
-from bot.verdict.facts import Bisection, Cause
-from bot.verdict.pattern import caveat, unexplained
+from bot.verdict.facts import Bisection, Cause, Sides
+from bot.verdict.pattern import caveat
 
 
 @dataclass(frozen=True)
@@ -48,39 +48,19 @@ class Search:
         return self.oracle.evidence.records_of(candidate.target)[0].environment.python
 
 
-def search_commits(search: Search, cause: Cause, old: Candidate, new: Candidate, end: Candidate) -> Step[Cause]:
-    """The change lies between `old` and `new`, and is said to last until `end`."""
-    task = search.oracle.evidence.task
-    revisions = _revision(search, old), _revision(search, new)
-    if not task.recipe.repo:
-        names = [revision.commit or f"v{revision.name}" for revision in revisions]
-        known = all(revision.commit for revision in revisions) or old.kind == new.kind == "release"
-        url = f"{task.profile.source}/compare/{names[0]}...{names[1]}" if task.profile.source and known else None
-        return Done(_remark(replace(cause, compare_url=url), reason("name_the_repository")))
-    listed = search.candidates.history(*revisions)
-    if isinstance(listed, Need):
-        return once(cause, listed)
-    history = listed.value
-    if len(history.commits) < 2:
-        why = reason("no_history", problem=history.problem) if history.problem else reason("no_commits")
-        return Done(_remark(cause, why))
-    if task.profile.needs_build_line and not task.recipe.build:
-        return Done(_remark(_name_range(search, cause, history.commits), reason("needs_build_line")))
-    if end.target != new.target:
-        beyond = search.candidates.history(revisions[1], _revision(search, end))
-        if isinstance(beyond, Need):
-            return once(cause, beyond)
-        search = replace(search, ends=() if beyond.value.problem else (beyond.value.new,))
-    line = search.candidates.commits(history.commits, search.python_of(new), release=new.build)
-    guided = guide(search.oracle, line, (old, new))
+def follow_line(
+    search: Search, cause: Cause, line: Sequence[Candidate], stand_ins: Sides | None = None
+) -> tuple[Step[Cause], Bisection | None]:
+    """With it comes the finished search, if that has found no change."""
+    guided = guide(search.oracle, line, stand_ins)
     if isinstance(guided, Need):
-        return once(cause, guided)
+        return once(cause, guided), None
     found, point, need = search.along(guided.value)
     cause = replace(cause, bisections=(*cause.bisections, found))
     if point:
         named = name_culprit(search.among(line), cause, found, point)
-        return once(named.value, need, named)
-    return once(cause, need) if need else Done(_explain_no_change(search, cause, found, history))
+        return once(named.value, need, named), None
+    return once(cause, need), None if need else found
 
 
 def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePoint) -> Step[Cause]:
@@ -88,7 +68,7 @@ def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePo
     evidence, old, new = search.oracle.evidence, found.candidates[point.before], found.candidates[point.after]
     unproven = replace(cause, culprit=None, commits=None)
     if evidence.is_overlaid(old.target) or evidence.is_overlaid(new.target):
-        return Done(_remark(unproven, reason("only_overlaid")))
+        return Done(remark(unproven, reason("only_overlaid")))
     if not point.settled or point.gradual or point.blurred:
         return _name_suspects(search, cause, found, point)
     asked = read_aftermath(evidence, old, new, search.start, search.ends)
@@ -96,18 +76,18 @@ def name_culprit(search: Search, cause: Cause, found: Bisection, point: ChangePo
         return once(unproven, asked)
     aftermath = asked.value
     if aftermath.problem:
-        return Done(_remark(unproven, reason("no_history", problem=aftermath.problem)))
+        return Done(remark(unproven, reason("no_history", problem=aftermath.problem)))
     onward = [old.build, new.build, *aftermath.commits]
     path = read(search.oracle, search.candidates.commits(onward, search.python_of(new), like=new.as_built))
     if need := run_later_commits(path, aftermath, found.estimate.noisy):
-        return once(_remark(unproven, reason("may_not_last", commit=new.build.label)), need)
+        return once(remark(unproven, reason("may_not_last", commit=new.build.label)), need)
     lasting = point_in_force(path, search.rising)
     if seems_undone(path) and len(path.points) > 1 and not (lasting and lasting.before == 0):
         return _name_later(search, unproven, path, lasting)
     if aftermath.revert:
         why = reason("outlasts_revert", commit=new.build.label, revert=aftermath.revert)
         suspects = [*(each.build for each in found.candidates[point.before : point.after]), *onward[1:]]
-        return Done(_remark(_name_range(search, cause, suspects), why))
+        return Done(remark(name_range(search, cause, suspects), why))
     named = _name_suspects(search, cause, found, point)
     is_named = named.value.commits == (old, new)  # and not a commit that it merged, which has its own aftermath
     return once(_with_history(named.value, aftermath) if is_named else named.value, named)
@@ -117,7 +97,7 @@ def _name_later(search: Search, cause: Cause, path: Bisection, point: ChangePoin
     """The change that `path` starts with was undone, and `point` is where it came back."""
     cause = replace(cause, bisections=(*cause.bisections, path))
     if not point:
-        return Done(_remark(cause, reason("undone", commit=path.label(1))))
+        return Done(remark(cause, reason("undone", commit=path.label(1))))
     moved = {path.label(0): path.label(point.before), path.label(1): path.label(point.after)}
     closer = moved | {side: moved.get(build, build) for side, build in cause.closer.items()}
     return name_culprit(search, replace(cause, closer=closer), path, point)
@@ -125,18 +105,18 @@ def _name_later(search: Search, cause: Cause, path: Bisection, point: ChangePoin
 
 def _with_history(cause: Cause, aftermath: Aftermath) -> Cause:
     if landing := aftermath.first_landing:
-        cause = _remark(cause, reason("first_landing", commit=landing[0], revert=landing[1]))
+        cause = remark(cause, reason("first_landing", commit=landing[0], revert=landing[1]))
     return replace(cause, notes=(reason("later_not_run", count=aftermath.not_run),)) if aftermath.not_run else cause
 
 
 def _name_suspects(search: Search, cause: Cause, found: Bisection, point: ChangePoint) -> Step[Cause]:
     suspects = found.candidates[point.before : point.after + 1]
     if len(suspects) > 2 or not point.settled:
-        cause = _name_range(search, cause, [suspect.build for suspect in suspects], point.confidence)
+        cause = name_range(search, cause, [suspect.build for suspect in suspects], point.confidence)
         if point.settled and not (point.gradual or point.blurred):
-            cause = _remark(cause, reason("suspects_skipped", why=found.why_absent(point.before + 1)))
+            cause = remark(cause, reason("suspects_skipped", why=found.why_absent(point.before + 1)))
         elif point.settled and cause.bisections and (shape := caveat(found, point)):  # else the verdict says it
-            cause = _remark(cause, reason("among_commits", why=shape))
+            cause = remark(cause, reason("among_commits", why=shape))
         return Done(cause)
     parent, commit = suspects
     merge, changes = cause.culprit, _changes_that_ran(search, parent, commit)
@@ -179,26 +159,13 @@ def _enter_merge(search: Search, cause: Cause, before: Candidate, merge: Candida
             named = name_culprit(search, cause, found, point)
             return once(named.value, need, named)
         if need := need or require_as_built(found, [0, len(commits) - 1], reason("own_wheel")):
-            return once(_name_range(search, cause, [*commits, merge.build]), need)
+            return once(name_range(search, cause, [*commits, merge.build]), need)
         if {0, len(commits) - 1} & found.samples.broken:
-            return Done(_remark(_name_range(search, cause, [*commits, merge.build]), reason("merge_unbuildable")))
+            return Done(remark(name_range(search, cause, [*commits, merge.build]), reason("merge_unbuildable")))
     return Done(cause)
 
 
-def _explain_no_change(search: Search, cause: Cause, found: Bisection, history: History) -> Cause:
-    broken = found.samples.broken
-    if len(found.seen) < 2 or {0, len(history.commits) - 1} & broken:
-        # The change hides among the commits that cannot be built, at one end or throughout.
-        why = reason("commits_unbuildable", why=found.why_absent(max(broken, default=0)))
-        return _remark(_name_range(search, cause, history.commits), why)
-    if varies := unexplained(found):
-        return _remark(cause, reason("among_commits", why=varies))
-    if history.commits[0].label != history.old:
-        return _remark(cause, reason("merge_base_differs", build=history.commits[0].label))
-    return _remark(cause, reason("wheels_differ"))
-
-
-def _name_range(search: Search, cause: Cause, commits: Sequence[Build], confidence: float | None = None) -> Cause:
+def name_range(search: Search, cause: Cause, commits: Sequence[Build], confidence: float | None = None) -> Cause:
     """`commits` starts with the last one that is known to be on the old side."""
     task, suspects = search.oracle.evidence.task, tuple(commit.label for commit in commits[1:])
     culprit = Culprit(kind="range", commits=suspects, confidence=confidence, fixes=search.rising is False)
@@ -207,12 +174,5 @@ def _name_range(search: Search, cause: Cause, commits: Sequence[Build], confiden
     return replace(cause, culprit=culprit, commits=None, compare_url=url)
 
 
-def _remark(cause: Cause, remark: Reason) -> Cause:
-    return replace(cause, remarks=(*cause.remarks, remark))
-
-
-def _revision(search: Search, candidate: Candidate) -> Revision:
-    named = (result.commit for result in search.oracle.results([candidate]) if result.commit)
-    commit = candidate.build.commit or next(named, None)
-    date = candidate.build.date if candidate.kind == "nightly" else None
-    return Revision(commit=commit, name=candidate.target.build, date=date)
+def remark(cause: Cause, said: Reason) -> Cause:
+    return replace(cause, remarks=(*cause.remarks, said))

@@ -47,6 +47,14 @@ def guide(oracle: Oracle, line: Sequence[Candidate], stand_ins: Sides | None = N
     return Done(_Guide(oracle, line, weighed.value, ends).line() or line)
 
 
+def weights_of(oracle: Oracle, line: CommitLine, ends: Sides) -> Need[None] | Done[dict[str, float]]:
+    """By commit."""
+    weighed = oracle.evidence.ask(_suspects(oracle, line, ends))
+    if isinstance(weighed, Need):
+        return weighed
+    return Done({each.label: weight for each, weight in zip(weighed.value.commits, weighed.value.weights, strict=True)})
+
+
 def _suspects(oracle: Oracle, line: CommitLine, ends: Sides) -> Suspects:
     evidence, recipe = oracle.evidence, oracle.recipe
     errors = "".join(oracle.usable(end.target)[0].stderr for end in ends)

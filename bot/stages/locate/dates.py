@@ -65,7 +65,7 @@ def _when_it_passes(found: Bisection, builds: BuildRange) -> Iterator[tuple[Cand
 
 def _published(found: Bisection) -> list[Candidate]:
     """What a reporter can have installed."""
-    return [each for each in found.ran if each.kind != "main"] or found.ran
+    return [each for each in found.ran if not each.build.from_source and each.kind != "patch"] or found.ran
 
 
 def _with_dependencies(found: Bisection, candidates: list[Candidate]) -> list[Candidate]:

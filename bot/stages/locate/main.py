@@ -9,6 +9,7 @@ from bot.model.lookups import head_of
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Candidate, Target
 from bot.reasons import reason
+from bot.targets.binaries import can_build
 from bot.targets.candidates import Candidates
 from bot.verdict.facts import BuildRange
 
@@ -17,7 +18,12 @@ def add_main(candidates: Candidates, builds: BuildRange) -> Step[BuildRange]:
     """While the repository is being fetched, the value is the range without it: the releases need not wait."""
     evidence, recipe = candidates.evidence, candidates.evidence.recipe
     named = MAIN in recipe.versions
-    if not builds.catalog or builds.ends_only or not (named or _is_worth_trying(candidates, builds)):
+    if (
+        not builds.catalog
+        or builds.ends_only
+        or evidence.task.patch
+        or not (named or _is_worth_trying(candidates, builds))
+    ):
         return Done(builds)
     history = evidence.ask(head_of(str(recipe.repo), None if named else evidence.task.main_seconds))
     if isinstance(history, Need):
@@ -48,4 +54,4 @@ def _is_worth_trying(candidates: Candidates, builds: BuildRange) -> bool:
         return False
     # Our compiler and flags are not those of the wheels, so its speed would say nothing about the code.
     compiled = any(not wheel.pure for each in builds.candidates[-2:] for wheel in each.build.wheels)
-    return not (compiled and recipe.measures_time) and bool(recipe.build or not task.profile.needs_build_line)
+    return not (compiled and recipe.measures_time) and can_build(task)

@@ -2,15 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.builds.model import MAIN, Catalog, Revision
 from bot.builds.releases.selection import find, in_order, select, stable_releases, version_of
 from bot.model.lookups import Commits, Runners
 from bot.model.need import Done, Need, gather
-from bot.model.target import Candidate
+from bot.model.target import Candidate, Override, Target
 from bot.model.task import PullRequest
 from bot.reasons import Reason, quoted, reason
+from bot.stages.locate.binaries import lay_over_nearest
+from bot.stages.locate.patch import add_patch
+from bot.targets.binaries import can_build
 from bot.targets.candidates import Candidates
+from bot.targets.lines import CommitLine
 from bot.verdict.facts import BuildRange
 
 Chosen = Need[None] | Done[BuildRange | Reason]  # a reason where there is nothing to run
@@ -43,7 +48,10 @@ def _choose(candidates: Candidates) -> Chosen:
         ends = recipe.good, recipe.bad
         versions = all(name.lower() in ("latest", "nightly") or version_of(name) for name in ends)
         return (_between_releases if recipe.package and versions else _between_commits)(candidates, *ends)
-    return _versions(candidates)
+    chosen = _versions(candidates)
+    if task.patch and isinstance(chosen.value, BuildRange):
+        return add_patch(candidates, chosen.value, task.patch)
+    return chosen
 
 
 def _versions(candidates: Candidates) -> Chosen:
@@ -80,7 +88,7 @@ def _between_releases(candidates: Candidates, good: str, bad: str) -> Chosen:
     first, last = sorted((builds.index(good_build), builds.index(bad_build)))
     if first == last:
         return Done(reason("same_build"))
-    return _between(candidates.wheels(builds[first : last + 1]), builds[first] == bad_build, catalog)
+    return Done(_between(candidates.wheels(builds[first : last + 1]), builds[first] == bad_build, catalog))
 
 
 def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
@@ -98,18 +106,38 @@ def _between_commits(candidates: Candidates, good: str, bad: str) -> Chosen:
         return listed
     line = candidates.commits(history.commits, release=find(listed.value, str(history.released)) if listed else None)
     # Where the good end is on a branch, the line starts at the merge base. If that fails, the branch holds a fix.
-    on_base = candidates.evidence.results(line[0].target)
+    records = candidates.evidence.records
+    on_base = [each.result for each in records if each.result and _is_plain_run_of(each.target, line[0].target)]
     base_fails = any(result.exit_code not in (0, None, 125) or result.signal for result in on_base)
     if len(line) > 1 and (history.commits[0].label == history.old or not base_fails):
-        return _between(line, False)
+        return _laid_or_built(candidates, line, seeks_fix=False)
     backward = candidates.history(Revision(name=bad), Revision(name=good))
-    return backward if isinstance(backward, Need) else _between(candidates.commits(backward.value.commits), True)
+    if isinstance(backward, Need):
+        return backward
+    return _laid_or_built(candidates, candidates.commits(backward.value.commits), seeks_fix=True)
 
 
-def _between(line: Sequence[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> Chosen:
+def _is_plain_run_of(target: Target, commit: Target) -> bool:
+    """Built, or laid over a wheel."""
+    override = target.override or Override()
+    return replace(target, override=None) == commit and override == Override(binaries=override.binaries)
+
+
+def _laid_or_built(candidates: Candidates, built: CommitLine, *, seeks_fix: bool) -> Chosen:
+    laid = lay_over_nearest(candidates, built.builds)
+    if isinstance(laid, Need):
+        return laid
+    if not laid.value:
+        return Done(_between(built, seeks_fix))
+    files = laid.value.native_files
+    doubt = reason("may_be_native", files=files) if files else None
+    return Done(replace(_between(laid.value.line, seeks_fix), limits=laid.value.limits, doubt=doubt))
+
+
+def _between(line: Sequence[Candidate], seeks_fix: bool, catalog: Catalog | None = None) -> BuildRange:
     last = len(line) - 1
     reported = 0 if seeks_fix else last
-    return Done(BuildRange(line, (0, last), reported, ends_only=True, seeks_fix=seeks_fix, catalog=catalog))
+    return BuildRange(line, (0, last), reported, ends_only=True, seeks_fix=seeks_fix, catalog=catalog)
 
 
 def _since(candidates: Candidates, old: str, new: str) -> Chosen:
@@ -132,4 +160,12 @@ def _pull_request(candidates: Candidates, pull: PullRequest) -> Chosen:
     # One day's dependencies for both, so that only the change moves.
     date = max(str(commit.date) for commit in history.value.commits)
     commits = [commit.model_copy(update={"date": date}) for commit in history.value.commits]
-    return Done(BuildRange(candidates.commits(commits), (0, 1), ends_only=True))
+    built = BuildRange(candidates.commits(commits), (0, 1), ends_only=True)
+    laid = lay_over_nearest(candidates, commits)
+    if isinstance(laid, Need):
+        return laid
+    if not laid.value or (laid.value.limits and evidence.recipe.build):  # its own way to build is exact
+        return Done(built)
+    if files := laid.value.native_files:
+        return Done(built if can_build(evidence.task) else reason("touches_native", files=files))
+    return Done(replace(built, candidates=laid.value.line, limits=laid.value.limits))

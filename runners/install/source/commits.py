@@ -20,8 +20,9 @@ from runners.install import building
 from runners.install.environments import Environments
 from runners.install.installed import Installed
 from runners.install.source.given_up import OverBudget, unless_given_up
-from runners.install.source.layout import may_be_pure
-from runners.install.source.overlay import Pool
+from runners.install.source.hunks import patched
+from runners.install.source.layout import layout_of, may_be_pure
+from runners.install.source.overlay import CommitFiles
 from runners.install.source.tags import untagged, version_from_tags
 from runners.sandbox.bubblewrap import Sandbox
 from runners.sandbox.supervisor import supervise
@@ -64,14 +65,15 @@ class SourceBuild:
                         raise
                     return None
                 name = next(package.name for package in installed.packages if not package.url)
-                pool = Pool(self.environments, repository, installed, name, template.commit)
-                return pool.overlay(self.source.commit)
+                files = CommitFiles(self.environments, repository, installed, name, template.commit, layout_of)
+                return files.overlay(self.source.commit)
 
             if template.wheel and (released := over(partial(whole._with_wheel, template.wheel))):
                 return released
             return over(whole._install_wheel) if may_be_pure(repository.files(template.commit)) else None
 
     def _entry_name(self, *inputs: object) -> str:
+        inputs += tuple(change.model_dump_json() for change in self.source.patch)
         # What a stranger's commit built is never served as the same commit built on trust.
         return f"commit-{digest(self.source.commit, self.source.build, bool(self.source.base), self.version, *inputs)}"
 
@@ -157,7 +159,23 @@ class SourceBuild:
                 if self.source.base:
                     repository.require(self.source.base)
                 repository.check_out(self.source.commit, into, addresses_from=self.source.base)
-        self.trusted = not self.source.base and not os.path.lexists(into / UNTRUSTED)
+        self.trusted = not (self.source.base or self.source.patch or os.path.lexists(into / UNTRUSTED))
+        self._patch(into)
+
+    def _patch(self, tree: Path) -> None:
+        for path in (path for change in self.source.patch for path in change.paths):
+            if (tree / path).resolve() != tree.resolve() / path:
+                raise Unavailable(f"the patch changes `{path}`, which lies behind a link")
+
+        def read(path: str) -> str | None:
+            return (tree / path).read_text("utf-8", "surrogateescape") if (tree / path).is_file() else None
+
+        for path, text in patched(self.source.patch, read).items():
+            if text is None:
+                (tree / path).unlink(missing_ok=True)
+            else:
+                (tree / path).parent.mkdir(parents=True, exist_ok=True)
+                (tree / path).write_text(text, "utf-8", "surrogateescape")
 
     def _execute(self, sandbox: Sandbox, tree: Path, argv: Sequence[str]) -> str:
         self.activity.report(f"building {self.source.commit[:10]}")

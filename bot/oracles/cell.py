@@ -17,9 +17,12 @@ from bot.recipe.model import Recipe
 from runners.contract import Distance, Measured, Result
 
 CLEARLY = 10  # times: beyond this, neither an estimate's roughness nor chance explains a distance
+PART_OF_A_BIT = 1.4  # times
+TYPICAL_LAYER = "typical layer"  # what the harness calls the median of the layers' errors
+MANY_ELEMENTS = 1000
 MEANINGLESS = 0.25  # an error that no implementation could avoid, and that leaves nothing to judge
 
-FaultKind = Literal["stops_running", "other_answers", "lost_precision", "less_exact", "beyond_dtype"]
+FaultKind = Literal["stops_running", "other_answers", "lost_precision", "lost_bit", "less_exact", "beyond_dtype"]
 
 
 def drift(own: Distance, other: Distance) -> float:
@@ -38,6 +41,12 @@ def _is_less_exact(share: float, own: Distance, other: Distance) -> bool:
     return own.dtype == other.dtype and is_less_exact(error, other.error, own.dtype, own.elements, share)
 
 
+def _has_lost_a_bit(own: Distance, other: Distance) -> bool:
+    """Half precision's error is that of storing each layer's output, whichever kernels compute it."""
+    is_steady = own.what == TYPICAL_LAYER or (bool(own.layer) and own.elements >= MANY_ELEMENTS)
+    return is_steady and own.error > PART_OF_A_BIT * other.error > 0
+
+
 def _is_beyond_its_dtype(own: Distance, _: Distance) -> bool:
     """Some models magnify rounding, so the tolerance alone does not decide."""
     allowed = max(TOLERANCES.get(own.dtype, 0), CLEARLY * (own.inevitable or 0)) + own.slack
@@ -47,6 +56,7 @@ def _is_beyond_its_dtype(own: Distance, _: Distance) -> bool:
 RULES: dict[FaultKind, Callable[[Distance, Distance], bool]] = {
     "other_answers": _gives_other_answers,
     "lost_precision": partial(_is_less_exact, OF_THE_SAME_KERNELS),
+    "lost_bit": _has_lost_a_bit,
     "less_exact": partial(_is_less_exact, OF_OTHER_KERNELS),
     "beyond_dtype": _is_beyond_its_dtype,
 }

@@ -86,6 +86,7 @@ SENTENCES: dict[Code, str] = {
     "stops_running": "it raises {error:span}",
     "other_answers": "its {what} lies {error:.2g} from that {beside}, in float64 too",
     "lost_precision": "its {what} lies {error:.2g} from float64, up from {usual:.2g} {beside}",
+    "lost_bit": "its {what} lies {error:.2g} from float64, up from {usual:.2g} {beside}",
     "less_exact": "its {what} lies {error:.2g} from float64, against {usual:.2g} {beside}",
     "beyond_dtype": "its {what} lies {error:.2g} from float64, where rounding explains {usual:.2g}",
     "beside_build": "on {build}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.builds.model import short
 from bot.model.finding import Cell
 from bot.model.target import Candidate
-from bot.oracles.cell import Fault, FaultKind, departures, drift, why_unjudged
+from bot.oracles.cell import TYPICAL_LAYER, Fault, FaultKind, departures, drift, why_unjudged
 from bot.oracles.oracle import Observation
 from bot.reasons import Reason, reason
 from bot.recipe.accuracy import EAGER, is_listed
@@ -66,7 +66,7 @@ def judge(grid: Grid, recipe: Recipe) -> Grid:
 
 def cell_of(spot: Spot, recipe: Recipe) -> Cell:
     measured = spot.runs[0] if spot.runs else Measured(mode=spot.mode)
-    errors = [each.error for each in measured.distances]
+    errors = [each.error for each in measured.distances if each.what != TYPICAL_LAYER]
     if spot.fault and spot.fault.kind == "other_answers":  # then the earlier build's float64 is the reference
         errors += [drift(*pair) for pair in departures("other_answers", measured, spot.fault.yardstick)]
     return Cell(
@@ -124,6 +124,7 @@ def _faults_of_numbers(spot: Spot, around: _Around) -> Iterator[tuple[Fault, Spo
     before = reason("beside_build", build=short(around.earlier.build)) if around.earlier else None
     comparisons: tuple[tuple[FaultKind, Spot | None, Reason | None], ...] = (
         ("lost_precision", around.earlier, before),
+        ("lost_bit", around.earlier, before),
         ("other_answers", around.earlier, before),
         ("less_exact", around.eager, reason("beside_eager")),
         ("less_exact", around.on_cpu, reason("beside_cpu")),

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, List
 import repro_launch
 import torch
 from repro_accuracy import devices, distances, models
-from repro_accuracy.answering import Answering, Values
+from repro_accuracy.answering import Answering, Values, sample, whole
 from repro_accuracy.models import Subject
 from repro_accuracy.modes import eager
 from repro_closeness import TOLERANCES
@@ -17,6 +17,7 @@ from repro_closeness import TOLERANCES
 __all__ = ["measure", "models"]
 
 REPEATS_WITHIN = 1e-5
+HALF_PRECISIONS = ("bfloat16", "float16")
 TRACED_SAMPLES = 4  # every layer's output is kept
 
 Run = Callable[[Any, List[Any]], Values]
@@ -48,7 +49,7 @@ class _Session:
     def measure(self, mode: Any) -> Dict[str, Any]:
         dtype, exact_run = getattr(mode, "DTYPE", "float32"), getattr(mode, "reference", eager.run)
         started = time.perf_counter()
-        got = self._run(mode.run, dtype, devices.under_test())
+        got = self._run(mode.run, dtype, devices.under_test(), sampled=dtype in HALF_PRECISIONS)
         found = {"seconds": time.perf_counter() - started, "given": self.subject.fingerprint()}
         if not self.is_steady:
             return dict(found, problem="unsteady")
@@ -62,13 +63,15 @@ class _Session:
             rounded = self._run(exact_run, "float64", "cpu", rounded_to=dtype)
             for key, each in self._distances(rounded, exact).items():
                 measured.get(key, {})["inevitable"] = each["error"]
+        if dtype in HALF_PRECISIONS and not self.traced:
+            measured.update(distances.of_typical_layer(got, exact))
         slack = getattr(mode, "SLACK", {})
         listed = [dict(each, dtype=dtype, slack=slack.get(each["what"], 0)) for each in measured.values()]
         return dict(found, distances=listed, **distances.top_answers(self.subject, got, exact))
 
     def _reference(self, run: Run) -> Values:
         if run not in self.references:
-            self.references[run] = self._run(run, "float64", "cpu")
+            self.references[run] = self._run(run, "float64", "cpu", sampled=run is eager.run)
         return self.references[run]
 
     def _distances(self, got: Values, exact: Values) -> Dict[str, Dict[str, Any]]:
@@ -76,8 +79,9 @@ class _Session:
             return dict(distances.by_layer(got, exact, self.subject.model))
         return dict(distances.by_kind(got, exact))
 
-    def _run(self, run: Run, dtype: str, device: Any, rounded_to: str = "") -> Values:
-        model = Answering(self.subject, dtype, device, traced=self.traced, rounded_to=rounded_to)
+    def _run(self, run: Run, dtype: str, device: Any, sampled: bool = False, rounded_to: str = "") -> Values:
+        keep = whole if self.traced else sample if sampled else None
+        model = Answering(self.subject, dtype, device, keep, rounded_to)
         # What a model makes for itself must be as exact as its weights.
         torch.set_default_dtype(torch.float64 if dtype == "float64" else torch.float32)
         return {key: value.detach().cpu() for key, value in run(model, model.inputs).items()}

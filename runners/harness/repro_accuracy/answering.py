@@ -1,7 +1,7 @@
 """A private copy of a model, in one dtype and on one device, that answers with named tensors."""
 
 import copy
-from typing import Any, Dict, List, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import torch
 from repro_accuracy import devices
@@ -9,7 +9,9 @@ from repro_accuracy.models import Subject
 from repro_closeness import leaves
 
 Values = Dict[str, Any]  # tensors, under the keys that `key_of` makes
+Keep = Callable[[Any], Any]
 
+SAMPLED_NUMBERS = 8192
 SEEN: Values = {}  # a global, since a compiler can trace writes to one
 
 
@@ -26,9 +28,19 @@ def parts_of(key: str) -> Tuple[str, str]:
 OUTPUT = key_of("output")  # the model's first
 
 
+def whole(tensor: Any) -> Any:
+    return tensor
+
+
+def sample(tensor: Any) -> Any:
+    return tensor.reshape(-1)[:: tensor.numel() // SAMPLED_NUMBERS | 1]  # an odd step visits all channels
+
+
 class Answering(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, subject: Subject, dtype: str, device: Any, traced: bool = False, rounded_to: str = "") -> None:
-        """`traced` adds each layer's output. `rounded_to` keeps the arithmetic exact, and rounds all that is stored."""
+    def __init__(
+        self, subject: Subject, dtype: str, device: Any, keep: Optional[Keep] = None, rounded_to: str = ""
+    ) -> None:
+        """`keep` adds each layer's output. `rounded_to` keeps the arithmetic exact, and rounds all that is stored."""
         super().__init__()
         self.inner = devices.move(copy.deepcopy(subject.model).eval(), device)
         self.names = subject.names
@@ -38,8 +50,8 @@ class Answering(torch.nn.Module):  # type: ignore[misc]
         for name, layer in list(self.inner.named_modules())[1:]:
             if rounded_to:
                 layer.register_forward_hook(lambda _, __, output: _rounded(output, getattr(torch, rounded_to)))
-            if traced:
-                layer.register_forward_hook(lambda _, __, output, name=name: _keep(name, output))
+            if keep:
+                layer.register_forward_hook(lambda _, __, output, name=name: _note(name, output, keep))
 
     def forward(self, *inputs: Any) -> Values:
         SEEN.clear()
@@ -67,9 +79,9 @@ def _floats(value: Any) -> List[Any]:
     return [each for each in leaves(list(value.values()) if isinstance(value, dict) else value) if _is_float(each)]
 
 
-def _keep(name: str, output: Any) -> None:
+def _note(name: str, output: Any, keep: Keep) -> None:
     for tensor in _floats(output)[:1]:
-        SEEN[key_of("output", name, len(SEEN))] = tensor.detach().clone()  # the next layer may work in place
+        SEEN[key_of("output", name, len(SEEN))] = keep(tensor.detach()).clone()  # the next layer may work in place
 
 
 def _rounded(output: Any, dtype: Any) -> Any:

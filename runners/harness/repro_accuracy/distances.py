@@ -2,6 +2,7 @@
 
 import functools
 import math
+import statistics
 from typing import Any, Dict, List, NamedTuple
 
 import numpy
@@ -9,6 +10,7 @@ import torch
 from repro_accuracy.answering import OUTPUT, Values, parts_of
 from repro_accuracy.models import Subject
 
+TYPICAL_LAYER, FEWEST_LAYERS = "typical layer", 3
 SKETCH_NUMBERS, SKETCH_WIDTH = 16, 4096
 SMALLEST_SCALE = 1e-4  # of its kind's: a gradient that is zero but for rounding has no scale of its own
 
@@ -25,7 +27,7 @@ class Sums(NamedTuple):
 def by_kind(got: Values, exact: Values) -> Distances:
     """All outputs together, all gradients together, and so on."""
     kinds: Dict[str, List[Sums]] = {}
-    for number, key in enumerate(exact):
+    for number, key in enumerate(key for key in exact if not _is_a_layers_output(key)):
         kinds.setdefault(parts_of(key)[0], []).append(_sums(got.get(key), exact[key], number))
     return {what: _distance(what, Sums(*map(sum, zip(*each)))) for what, each in kinds.items()}
 
@@ -45,6 +47,22 @@ def by_layer(got: Values, exact: Values, model: Any) -> Distances:
         distance = _distance(what, each._replace(size=max(each.size, least)))
         distances[key] = dict(distance, layer=layer, layer_type=types[layer])
     return distances
+
+
+def of_typical_layer(got: Values, exact: Values) -> Distances:
+    """The median error of the layers' outputs. Chance moves that far less than it moves the model's own."""
+    keys = [key for key in exact if _is_a_layers_output(key) and key in got]
+    errors = [_distance("", _sums(got[key], exact[key], 0))["error"] for key in keys]
+    return (
+        {TYPICAL_LAYER: {"what": TYPICAL_LAYER, "error": statistics.median(errors)}}
+        if len(errors) >= FEWEST_LAYERS
+        else {}
+    )
+
+
+def _is_a_layers_output(key: str) -> bool:
+    what, layer = parts_of(key)
+    return what == "output" and bool(layer)
 
 
 def top_answers(subject: Subject, got: Values, exact: Values) -> Dict[str, float]:

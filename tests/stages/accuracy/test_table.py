@@ -14,7 +14,7 @@ LAYERS = ("stem", "norm", "head")
 CRASH = "crash"
 
 
-def measured(mode, traced, error=None, *, moved=0, inevitable=None, **fields):
+def measured(mode, traced, error=None, *, moved=0, inevitable=None, typical=None, **fields):
     """What is wrong with it starts in `norm`."""
     usual = USUAL.get(mode, 2e-7)
 
@@ -35,8 +35,11 @@ def measured(mode, traced, error=None, *, moved=0, inevitable=None, **fields):
             **own,
         )
 
+    median = [Distance(what="typical layer", dtype="bfloat16", error=typical)] if typical and not traced else []
     has_none = "raised" in fields or "problem" in fields
-    return Measured(mode=mode, distances=() if has_none else tuple(map(distance, LAYERS if traced else [""])), **fields)
+    return Measured(
+        mode=mode, distances=() if has_none else (*map(distance, LAYERS if traced else [""]), *median), **fields
+    )
 
 
 def table(faults=lambda **_: {}, count=2, *, models=(NET,), modes="eager,compile,bf16", **options):
@@ -109,6 +112,13 @@ def test_a_fault_of_every_build_is_found_by_eager_or_by_the_dtype(mode, said):
     finding = table(lambda **cell: cell["mode"] == mode and {"error": 0.2})
     assert finding.verdict.kind == "always_fails" and said in words(finding)
     assert failing(finding) == [(mode, "1.0", "norm"), (mode, "1.1", None)]
+
+
+@pytest.mark.parametrize(("times", "kind"), [(1.3, "not_reproduced"), (1.5, "regression")])
+def test_a_lost_bit_shows_in_the_typical_layer_before_it_does_in_the_output(times, kind):
+    finding = table(lambda at, mode, **_: mode == "bf16" and {"error": 4e-3 * times**at, "typical": 2e-3 * times**at})
+    assert (finding.verdict.kind, finding.accuracy[-1].error) == (kind, 4e-3 * times)
+    assert failing(finding) == [("bf16", "1.1", "norm")] * (kind == "regression")
 
 
 def test_a_device_is_set_against_the_cpu():

@@ -136,7 +136,13 @@ def _origin(address: str) -> str:
 
 def _check_plain(environment: Environment) -> None:
     """These become lines of a requirements file and arguments of uv, where an option could hide."""
-    for line in (*environment.requires, *environment.optional, *environment.spared, *environment.prefers):
+    for line in (
+        *environment.requires,
+        *environment.optional,
+        *environment.spared,
+        *environment.constraints,
+        *environment.prefers,
+    ):
         values.requirement(line)
     for spec in environment.conda:
         values.conda_spec(spec)

@@ -16,12 +16,13 @@ Purpose = Literal[  # why a probe runs
     "between_ends", "first_repeats", "any_evidence", "oldest_evidence", "newest_evidence", "other_day", "peer",
     "same_seed", "swap", "dependency_end", "saves_reference", "on_reference", "replayed", "reading",
     "screens", "confirms_smaller", "confirms_test", "own_wheel", "may_undo", "with_optional", "locates", "saves",
-    "fills_grid", "measures", "holds_versions", "traces_layers", "other_binaries",
+    "fills_grid", "measures", "holds_versions", "traces_layers", "other_binaries", "other_flavour",
 ]
 Skip = Literal[  # why a build or a result is no evidence
     "unavailable", "asked_to_skip", "no_main_guard", "out_of_memory", "killed", "disk_full", "read_only",
     "needs_arguments", "needs_gpu", "needs_network", "no_wheel", "no_wheel_for_python", "no_wheel_for_gpu",
     "no_value", "no_metric", "needs_compiler", "needs_display", "not_compared", "unsteady", "no_reference",
+    "needs_more_gpus", "needs_older_python", "needs_older_glibc",
     "too_coarse", "did_not_repeat", "model_absent", "of_cell",
 ]
 Symptom = Literal[
@@ -42,6 +43,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
     "not_exercised", "never_seen_failing", "needs_optional", "nothing_saved", "other_random_numbers",
     "only_rounding", "as_near_to_float64", "touches_native", "may_be_native",
+    "too_few_gpus",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
@@ -55,14 +57,14 @@ Remark = Literal[  # what was found short of a culprit
     "overlaid", "only_overlaid", "may_not_last", "undone", "outlasts_revert", "first_landing", "withheld",
     "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
     "laid", "laid_and_built", "patch_laid", "patch_built", "follows_binaries", "no_native_commit", "likeliest",
-    "binaries_disagree", "unfit_binaries",
+    "binaries_disagree", "unfit_binaries", "flavour_moved",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",
     "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
     "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is", "set_aside", "rejoined",
-    "assumed_device", "launched",
+    "assumed_device", "launched", "ran_on",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

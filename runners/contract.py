@@ -139,6 +139,8 @@ class Environment(Model):
     variables: dict[str, str] = Field(default_factory=dict)  # for the script, such as the name of a back end
     prefers: dict[str, str] = Field(default_factory=dict)  # versions to keep where the build allows them
     as_of: str | None = None
+    constraints: tuple[str, ...] = ()  # for packages that may come in
+    device_packages: tuple[str, ...] = ()  # those of `requires` that make the build work on its device
     spared: tuple[str, ...] = ()  # names that `as_of` does not apply to
     indexes: tuple[str, ...] = ()  # in order of priority; the last is the default
     own_index: str | None = None  # the wheel's; it supplies `from_own_index` and nothing else
@@ -239,6 +241,7 @@ class Probe(Model):
     run_id: str
     environment: Environment
     device: Device = "cpu"
+    gpus: int = Field(1, ge=1, le=MAX_RANKS)  # of one machine, where the device is `cuda`
     script: str | None = None
     command: str | None = None
     env: dict[str, str] = Field(default_factory=dict)
@@ -447,6 +450,7 @@ class Heartbeat(Model):
     host: str
     devices: dict[Device, str]  # the hardware behind each
     cuda_driver: str | None = None  # the newest CUDA version that the driver runs
+    gpus: int = 1
     progress: Progress | None = None
     beat: int = 0
     builds: tuple[str, ...] = ()  # those that its cache held when it started; said only in its first beats

@@ -1,5 +1,6 @@
 """Which GPUs and drivers a wheel that was built for some CUDA version runs on."""
 
+import platform
 import re
 
 Number = tuple[int, int]
@@ -12,6 +13,7 @@ KERNELS: dict[Number, tuple[Number, Number]] = {
     (11, 0): ((3, 7), (8, 9)),
     (0, 0): ((3, 7), (7, 9)),
 }
+OLDEST_CARD_ON_ARM = (8, 0)  # those wheels are made for Ampere and later
 
 
 def cuda_of(flavour: str | None) -> Number | None:
@@ -36,4 +38,4 @@ def has_kernels(flavour: str | None, capability: str | None) -> bool:
     if not cuda or not card:
         return True
     oldest, newest = next(span for first, span in KERNELS.items() if cuda >= first)
-    return oldest <= card <= newest
+    return max(oldest, OLDEST_CARD_ON_ARM if platform.machine() == "aarch64" else oldest) <= card <= newest

@@ -226,10 +226,17 @@ class Runner:
             "commit": installed.commit_named_in(probe.commit_file) if probe.commit_file else None,
             "notes": installed.notes,
             "errors": execution.texts[1][-outcome.LOG_CHARS :],
-            "device_seen": "cpu" if probe.device == "cpu" else str(device.get("seen", ""))[:100] or None,
+            "device_seen": "cpu" if probe.device == "cpu" else self._described(device, probe),
             "overlaid": bool(installed.overlay and probe.environment.template),
             "patched_files": installed.overlay.patched_files if installed.overlay else 0,
         }
+
+    def _described(self, device: Event, probe: Probe) -> str | None:
+        if not (seen := str(device.get("seen", ""))[:100]):
+            return None
+        driver = self.hardware.driver_version if probe.device == "cuda" else None
+        cuda = str(device.get("cuda") or "")[:10]
+        return ", ".join(filter(None, [seen, driver and f"driver {driver}", cuda and f"CUDA {cuda}"]))
 
     def _ask_device(self, probe: Probe, installed: Installed, activity: Activity) -> Event:
         """A command, or a script that crashed, has not said what it ran on."""

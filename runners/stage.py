@@ -65,7 +65,9 @@ def staged(
         bench = Bench(probe, installed, sandbox, blobs)
         panel.set_up(bench)
         sandbox.env |= probe.environment.variables | _variables_of(probe.launch) | probe.env
-        with hardware.attach(probe.device, sandbox, activity):
+        with hardware.attach(probe.device, sandbox, activity, probe.gpus if probe.device == "cuda" else 1):
+            if probe.device == "tpu" and any(each.name == "torch-tpu" for each in installed.packages):
+                sandbox.env["REPRO_DEVICE"] = "tpu"  # its own name for the device
             yield Stage(
                 bench, [installed.seen(installed.executable), f"{harness}/repro_launch.py", probe.device, script]
             )

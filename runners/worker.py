@@ -117,6 +117,7 @@ class Worker:
                 host=host,
                 devices=self.devices,
                 cuda_driver=self.runner.hardware.cuda_driver,
+                gpus=self.runner.hardware.gpus,
                 progress=activity.progress if activity else None,
                 beat=beat,
                 builds=self.runner.holdings.at_start if beat < INTRODUCTORY_BEATS else (),

@@ -5,7 +5,7 @@ import logging
 import threading
 from typing import Any
 
-from bot.actions import sweep, watchlist
+from bot.actions import relay, sweep, watchlist
 from bot.actions.job import Job
 from bot.actions.memory import RecallingContext
 from bot.actions.patience import patiently, publish, work_off
@@ -25,7 +25,7 @@ from runners.settings import RunnerSettings, SettingError
 log = logging.getLogger(__name__)
 
 TIMED_EVENTS = ("schedule", "workflow_dispatch")
-# `pull_request` itself would get a token that cannot write, and the pull request's own copy of the workflow.
+# A workflow may use it in place of the relay, where the repository's policy allows that.
 SAME_EVENTS = {"pull_request_target": "pull_request"}
 
 
@@ -78,6 +78,8 @@ def _repository(context: RecallingContext, name: str) -> Repository:
 
 def _handle(context: RecallingContext, job: Job, repository: Repository, payload: dict[str, Any]) -> None:
     event = SAME_EVENTS.get(job.github_event_name, job.github_event_name)
+    if event == "workflow_run":
+        event, payload = "pull_request", well_formed(dict(relay.pull_request_event(context, repository, payload) or {}))
     subject = payload.get("issue") or payload.get("pull_request")
     if not subject or not is_wanted(event, payload):
         return

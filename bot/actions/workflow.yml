@@ -7,8 +7,9 @@ on:
   issues: # auto_triage and verify_on_close
     types: [opened, labeled, closed]
   # The check that a label starts. Nothing is checked out: a pull request's code runs only in the sandbox of `run`.
-  pull_request_target: # zizmor: ignore[dangerous-triggers]
-    types: [labeled, unlabeled, synchronize, closed]
+  workflow_run: # zizmor: ignore[dangerous-triggers]
+    workflows: [reprobot pull request]
+    types: [completed]
   schedule:
     - cron: "23 4 * * *" # watches
     <SWEEP>- cron: "41 5 * * 0" # a sweep of the open issues, whose page is an artifact

@@ -7,7 +7,12 @@ import warnings
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from packaging.specifiers import SpecifierSet
+
 from bot.builds.model import Build
+from bot.builds.releases.selection import version_of
+from bot.libraries.profile import Compiler, load_profile
+from bot.recipe import code
 
 MINORS = range(6, 20)
 WHEELS_APPEAR = timedelta(days=60)  # after a Python's release, for the packages that a build depends on
@@ -56,10 +61,30 @@ def choose_pythons(builds: Sequence[Build], preferred: str | None, script: str |
             options = runs[-1][0]
         else:
             options = suitable(build, oldest)
-            options = {wish} if wish and wish in options else options
+            able = {minor for minor in options if minor <= _newest_that_compiles(build)} or options
+            allowed = able if _compiles(build, script) else options
+            options = {wish} if wish and wish in allowed else able
         if runs and runs[-1][0] & options:
             runs[-1] = (runs[-1][0] & options, runs[-1][1] + 1)
         else:
             runs.append((options, 1))
     own = sys.version_info.minor  # needs no download
     return [own if own in options else max(options) for options, count in reversed(runs) for _ in range(count)]
+
+
+def _compiler_of(build: Build) -> Compiler | None:
+    return load_profile(build.wheels[0].file.name).compiler if build.wheels else None
+
+
+def _newest_that_compiles(build: Build) -> int:
+    """A wheel may exist for a Python on which its compiler refuses to run."""
+    compiler, version = _compiler_of(build), version_of(build.label)
+    limits = compiler.newest_python.items() if compiler else ()
+    return next(
+        (minor for versions, minor in limits if version and version.base_version in SpecifierSet(versions)), MINORS[-1]
+    )
+
+
+def _compiles(build: Build, script: str | None) -> bool:
+    compiler = _compiler_of(build)
+    return bool(compiler and code.mentions(script or "", compiler.call, "compile", "export"))

@@ -1,6 +1,7 @@
 """What goes with a build: its wheel, its companions, and the date of its dependencies."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from packaging.requirements import Requirement
@@ -46,6 +47,12 @@ def gpu_wheels(
     return sorted((pair for pair in pairs if not pair[1] or fits_driver(pair[1], driver)), key=merit, reverse=True)
 
 
+def flavour_to_hold(wheels: Sequence[Sequence[tuple[Wheel, str | None]]]) -> Number | None:
+    """The one that most builds have, so that CUDA stays still. `wheels` are each build's, best first."""
+    counts = Counter(cuda for own in reversed(wheels) for cuda in dict.fromkeys(cuda for _, cuda in own) if cuda)
+    return cuda_of(max(counts, key=counts.__getitem__, default=None))
+
+
 def reported_cuda(recipe: Recipe) -> Number | None:
     named = [cuda_of(version.partition("+")[2]) for version in (*recipe.versions, recipe.bad or "")]
     pins = recipe.hints.pins
@@ -67,9 +74,9 @@ def surroundings(
     package = canonicalize_name(recipe.package or "")
     variant = variant or Variant()
     version = None if build.from_source else version_of(build.wheel_label)
-    templates = (*profile.paired, *profile.device_requires.get(device, ()))
-    numbers = {"version": version, "major": version.major, "minor": version.minor} if version else None
-    paired = [line.format(**numbers) for line in templates] if numbers else []
+    later = _for_version(profile.later_device_requires.get(device, {}), version)
+    for_device = _filled(later or profile.device_requires.get(device, ()), version)
+    paired = [*_filled(profile.paired, version), *for_device]
     overridden = {requirement_name(line) for line in variant.requires}
     stated = [line for line in recipe.requires if requirement_name(line) not in {package, *overridden}] + list(
         variant.requires
@@ -90,16 +97,28 @@ def surroundings(
         symptom=hints.message if hints.exception in ("ImportError", "ModuleNotFoundError") else "",
         variables=variables,
         from_own_index=profile.from_own_index,
-        links=tuple(
-            page
-            for versions, listed in profile.device_links.get(device, {}).items()
-            if _within(version, versions)
-            for page in listed
+        links=_for_version(profile.device_links.get(device, {}), version),
+        constraints=tuple(
+            line
+            for line in _filled(_for_version(profile.ceilings, version), version)
+            if requirement_name(line) not in pinned
         ),
+        device_packages=tuple(name for name in map(requirement_name, for_device) if name != package),
         prefers=prefers,
         # Companions come out hours after the build. The reporter's pins may be later than any other build.
         spared=(*profile.companions, *(prefers if reported else ())),
     )
+
+
+def _for_version(by_versions: Mapping[str, tuple[str, ...]], version: Version | None) -> tuple[str, ...]:
+    return tuple(line for versions, lines in by_versions.items() if _within(version, versions) for line in lines)
+
+
+def _filled(templates: Sequence[str], version: Version | None) -> list[str]:
+    if not version:
+        return []
+    numbers = {"major": version.major, "minor": version.minor, "minor_plus": range(version.minor, version.minor + 99)}
+    return [line.format(version=version, **numbers) for line in templates]
 
 
 def _within(version: Version | None, versions: str) -> bool:

@@ -12,7 +12,9 @@ from jwt import PyJWTError
 from redis import RedisError
 from typer import Exit, Option
 
+from bot import api
 from bot.cli import local
+from bot.cli.acceptance import Acceptance
 from bot.config import Config
 from bot.engine.fleet.sandboxed import try_writing
 from bot.engine.tasks import make_task
@@ -20,11 +22,12 @@ from bot.github.client import Client, GitHubError
 from bot.present.document import printable
 from bot.present.sentences import say
 from bot.reading.reader import Draft, assemble
+from bot.recipe.errors import validate
+from bot.recipe.model import Fields
 from bot.store.database import DAMAGED, Database, explain
 from bot.store.watches import Watches
 from runners import channel
-from runners.activity import Activity
-from runners.contract import Environment, Probe
+from runners.contract import Device, Environment
 from runners.errors import Unavailable
 from runners.runner import Runner
 from runners.sandbox.devices import Hardware
@@ -32,14 +35,9 @@ from runners.sandbox.supervisor import check_sandbox
 from runners.settings import GB, RunnerSettings, SettingError
 
 MIN_FREE_GB = 10  # one torch 2.x build, with room to unpack
-SELF_TEST = """\
-import os, torch
-device = os.environ["REPRO_DEVICE"]
-if device == "xla":
-    import torch_xla
-values = torch.arange(16.0).reshape(4, 4)
-assert torch.equal((values.to(device) @ values.to(device)).cpu(), values @ values), "a matrix product came out wrong"
-"""
+PACKAGES = {"xla-cpu": "torch-xla", "tpu": "torch-tpu"}  # whose newest release brings a torch that it serves
+MARKS = {True: "✅", False: "❌", None: "➖"}
+DEVICE_MEND = "Check the driver, and this user's access to the device's files; see docs/operating/devices.md."
 DISK_MEND = f"Free {MIN_FREE_GB} GB, run `reprobot cache --prune`, or move REPROBOT_HOME."
 SANDBOX_MEND = (
     "Allow unprivileged user namespaces. On Ubuntu 24.04 and later: `sudo apt install bubblewrap apparmor-profiles` "
@@ -55,24 +53,28 @@ class Checkup:
 
 
 def doctor(
-    devices: Annotated[list[str] | None, Option("--device", help="Also run torch on this device. Repeatable.")] = None,
+    devices: Annotated[
+        list[str] | None, Option("--device", help="Also put this device through an acceptance run. Repeatable.")
+    ] = None,
     interpreter: Annotated[
         Path | None, Option(help="For --device: a Python that has torch, to save the download.")
     ] = None,
+    version: Annotated[str | None, Option("--torch", help="For --device: this release, not the newest.")] = None,
     repositories: Annotated[
         list[str] | None, Option("--repo", help="With a token: check its rights on this owner/name. Repeatable.")
     ] = None,
 ) -> None:
     healthy = True
-    for checkup in _checkups(devices or [], interpreter, repositories or []):
+    for checkup in _checkups(repositories or []):
         print(printable(f"{'FAIL' if checkup.mend else 'ok  '}  {checkup.name}: {checkup.found}"), flush=True)
         if checkup.mend:
             healthy = False
             print(f"      mend: {checkup.mend}")
-    raise Exit(0 if healthy else 1)
+    accepted = [_accept(device, interpreter, version) for device in devices or ()]
+    raise Exit(0 if healthy and all(accepted) else 1)
 
 
-def _checkups(devices: Sequence[str], interpreter: Path | None, repositories: Sequence[str]) -> Iterator[Checkup]:
+def _checkups(repositories: Sequence[str]) -> Iterator[Checkup]:
     try:
         settings = RunnerSettings.from_environment()
         try_writing(settings.home)
@@ -97,8 +99,6 @@ def _checkups(devices: Sequence[str], interpreter: Path | None, repositories: Se
         yield Checkup("credentials", "cannot be read", str(error))
     offers = ", ".join(f"{device} ({what})" for device, what in Hardware.detect().offers().items())
     yield Checkup("devices", f"{offers}; test one with --device")
-    for device in devices:
-        yield _device(settings, device, interpreter)
 
 
 def _store(home: Path) -> Checkup:
@@ -161,22 +161,30 @@ def _token_rights(client: Client, names: Sequence[str]) -> Iterator[Checkup]:
             yield Checkup("rights", found) if can else Checkup("rights", f"the token cannot push to {where}", mend)
 
 
-def _device(settings: RunnerSettings, name: str, interpreter: Path | None) -> Checkup:
-    package = "torch-xla" if name.lower() in ("tpu", "xla", "xla-cpu") else "torch"
-    recipe = assemble(Draft({"script": SELF_TEST, "package": package, "versions": "latest", "devices": name}))
-    device = recipe.devices[0]
-    if interpreter:
-        environment = Environment(interpreter=os.path.abspath(interpreter))
-        probe = Probe(id="doctor", run_id="doctor", environment=environment, device=device, script=SELF_TEST)
-        result = Runner(settings).run(probe, Activity())
-        works = result.exit_code == 0 and result.status == "exited"
-        seen, why = result.device_seen, result.reason or result.stderr[-300:]
-    else:
-        finding = local.carry_out([make_task(recipe, name="doctor")])[0]
-        works, why = finding.verdict.kind == "not_reproduced", say(finding.verdict.reason or finding.symptom)
-        seen = next((row.device_seen for row in finding.rows), None)
-    if works:
-        return Checkup(device, f"torch computed correctly on {seen}, inside the sandbox")
-    return Checkup(
-        device, why, "Check the driver, and this user's access to the device's files; see docs/operating/devices.md."
-    )
+def _accept(name: str, interpreter: Path | None, version: str | None) -> bool:
+    """Prints each row as it ends, in Markdown."""
+    (device,) = validate(Fields, {"devices": name}).devices
+    environment = Environment(interpreter=os.path.abspath(interpreter)) if interpreter else _install(device, version)
+    if isinstance(environment, str):
+        print(printable(f"FAIL  {device}: {environment}\n      mend: {DEVICE_MEND}"))
+        return False
+    print(f"\n| Acceptance of {device} | | Found | Seconds |\n|---|---|---|---|")
+    accepted = True
+    for trial in Acceptance(Runner(RunnerSettings.from_environment()), environment, device).trials():
+        found = printable(trial.found).replace("|", "/")
+        print(f"| {trial.name} | {MARKS[trial.passed]} | {found} | {trial.seconds:.0f} |", flush=True)
+        accepted &= trial.passed is not False
+    if not accepted:
+        print(f"\nmend: {DEVICE_MEND}")
+    return accepted
+
+
+def _install(device: Device, version: str | None) -> Environment | str:
+    """As a run would. Or why that cannot be done."""
+    package = "torch" if version else PACKAGES.get(device, "torch")
+    fields = {"script": "import torch", "package": package, "versions": version or "latest", "devices": device}
+    task = make_task(assemble(Draft(fields)), name="doctor", max_probes=1)
+    (finding,) = local.carry_out([task])
+    records = api.stored().runs.records(finding.run_id).values()
+    installed = (record.locked for record in records if record.result and record.result.python)
+    return next(installed, None) or say(finding.verdict.reason)

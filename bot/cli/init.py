@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode
 
 from typer import Option
 
-from bot.cli.workflow import UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, workflow
+from bot.cli.workflow import RELAY_PATH, UNKNOWN_ACTION, WORKFLOW_PATH, installed_action, relay, workflow
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Fields
 from bot.recipe.settings import SETTINGS_PATH
@@ -51,13 +51,18 @@ def init(
     settings = SETTINGS.format(package=f"package: {package}" if package else "# package: my-library")
     if actions:
         action = action or installed_action()
-        _write({folder / WORKFLOW_PATH: workflow(action, runs_on or (), sweep=sweep), folder / SETTINGS_PATH: settings})
+        files = {
+            WORKFLOW_PATH: workflow(action, runs_on or (), sweep=sweep),
+            RELAY_PATH: relay(),
+            SETTINGS_PATH: settings,
+        }
+        _write({folder / path: text for path, text in files.items()})
         if UNKNOWN_ACTION in (folder / WORKFLOW_PATH).read_text():
             print(
                 f"\nThis copy was not installed from GitHub. In the workflow, replace {UNKNOWN_ACTION} "
                 "with the repository and commit of reprobot that you want to run."
             )
-        print("\nCommit both files to the default branch. Then write /repro under an issue.")
+        print("\nCommit these files to the default branch. Then write /repro under an issue.")
         return
     if action or runs_on or sweep:
         raise BadInput("`--action`, `--runs-on` and `--sweep` go with `--actions`.")

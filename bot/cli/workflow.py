@@ -1,4 +1,4 @@
-"""The workflow file that `reprobot init --actions` writes."""
+"""The workflow files that `reprobot init --actions` writes."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from importlib.resources import files
 from bot.recipe.errors import BadInput
 
 WORKFLOW_PATH = ".github/workflows/reprobot.yml"
+RELAY_PATH = ".github/workflows/reprobot-pull-request.yml"
 # Nobody can register a name with two hyphens in a row, and no commit has this hash.
 UNKNOWN_ACTION = f"fill--in/reprobot@{'0' * 40}"
 
@@ -18,6 +19,10 @@ def installed_action() -> str:
     origin = json.loads(distribution("reprobot").read_text("direct_url.json") or "{}")
     name = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin.get("url", ""))
     return f"{name[1]}@{origin['vcs_info']['commit_id']}" if name and "vcs_info" in origin else UNKNOWN_ACTION
+
+
+def relay() -> str:
+    return (files("bot") / "actions" / "relay.yml").read_text()
 
 
 def workflow(action: str, runs_on: Sequence[str], *, sweep: bool) -> str:

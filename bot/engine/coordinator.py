@@ -251,7 +251,7 @@ class Coordinator:
             self._errands.add(run, lookup)
 
     def _hand_out(self, device: Device) -> None:
-        turns = self.dispatcher.turns[device]
+        turns, wait_for_more_gpus = self.dispatcher.turns[device], []
         while turns and self.dispatcher.idle(device) and (turn := turns.next(self.dispatcher.shelf(device))):
             run_id = turn.run_id
             loaded = self._planned(run_id)
@@ -259,6 +259,9 @@ class Coordinator:
             if not loaded or not loaded.probes or not probes:
                 continue
             chosen = next((each for each in probes if each.record.environment.build == turn.build), probes[0])
+            if not self.dispatcher.idle(device, chosen.gpus(loaded.task)):
+                wait_for_more_gpus.append(loaded)
+                continue
             loaded.probes.remove(chosen)
             try:
                 probe = chosen.probe(loaded.task, run_id, secrets.token_hex(8))
@@ -274,3 +277,5 @@ class Coordinator:
                 self._touch(run_id)
             else:
                 self._join(loaded, device)
+        for loaded in wait_for_more_gpus:
+            self._join(loaded, device)

@@ -68,21 +68,24 @@ class Dispatcher:
             if now < max(returns_by, self._heard_since + self.lease_seconds):
                 return None
         drivers = [heartbeat.cuda_driver for heartbeat in serving if heartbeat.cuda_driver]
-        return Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None))
+        gpus = max((heartbeat.gpus for heartbeat in serving), default=None) if device == "cuda" else None
+        return Offer(offered=bool(serving), cuda_driver=min(drivers, key=float, default=None), gpus=gpus)
 
-    def idle(self, device: Device) -> list[Heartbeat]:
+    def idle(self, device: Device, gpus: int = 1) -> list[Heartbeat]:
         leased = {lease.runner for lease in self.leases.values()}
         return [
             heartbeat
             for heartbeat in self.serving(device)
             if heartbeat.name not in leased
+            and gpus <= max(1, heartbeat.gpus)
             and (not heartbeat.progress or heartbeat.progress.probe_id == self._just_finished.get(heartbeat.name))
         ]
 
     def send(self, probe: Probe) -> None:
         """To an idle runner: one that has the build, else one with no accelerator to keep free."""
         build = probe.environment.build
-        chosen = max(self.idle(probe.device), key=lambda a: (build in self._installed[a.host], -len(a.devices)))
+        able = self.idle(probe.device, probe.gpus)
+        chosen = max(able, key=lambda each: (build in self._installed[each.host], -len(each.devices), -each.gpus))
         lease = self.leases.setdefault(probe.id, Lease(probe))
         lease.runner, lease.deadline = chosen.name, time.monotonic() + self.lease_seconds
         installed = self._installed[chosen.host]
@@ -117,7 +120,7 @@ class Dispatcher:
             if lease.losses >= MAX_LOSSES:
                 reason = f"{MAX_LOSSES} runners were lost while running it"
                 given_up.append(Result(probe_id=lease.probe.id, status="unavailable", reason=reason))
-            elif not lease.runner and now >= lease.deadline and self.idle(lease.probe.device):
+            elif not lease.runner and now >= lease.deadline and self.idle(lease.probe.device, lease.probe.gpus):
                 self.send(lease.probe)
         return given_up
 

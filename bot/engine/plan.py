@@ -33,6 +33,9 @@ class PlannedProbe:
     screening: Screening | None = None
     fork: Fork | None = None
 
+    def gpus(self, task: Task) -> int:
+        return task.recipe.gpus_needed if self.record.target.device == "cuda" else 1
+
     def probe(self, task: Task, run_id: str, probe_id: str) -> Probe:
         recipe, target = task.recipe, self.record.target
         probe = Probe(
@@ -40,6 +43,7 @@ class PlannedProbe:
             run_id=run_id,
             environment=self.record.environment,
             device=target.device,
+            gpus=self.gpus(task),
             script=target.script or recipe.script,
             command=recipe.command,
             env=recipe.variants[target.variant].env if target.variant else {},

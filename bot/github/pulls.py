@@ -26,7 +26,7 @@ def on_pull_request(context: GitHubContext, payload: Payload, delivery_id: str) 
         label = context.settings(repository).check_label
     except BadInput:  # the check will say what is wrong with them
         label = Settings().check_label
-    changed = _suite_named(payload.get("label", {}).get("name", ""), label)
+    changed = suite_named(payload.get("label", {}).get("name", ""), label)
     checks = [post for post in context.posts.on_issue(repository.name, pull["number"]) if post.kind == "check"]
     if action == "closed":
         context.cancel(checks)
@@ -36,9 +36,7 @@ def on_pull_request(context: GitHubContext, payload: Payload, delivery_id: str) 
         _approve_and_start(context, payload, {payload["label"]["name"]: changed}, delivery_id)
     elif action == "synchronize" and _is_head(context, repository, pull):
         context.cancel([post for post in checks if post.sha != pull["head"]["sha"]])
-        labels = {
-            each["name"]: suite for each in pull.get("labels", []) if (suite := _suite_named(each["name"], label))
-        }
+        labels = {each["name"]: suite for each in pull.get("labels", []) if (suite := suite_named(each["name"], label))}
         _approve_and_start(context, payload, labels, delivery_id)
 
 
@@ -61,7 +59,7 @@ def give_up(context: GitHubContext, payload: Payload, delivery_id: str, message:
     with suppress(BadInput, GitHubError):
         label = context.settings(repository).check_label
     named = {"labeled": [payload.get("label", {})], "synchronize": pull.get("labels", [])}.get(payload["action"], [])
-    for suite in filter(None, (_suite_named(each.get("name", ""), label) for each in named)):
+    for suite in filter(None, (suite_named(each.get("name", ""), label) for each in named)):
         if not context.posts.get((post := _post(repository, pull, suite, delivery_id)).key):
             context.refuse(post, BadInput(message))
 
@@ -113,7 +111,7 @@ def _gets_an_answer(context: GitHubContext, repository: Repository, sender: Payl
         return True
 
 
-def _suite_named(label: str, check_label: str) -> str | None:
+def suite_named(label: str, check_label: str) -> str | None:
     """`repro:gpu` names a suite. `repro: regression`, with its space, is a verdict's label."""
     found = re.fullmatch(rf"{re.escape(check_label)}(?::(\S.*))?", label, re.IGNORECASE)
     return (found[1] or "default") if found else None

@@ -33,6 +33,7 @@ class Compiler(Model):
     backends: tuple[str, ...]  # each does more than the one before
     options_of_last: tuple[str, ...] = ()  # keywords that the other back ends refuse
     labels: dict[str, str] = Field(default_factory=dict)  # the library's own, by subsystem or back end
+    newest_python: dict[str, int] = Field(default_factory=dict)  # the minor version, by versions; the first match holds
     trace_variable: str | None = None  # names a folder for a log of all that it does
 
 
@@ -111,7 +112,9 @@ class Profile(Model):
     companions: tuple[str, ...] = ()  # they pin the package, so the resolver pairs them
     bundled: tuple[str, ...] = ()  # the beginnings of names that each build pins exactly, so that none can be swapped
     paired: tuple[str, ...] = ()  # with {version}, {major} and {minor} filled in from the build's version
+    ceilings: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by versions: for companions that pin nothing
     device_requires: dict[Device, tuple[str, ...]] = Field(default_factory=dict)
+    later_device_requires: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # by versions
     device_links: dict[Device, dict[str, tuple[str, ...]]] = Field(default_factory=dict)  # pages, by versions
 
 

@@ -6,6 +6,8 @@ undeclared: [numpy, packaging, setuptools]
 companions: [torch, torchvision, torchaudio]
 # torch_xla does not declare torch.
 paired: ["torch=={major}.{minor}.*"]
+ceilings:
+  ">=2,<3": ["torchaudio<{major}.{minor_plus[1]}", "torchvision<0.{minor_plus[16]}"]
 device_requires:
   tpu: ["torch-xla[tpu]"]
 # These pin a libtpu that PyPI lacks.

@@ -34,6 +34,7 @@ compiler:
   call: torch.compile
   backends: [eager, aot_eager, inductor]
   options_of_last: [mode, options]
+  newest_python: {">=2.0,<2.1": 10, ">=2.1,<2.4": 11, ">=2.4,<2.6": 12, ">=2.6,<2.10": 13}
   trace_variable: TORCH_TRACE
   labels:
     eager: "module: dynamo"
@@ -93,7 +94,7 @@ nightly_indexes:
   cu130: https://download.pytorch.org/whl/nightly/cu130
 from_own_index: [torchvision, torchaudio, triton, pytorch-triton]
 default_cuda:
-  ">=2.14": cu132
+  ">=2.15": cu132
   ">=2.11": cu130
   ">=2.8": cu128
   ">=2.7": cu126
@@ -106,11 +107,18 @@ default_cuda:
   "<1.2": cu90
 # Some releases import these without declaring them. The cut-off date keeps numpy below 2 where it must be.
 undeclared: [numpy, packaging, setuptools]
-companions: [torchvision, torchaudio, torch-xla]
+companions: [torchvision, torchaudio, torch-xla, torch-tpu]
+# torchvision 0.15 goes with torch 2.0. Its newest releases, and torchaudio's, allow any later torch, or any at all.
+ceilings:
+  ">=2,<3": ["torchaudio<{major}.{minor_plus[1]}", "torchvision<0.{minor_plus[16]}"]
+  "<2": ["torchaudio<1"]
 bundled: [nvidia-, cuda-toolkit, cuda-bindings, cuda-pathfinder, triton, pytorch-triton]
 device_requires:
   xla-cpu: ["torch-xla=={major}.{minor}.*"]
   tpu: ["torch-xla[tpu]=={major}.{minor}.*"]
+later_device_requires:
+  tpu:
+    ">=2.11": ["torch-tpu>=0.2"]
 # These pin a libtpu that PyPI lacks.
 device_links:
   tpu:

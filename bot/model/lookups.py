@@ -119,6 +119,7 @@ class HubModel(Lookup[Pretrained]):
 class Offer(Model):
     offered: bool
     cuda_driver: str | None = None
+    gpus: int | None = None  # the most that one runner has
 
 
 class Runners(Lookup[Offer]):

@@ -7,6 +7,7 @@ from bot.builds.model import Build
 from bot.reasons import Reason, Worded
 from bot.recipe.model import NamedEnvironment
 from runners.contract import Device, Environment, Model, Result, Template
+from runners.cuda import Number
 
 TODAY = "today"
 ShortCut = Literal["forks", "usual_surroundings"]
@@ -54,6 +55,7 @@ class Candidate:
     build: Build
     python: str | None = None
     reported: bool = False  # the reporter had this build, so the report's pins apply as they are
+    cuda: Number | None = None  # the flavour that its neighbours share
     base: str | None = None  # for a stranger's commit: the trusted one that it is proposed against
     template: Template | None = None
     named: NamedEnvironment | None = None
@@ -92,6 +94,15 @@ class Record(Model):
     @property
     def overlaid(self) -> bool:
         return bool(self.result and self.result.overlaid)
+
+    @property
+    def flavour(self) -> str | None:
+        """Of CUDA, as its runner chose it."""
+        installed = {(each.name, each.version) for each in self.result.packages} if self.result else set()
+        return next(
+            (each.cuda for each in self.environment.flavours if (each.wheel.name, each.wheel.version) in installed),
+            None,
+        )
 
     @property
     def locked(self) -> Environment:

@@ -26,6 +26,11 @@ SANDBOX_ERRORS: dict[Skip, re.Pattern[str]] = {
         r"|[Uu]nknown backend:? '?(gpu|cuda|tpu)|Unable to initialize backend"
         r"|Backend '(gpu|cuda|tpu)' failed to initialize"
     ),
+    "needs_more_gpus": re.compile(r"invalid device ordinal|Duplicate GPU detected", re.IGNORECASE),
+    "needs_older_python": re.compile(
+        r"(Dynamo|torch\.compile) is not supported on Python|Python 3\.\d+\+ not yet supported for torch\.compile"
+    ),
+    "needs_older_glibc": re.compile(r"cannot enable executable stack"),
     "needs_network": NO_NETWORK,
     "needs_compiler": re.compile(
         r"No working C\+\+ compiler|InvalidCxxCompiler|Failed to find C compiler|Python.h: No such"

@@ -10,7 +10,7 @@ from bot.libraries.profile import Profile, profiles_for
 from bot.reasons import Reason
 from bot.recipe import accuracy, code, values
 from bot.recipe.claims import Claims, Error
-from runners.contract import Device, Model
+from runners.contract import MAX_RANKS, Device, Model
 
 MAX_SCRIPT_CHARS = 200_000
 MAX_MATRIX = 32  # devices x variants x environments
@@ -118,6 +118,7 @@ class Fields(Written):
     )
     reported: values.Day | None = described(None, "The day of the report.", "reported: 2021-11-09")
     devices: values.Devices = described(("cpu",), "Where to run.", "devices: [cpu, cuda]", min_length=1)
+    gpus: int | None = described(None, "How many GPUs of one machine each probe gets.", "gpus: 2", ge=1, le=MAX_RANKS)
     script: Text | None = described(
         None, "Python to run.", "script: |\n  import my_library\n  assert my_library.double(2) == 4"
     )
@@ -256,6 +257,15 @@ class Recipe(Fields):
             return True
         timers = [name for profile in self.libraries.values() for name in profile.timers]
         return code.mentions(self.script or "", *CLOCKS, *timers) or any(map(NAMES_A_TIME.search, self.metrics))
+
+    @property
+    def gpus_needed(self) -> int:
+        """One for each rank, and for each card that the script names or asks for."""
+        script = self.script or ""
+        named = [int(number) + 1 for number in re.findall(r"""["']cuda:(\d)["']""", script)]
+        counts = r"(?i)\b(?:world_size|nprocs) ?= ?(\d)\b|device_count\(\) ?(?:>=|<) ?(\d)\b"
+        asked = [int("".join(found)) for found in re.findall(counts, script)]
+        return self.gpus or min(MAX_RANKS, max(1, self.claims.launch.ranks, *named, *asked))
 
     @property
     def records_tensors(self) -> bool:

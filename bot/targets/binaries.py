@@ -26,7 +26,9 @@ def may_lay(evidence: Evidence) -> bool:
 def as_binaries(wheel: Candidate, commit: str) -> Candidate:
     """For `Candidates.commits` to make others like. `commit` is the one that the wheel was made from."""
     over = Binaries(label=wheel.build.label, commit=commit)
-    return Candidate(wheel.target, wheel.build.model_copy(update={"over": over}), wheel.python, wheel.reported)
+    return Candidate(
+        wheel.target, wheel.build.model_copy(update={"over": over}), wheel.python, wheel.reported, wheel.cuda
+    )
 
 
 def layer_of(task: Task, build: Build) -> Layer | None:

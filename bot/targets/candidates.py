@@ -8,13 +8,14 @@ from bot.builds.model import Build, Catalog, History, Revision
 from bot.builds.pythons import choose_pythons
 from bot.builds.releases.listing import listing_for
 from bot.builds.releases.selection import find
+from bot.builds.surroundings import flavour_to_hold
 from bot.model.evidence import Evidence
 from bot.model.lookups import Builds, Commits
 from bot.model.need import Done, Need
 from bot.model.target import Candidate, Override, Target
 from bot.recipe.model import NamedEnvironment
 from bot.targets.lines import CommitLine
-from bot.targets.requirements import cuda_driver
+from bot.targets.requirements import cuda_driver, wheels_for_gpu
 from bot.targets.templates import template_for
 from runners.contract import Device, Environment
 from runners.cuda import fits_driver
@@ -51,10 +52,14 @@ class Candidates:
     ) -> list[Candidate]:
         recipe = self.evidence.recipe
         minors = choose_pythons(builds, python or recipe.hints.python, recipe.script)
-        return [
+        line = [
             Candidate(self._target(build.label), build, recipe.python or f"3.{minor}", build.label == reported)
             for build, minor in zip(builds, minors, strict=True)
         ]
+        if self.device != "cuda":
+            return line
+        held = flavour_to_hold([wheels_for_gpu(self.evidence, each) for each in line])
+        return [replace(each, cuda=held) for each in line]
 
     def commits(
         self,
@@ -110,7 +115,7 @@ class Candidates:
         """On the same binaries, with the same dependencies."""
         target = replace(self._target(commit.label), override=Override(binaries=like.build.wheel_label))
         build = commit.model_copy(update={"wheels": like.build.wheels, "over": like.build.over})
-        return Candidate(target, build, like.python, like.reported)
+        return Candidate(target, build, like.python, like.reported, like.cuda)
 
     def _target(self, label: str) -> Target:
         return Target(label, self.device, self.variant, script=self.script)

@@ -64,7 +64,7 @@ def environment_of(evidence: Evidence, candidate: Candidate) -> Need[None] | Don
         own["own_index"] = _own_index(evidence, wheel)
         own["flavours"] = tuple(
             Flavour(wheel=each.file, cuda=cuda, own_index=_own_index(evidence, each))
-            for each, cuda in (_gpu_wheels(evidence, candidate) if target.device == "cuda" else ())
+            for each, cuda in (wheels_for_gpu(evidence, candidate) if target.device == "cuda" else ())
         )
     else:
         tree = evidence.ask(_tree(evidence, candidate)) if task.private else None
@@ -101,15 +101,17 @@ def cuda_driver(evidence: Evidence, device: Device) -> str | None:
 def _wheel(evidence: Evidence, candidate: Candidate) -> Wheel | None:
     device = candidate.target.device
     if device == "cuda":
-        return next((wheel for wheel, _ in _gpu_wheels(evidence, candidate)), None)
+        return next((wheel for wheel, _ in wheels_for_gpu(evidence, candidate)), None)
     plain = needs_plain_wheel(evidence.recipe, evidence.task.profile, device)
     return choose_wheel(candidate.build, minor_of(candidate.python) or 0, device, None, plain=plain)
 
 
-def _gpu_wheels(evidence: Evidence, candidate: Candidate) -> list[tuple[Wheel, str | None]]:
+def wheels_for_gpu(evidence: Evidence, candidate: Candidate) -> list[tuple[Wheel, str | None]]:
     recipe, profile, driver = evidence.recipe, evidence.task.profile, cuda_driver(evidence, "cuda")
     plain, minor = needs_plain_wheel(recipe, profile, "cuda"), minor_of(candidate.python) or 0
-    return gpu_wheels(candidate.build, minor, driver, profile, plain=plain, reported=reported_cuda(recipe))
+    return gpu_wheels(
+        candidate.build, minor, driver, profile, plain=plain, reported=candidate.cuda or reported_cuda(recipe)
+    )
 
 
 def _own_index(evidence: Evidence, wheel: Wheel) -> str | None:

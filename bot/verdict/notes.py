@@ -87,4 +87,6 @@ def _relaxed(recipe: Recipe, result: Result) -> list[Reason]:
     ]
     if hints.python and not recipe.python and not f"{result.python}.".startswith(f"{hints.python}."):
         relaxed.append(reason("other_python", python=str(result.python).rpartition(".")[0]))
+    if result.device_seen not in (None, "cpu"):
+        relaxed.append(reason("ran_on", device=result.device_seen))
     return [*relaxed, *filter(None, map(quoted, result.notes))]

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Container
 from typing import Any
 
 import requests
@@ -21,10 +22,10 @@ HEADERS = {"Accept": ACCEPT_JSON_PREFERRED}
 PASSING = (429, 500, 502, 503, 504)
 
 
-def project_page(index: str, package: str, activity: Activity) -> ProjectPage | None:
-    """None where the index has no such package."""
+def project_page(index: str, package: str, activity: Activity, absent: Container[int] = (404,)) -> ProjectPage | None:
+    """None where the index has no such package, which it says by one of the statuses `absent`."""
     response, body = get(f"{index.rstrip('/')}/{canonicalize_name(package)}/", activity, index)
-    if response.status_code == 404:
+    if response.status_code in absent:
         return None
     try:
         response.raise_for_status()

@@ -52,6 +52,7 @@ class Sandbox:
             "USER": "reprobot",
             "TMPDIR": temporary,
             "LANG": "C.UTF-8",
+            "GLIBC_TUNABLES": "glibc.rtld.execstack=2",  # from 2.41 on it would refuse to load torch 1.10 to 1.12
             "PATH": "/usr/local/bin:/usr/bin:/bin" if self.settings.sandboxed else os.environ["PATH"],
         }
 
@@ -125,6 +126,9 @@ class Sandbox:
             ):
                 with suppress(PermissionError, ValueError):  # ours is lower already
                     resource.prlimit(pid, kind, (wanted, wanted))
+            if self.devices:  # VFIO, through which a TPU is reached, locks all the memory that it maps
+                most = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+                resource.prlimit(pid, resource.RLIMIT_MEMLOCK, (most, most))
             with suppress(OSError):  # should memory run out between two checks, the kernel takes the probe
                 Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
 

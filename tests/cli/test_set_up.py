@@ -32,15 +32,23 @@ def test_init_prints_the_link_and_writes_settings_once(tmp_path):
 def test_init_writes_a_workflow_whose_run_has_no_token(tmp_path):
     action = f"acme/reprobot@{'a' * 40}"
     reprobot("init", "--actions", "--action", action, "--runs-on", "self-hosted, gpu", "--sweep", "--folder", tmp_path)
-    assert sorted(path.name for path in tmp_path.rglob("*.*") if path.is_file()) == ["repro.yml", "reprobot.yml"]
+    assert sorted(path.name for path in tmp_path.rglob("*.*") if path.is_file()) == [
+        "repro.yml",
+        "reprobot-pull-request.yml",
+        "reprobot.yml",
+    ]
     workflow = yaml.load((tmp_path / ".github/workflows/reprobot.yml").read_text(), yaml.BaseLoader)
     gate, run, post = workflow["jobs"].values()
     assert {job["steps"][0]["uses"] for job in (gate, run, post)} == {action}
     assert run["permissions"] == {} and not re.search("token|secrets", json.dumps(run))
     assert '["self-hosted","gpu"]' in run["runs-on"] and gate["runs-on"] == post["runs-on"] == "ubuntu-latest"
     assert workflow["on"]["schedule"][1]["cron"] in gate["steps"][0]["with"]["sweep"]
-    for event in ("issue_comment", "issues", "pull_request_target"):
-        assert tuple(workflow["on"][event]["types"]) == WANTED_ACTIONS[event.removesuffix("_target")]
+    relay = yaml.load((tmp_path / ".github/workflows/reprobot-pull-request.yml").read_text(), yaml.BaseLoader)
+    assert (
+        workflow["on"]["workflow_run"]["workflows"] == [relay["name"]] and "pull_request_target" not in workflow["on"]
+    )
+    for event in ("issue_comment", "issues", "pull_request"):
+        assert tuple((workflow["on"] | relay["on"])[event]["types"]) == WANTED_ACTIONS[event]
 
 
 @pytest.mark.parametrize("options", ["--actions --action=reprobot", "--actions --runs-on=it's", "--runs-on=gpu"])

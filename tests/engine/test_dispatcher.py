@@ -150,3 +150,14 @@ def test_a_device_is_absent_only_after_a_long_silence(dispatcher, after):
     assert (offered("cuda"), offered("tpu")) == (None, False)
     after(RETURN_LEASES * LEASE, runner("plain"))
     assert offered("cuda") is False
+
+
+def test_a_probe_for_two_cards_waits_for_a_runner_that_has_them_and_others_spare_it(dispatcher, after):
+    small, large = (
+        runner(name, devices=("cuda",)).model_copy(update={"gpus": gpus}) for name, gpus in (("small", 1), ("large", 2))
+    )
+    after(1, small, large)
+    assert dispatcher.offer("cuda", 0).gpus == 2
+    assert [each.name for each in dispatcher.idle("cuda", 2)] == ["large"]
+    dispatcher.send(probe().model_copy(update={"device": "cuda"}))
+    assert dispatcher.leases["p"].runner == "small"

@@ -11,6 +11,7 @@ import pytest
 
 from runners.fetch import conda
 from tests.support.github import TOKEN
+from tests.support.index import DOUBLES
 from tests.support.processes import ROOT, reprobot
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_index")]
@@ -96,3 +97,13 @@ def test_a_scheduled_sweep_leaves_its_page_and_goes_on_from_its_cache(act, githu
     )
     assert first == second and [each["verdict"]["first_bad"] for each in first["findings"]] == ["3.2"]
     assert github.writes() == []
+
+
+def test_a_forks_label_is_relayed_and_checked(act, github, repository):
+    github.repo["clone_url"], github.files[".github/repro/doubles.py"] = str(repository.path), DOUBLES
+    base, head = repository.commits(".x")
+    number = github.open_pull(base, head, fork="stranger/lib")
+    repository.git("update-ref", f"refs/pull/{number}/head", head)
+    act("pull_request", github.payload("maintainer", action="labeled", pull_request=github.pulls[number]), 1)
+    act("workflow_run", github.relayed_event(number, label="repro"), 3)
+    assert [status["state"] for status in github.statuses] == ["pending", "failure"]

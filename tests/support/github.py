@@ -93,6 +93,19 @@ class GitHub(Loopback):
         extra = {"label": {"name": label}} if label else {}
         self.deliver("pull_request", self.payload(by, action=action, pull_request=pull, **extra))
 
+    def relayed_event(self, number, by="maintainer", label=None):
+        """The payload of the relay workflow's end. With `label`, that has just been added."""
+        actor, issue, head = {"login": by, "type": "User"}, self.issues[number], self.pulls[number]["head"]
+        if label:
+            issue["labels"].append(label)
+            event = {"event": "labeled", "label": {"name": label}, "actor": actor, "created_at": self.now()}
+            issue.setdefault("events", []).append(event)
+        owner = {"login": head["repo"]["full_name"].partition("/")[0], "type": "User"}
+        run = {"event": "pull_request", "actor": actor, "created_at": self.now(), "head_sha": head["sha"]}
+        return self.payload(
+            by, action="completed", workflow_run={**run, "head_branch": "fix", "head_repository": {"owner": owner}}
+        )
+
     def issue_event(self, number, action, by="maintainer", label=None, reason="completed"):
         """Does it to the issue, and gives the payload for `deliver("issues", ...)`."""
         issue = self.issues[number]
@@ -293,6 +306,10 @@ class GitHub(Loopback):
                 content = b"" if inside else self.files[path].encode()
                 shown = base64.encodebytes(content).decode() if len(content) <= 2**20 else ""
                 return inside or {"content": shown, "size": len(content)}
+            case "GET", ["pulls"]:
+                return [{**pull, "labels": self.issue(number)["labels"]} for number, pull in self.pulls.items()]
+            case "GET", ["issues", number, "events"]:
+                return self.issues[int(number)].get("events", [])
             case "GET", ["pulls", number]:
                 return self.pulls[int(number)]
             case "GET", ["pulls", number, "files"]:

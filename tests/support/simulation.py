@@ -129,7 +129,8 @@ def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1
     at_once = options.pop("at_once", slots)  # results between two plans
     cached = {release(label).wheels[0].file.url for label in options.pop("cached", ())}
     behave = world if callable(world) else lambda position, *_: MARKS[world[position]]
-    releases = tuple(release(f"1.{minor}", size) for minor in range(count or len(world)))
+    releases = options.pop("releases", None) or [release(f"1.{at}", size) for at in range(count or len(world))]
+    gpus = options.pop("offers", None)
     fields = {"package": "lib", "script": "import lib\nassert lib.ok()", "versions": ">=1", **options}
     recipe = assemble(Draft({"repo": repository and "http://git/lib", **fields}, prose))
     if report:
@@ -154,11 +155,11 @@ def simulate(world, count=None, *, prose="", report=None, size=1000, seconds=0.1
                     name=lookup.name, **{"problem": "it is gated"} if "gated" in lookup.name else {"commit": sha(0)}
                 )
             case Runners():
-                return Offer(offered=lookup.device != "tpu")
+                return Offer(offered=lookup.device != "tpu", gpus=gpus)
 
     def run(probe):
         source, wheel = probe.environment.source, probe.environment.wheel
-        position = 0 if source else int(wheel.version.split(".")[1])
+        position = 0 if source else int(wheel.version.partition("+")[0].split(".")[1])
         lock = resolve(probe.environment, position, dependencies, earlier)
         probe = probe.model_copy(update={"environment": probe.environment.model_copy(update={"lock": lock})})
         outcome = MARKS[repository.marks[int(source.commit[:6])]] if source else behave(position, probe, chance)

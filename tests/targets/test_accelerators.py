@@ -12,7 +12,8 @@ from bot.recipe.model import Hints, Recipe
 from bot.targets.requirements import environment_of, why_unbuildable
 from runners.contract import Package
 from runners.errors import Unavailable
-from runners.sandbox.devices import Accelerator, Hardware
+from runners.sandbox.accelerators import Accelerator
+from runners.sandbox.devices import Hardware
 
 CARDS = {"K80": "3.7", "M60": "5.2", "P100": "6.0", "V100": "7.0", "T4": "7.5", "A100": "8.0", "L4": "8.9"}
 CARDS |= {"H100": "9.0", "B200": "10.0", "RTX 5090": "12.0"}
@@ -99,3 +100,23 @@ def test_a_tpu_release_gets_its_pair_and_the_page_that_has_its_libtpu(package, v
     wanted = environment(version, "tpu", package=package)
     assert f"{'torch-xla[tpu]' if package == 'torch' else 'torch'}=={version[:3]}.*" in wanted.requires
     assert any("libtpu-releases" in page for page in wanted.links) == linked
+
+
+@pytest.mark.parametrize(("version", "flavour"), [("2.14.0", "cu130"), ("2.15.0", "cu132")])
+def test_the_flavour_of_pypis_own_wheel_is_known(version, flavour):
+    assert [each.cuda for each in environment(version, "cuda", "13.2").flavours] == [flavour]
+
+
+def test_the_wheels_for_arm_have_no_kernels_for_older_cards(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    wanted = environment("2.9.0", "cuda", "13.0", flavours=FLAVOURS["2.9.0"])
+    assert (chosen(wanted, "T4"), chosen(wanted, "H100")) == (None, "cu130")
+
+
+def test_a_current_torch_gets_torch_tpu():
+    assert environment("2.14.0", "tpu").requires == ("torch-tpu>=0.2",)
+
+
+@pytest.mark.parametrize(("device", "plug_in"), [("cuda", "jax[cuda12]"), ("tpu", "jax[tpu]")])
+def test_jax_gets_its_plug_in(device, plug_in):
+    assert plug_in in environment("0.9.2", device, package="jax").requires

@@ -25,7 +25,7 @@ from runners.errors import Unavailable
 from runners.fetch import pages
 from runners.install.wheels.tags import tag_ranks
 
-MAX_FOUND_FLAVOURS = 8
+MAX_FOUND_FLAVOURS = 24  # enough to reach cu110, without which torch 1.7 to 1.12 have no wheel for Ampere
 ONE_SITTING = timedelta(hours=12)  # in which a project uploads the packages that it releases in step
 
 

@@ -29,6 +29,7 @@ class LocalFleet:
                 host=name if self.as_machines else "local",
                 devices=self.devices,
                 cuda_driver=self.runner.hardware.cuda_driver,
+                gpus=self.runner.hardware.gpus,
                 progress=activity.progress if activity else None,
                 builds=self.runner.holdings.at_start,
             )

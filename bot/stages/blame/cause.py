@@ -6,9 +6,11 @@ from bot.bisect.change_points import FEWEST_TO_CONFIRM
 from bot.bisect.samples import ChangePoint
 from bot.model.need import Done, Need, Step, gather, once
 from bot.model.target import Candidate
+from bot.oracles.oracle import Oracle
 from bot.stages.blame.between_wheels import search_commits
 from bot.stages.blame.commits import Search, name_culprit
 from bot.stages.blame.dependencies import search_between_commits, search_dependencies
+from bot.stages.blame.flavour import search_flavour
 from bot.stages.blame.nightlies import search_nightlies
 from bot.targets.candidates import Candidates
 from bot.targets.templates import may_overlay
@@ -51,7 +53,7 @@ def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | Non
     if point and found.candidates[0].kind == "commit":
         deeper = name_culprit(search.among(found.candidates), Cause(), found, point)
     else:
-        swaps = search_dependencies(oracle, *sides)
+        swaps = _search_surroundings(oracle, sides)
         if isinstance(swaps, Need) and oracle.evidence.provisional and may_overlay(oracle.evidence, sides[1]):
             swaps = Done(swaps.value)  # such commits are cheap, and a culprit among them gets swaps of its own
         wanted = task.mode == "bisect" or (task.auto_bisect and kind_of(result) == "regression")
@@ -71,6 +73,14 @@ def _explain(result: DeviceResult, sides: Sides | None, point: ChangePoint | Non
         dependency_sides=swaps.value.dependency_sides,
     )
     return once(cause, swaps, deeper)
+
+
+def _search_surroundings(oracle: Oracle, sides: Sides) -> Step[Cause]:
+    flavour = search_flavour(oracle, *sides)
+    if isinstance(flavour, Need) or flavour.value.culprit:
+        return flavour
+    swaps = search_dependencies(oracle, *sides)
+    return once(replace(swaps.value, remarks=(*flavour.value.remarks, *swaps.value.remarks)), swaps)
 
 
 def _below_releases(search: Search, old: Candidate, new: Candidate, end: Candidate) -> Step[Cause]:

@@ -31,6 +31,9 @@ def range_on(candidates: Candidates) -> Chosen:
         return need
     if offer and offer.value and not offer.value.offered:
         return Done(reason("no_runner", device=device))
+    most, needed = offer and offer.value and offer.value.gpus, evidence.recipe.gpus_needed
+    if device == "cuda" and most and needed > most:
+        return Done(reason("too_few_gpus", needed=needed, most=most))
     return _choose(candidates)
 
 

@@ -16,6 +16,10 @@ def under_test() -> Any:
     return _xla().xla_device() if is_xla() else os.environ.get("REPRO_DEVICE", "cpu")
 
 
+def compiler() -> str:
+    return {"xla": "openxla", "tpu": "tpu"}.get(os.environ.get("REPRO_DEVICE", ""), "inductor")
+
+
 def ask_for_full_precision() -> None:
     """Left alone, GPUs convolve in TF32 and TPUs multiply in bfloat16, and neither is float32."""
     torch.backends.cudnn.allow_tf32 = False

@@ -11,7 +11,7 @@ from runners.fetch import pages
 def copy_pages(index: str, names: Sequence[str], into: Path, activity: Activity) -> str:
     """The address of an index that has only these packages, with their files where they were."""
     for name in names:
-        if page := pages.project_page(index, name, activity):
+        if page := pages.project_page(index, name, activity, absent=(403, 404)):  # PyTorch's says 403
             links = []
             for file in page.packages:
                 checksum = f"#sha256={file.digests['sha256']}" if "sha256" in file.digests else ""

@@ -40,6 +40,7 @@ BLOCKED_BY_DATE = re.compile(
     r"`([\w.-]+)` was filtered by `exclude-newer|Wheels are required for `([\w.-]+)`"
     r"|Wheels are available for `([\w.-]+)`|warning: ([\w.]+)-\S+ is missing an upload date"
 )
+NO_SOLUTION = "No solution found"
 UNDATED = re.compile(r"warning: ([\w.]+)-\S+ is missing an upload date")
 NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 MALFORMED = re.compile(r"Metadata for `([\w.-]+)` \(v(\S+)\) (?:could not|was incon)")
@@ -100,6 +101,9 @@ class Uv:
                 files = {name: file for name, file in files.items() if name == own}
             else:
                 break
+        unserved = [name for name in wanted.device_packages if name in answer.stderr and NO_SOLUTION in answer.stderr]
+        if unserved and wanted.wheel:
+            raise Unavailable(f"no release of {unserved[0]} serves {own} {wanted.wheel.version}", log=answer.stderr)
         raise _failure("its dependencies cannot be resolved", answer)
 
     def _first_wheel(self, wanted: Environment, name: str) -> datetime | None:
@@ -169,6 +173,8 @@ class Uv:
                 for name, version in wanted.prefers.items()
             )
             output.write_text(f'lock-version = "1.0"\ncreated-by = "reprobot"\npackages = [{kept}]\n')
+            Path(folder, "constraints.txt").write_text("\n".join(wanted.constraints))
+            options += [f"--constraints={folder}/constraints.txt"] if wanted.constraints else []
             config = None
             if wanted.indexes[-1:] == (PYPI,):  # no option says how long an index's answers are kept
                 config = Path(folder, "uv.toml")

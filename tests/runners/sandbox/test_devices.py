@@ -2,13 +2,15 @@
 
 import itertools
 import os
+import resource
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from runners.sandbox.devices import TPU_SETTINGS, Hardware
+from runners.sandbox.accelerators import TPU_SETTINGS
+from runners.sandbox.devices import Hardware
 
 NVIDIA_SMI = (
     "CUDA Version : 12.4\n"
@@ -21,7 +23,7 @@ TORCH = """\
 import types
 __version__ = "1.5.1"
 cuda = types.SimpleNamespace(
-    is_available=lambda: {available}, max_memory_allocated=lambda: {allocated},
+    is_available=lambda: {available}, device_count=lambda: 1, max_memory_allocated=lambda: {allocated},
     get_device_name=lambda _: "A10G", get_device_capability=lambda _: (8, 6))
 class Tensor:
     __add__ = cpu = lambda self, *_: self
@@ -47,6 +49,7 @@ def machine(tmp_path, monkeypatch):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     (root / "bin/nvidia-smi").chmod(0o755)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setenv("PATH", f"{root / 'bin'}:{os.environ['PATH']}")
     return root
 
@@ -139,3 +142,84 @@ def test_cuda_is_started_once_so_that_its_device_files_exist(machine, monkeypatc
 def test_each_generation_of_tpu_is_detected(machine, pci, name):
     (machine / "sys/bus/pci/devices/1/device").write_text(pci)
     assert Hardware.detect(machine).offers()["tpu"] == f"1 x TPU {name}"
+
+
+def says(machine, text):
+    (machine / "bin/nvidia-smi").write_text(f"#!/bin/sh\nprintf '{text}'")
+
+
+def test_a_new_drivers_words_are_read_and_a_result_records_them(on_cuda, machine):
+    says(machine, NVIDIA_SMI.replace("CUDA Version : 12.4", "KMD Version : 610.43.02\nCUDA UMD Version : 13.3"))
+    assert Hardware.detect(machine).cuda_driver == "13.3"
+    script = "import torch, types\ntorch.version = types.SimpleNamespace(cuda='13.0')"
+    assert on_cuda(script).device_seen == "A10G (sm_86), driver 610.43.02, CUDA 13.0"
+
+
+SEES = "import os\nprint(os.environ['CUDA_VISIBLE_DEVICES'], os.environ.get('LD_LIBRARY_PATH'), *sorted(os.listdir('{}/dev')))"
+
+
+@pytest.mark.parametrize("given", ["1", " 1, 7", "GPU-1"])
+def test_a_worker_keeps_to_the_cards_that_it_was_given_and_a_script_knows_them_by_number(
+    on_cuda, machine, monkeypatch, given
+):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", given)
+    assert on_cuda(SEES.format(machine)).stdout.split() == ["0", "None", "nvidia1", "nvidiactl"]
+    assert "needs 2 GPUs, and this runner has 1" in on_cuda(gpus=2).reason
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert "cuda" not in Hardware.detect(machine).offers()
+
+
+def test_a_probe_can_have_two_cards(on_cuda, machine):
+    assert on_cuda(SEES.format(machine), gpus=2).stdout.split() == ["0,1", "None", "nvidia0", "nvidia1", "nvidiactl"]
+
+
+def test_a_slice_of_a_card_gets_the_files_that_grant_it(on_cuda, machine, monkeypatch):
+    says(
+        machine,
+        f"{NVIDIA_SMI}GPU 1: A10G (UUID: GPU-11)\n  MIG 1g Device 0: (UUID: MIG-5)\n".replace("GPU 0", "Card 0"),
+    )
+    (machine / "dev/nvidia-caps").mkdir()
+    (machine / "dev/nvidia-caps/nvidia-cap3").touch()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-5")
+    assert on_cuda(SEES.format(machine)).stdout.split() == ["MIG-5", "None", "nvidia-caps", "nvidia1", "nvidiactl"]
+
+
+def test_of_the_hosts_libraries_only_the_drivers_folder_comes_in(on_cuda, machine, monkeypatch):
+    for file in ("toolkit/libcublas.so.12", "toolkit/stubs/libcuda.so.1", "driver/libcuda.so.1"):
+        (machine / file).parent.mkdir(exist_ok=True)
+        (machine / file).touch()
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{machine}/toolkit:{machine}/toolkit/stubs:{machine}/driver")
+    assert on_cuda(SEES.format(machine)).stdout.split()[1] == f"{machine}/driver"
+
+
+def test_a_sandbox_with_a_device_may_lock_all_the_memory_that_its_user_may(on_cuda):
+    soft, hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (4096, hard))
+    try:
+        assert on_cuda("import resource\nprint(resource.getrlimit(resource.RLIMIT_MEMLOCK)[0])").stdout == f"{hard}\n"
+    finally:
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (soft, hard))
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="the library is compiled")
+def test_a_library_that_asks_for_an_executable_stack_loads(run_probe):
+    build = "echo 'int f;' | cc -shared -fPIC -z execstack -xc - -o /tmp/old.so"
+    script = f"import ctypes, os\nos.system({build!r})\nctypes.CDLL('/tmp/old.so')\nprint(os.environ['GLIBC_TUNABLES'])"
+    assert run_probe(script).stdout == "glibc.rtld.execstack=2\n"
+
+
+def test_torch_tpu_names_the_device_in_its_own_way_and_is_asked_whether_it_was_used(
+    run_probe, index, machine, monkeypatch
+):
+    for name in TPU_SETTINGS:
+        monkeypatch.setenv(name, "0")
+    index.add("torch-tpu", "0.2.0")
+    module = "import types\nused = []\ntpu = types.SimpleNamespace(is_available=lambda: True, is_initialized=lambda: bool(used))"
+    wheel, where = index.add("torch", "2.14.0", module), {"device": "tpu", "hardware": Hardware.detect(machine)}
+    script, environment = (
+        "import os, torch\ntorch.used.append(print(os.environ['REPRO_DEVICE']))",
+        {"requires": ("torch-tpu",)},
+    )
+    result = run_probe(script, wheel, environment=environment, **where)
+    assert (result.stdout, result.status, result.device_seen) == ("tpu\n", "exited", "TPU, through torch-tpu")
+    assert "never used tpu" in run_probe("import torch", wheel, environment=environment, **where).reason

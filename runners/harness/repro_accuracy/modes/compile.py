@@ -8,4 +8,4 @@ from repro_accuracy.modes import eager
 
 
 def run(model: Any, inputs: List[Any]) -> Dict[str, Any]:
-    return dict(eager.run(torch.compile(model, backend="openxla" if devices.is_xla() else "inductor"), inputs))
+    return dict(eager.run(torch.compile(model, backend=devices.compiler()), inputs))

@@ -1,5 +1,6 @@
 """Loads a model of each kind, with its inputs."""
 
+import contextlib
 import importlib
 from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence, Tuple
 
@@ -106,6 +107,15 @@ def _inputs_for(model: Any) -> Dict[str, Any]:
 
 
 def _pixels(config: Any) -> Dict[str, Any]:
-    size = getattr(config, "image_size", PICTURE_SIZE)
+    size = _crop_size(config.name_or_path) or getattr(config, "image_size", PICTURE_SIZE)
     height, width = (size, size) if isinstance(size, int) else size
     return {"pixel_values": inputs.pictures(getattr(config, "num_channels", 3), height, width)}
+
+
+def _crop_size(name: str) -> Optional[Tuple[int, int]]:
+    """What its users give it, which may be far less than it was trained on."""
+    with contextlib.suppress(OSError, KeyError, TypeError, ValueError):
+        settings, _ = importlib.import_module("transformers").ImageProcessingMixin.get_image_processor_dict(name)
+        if settings["do_center_crop"]:
+            return settings["crop_size"]["height"], settings["crop_size"]["width"]
+    return None

@@ -6,6 +6,7 @@ RUN apt-get update \
     && install -d -o reprobot /var/lib/reprobot
 COPY pyproject.toml README.md /src/
 COPY bot /src/bot
+COPY reprobot /src/reprobot
 COPY runners /src/runners
 RUN pip install --no-cache-dir /src && rm -rf /src
 ENV REPROBOT_HOME=/var/lib/reprobot

@@ -17,8 +17,8 @@ import psutil
 from benchmarks import toys
 from benchmarks.harness import command_line, forget_settings, prepare, timed
 from bot.campaigns.sweep.issues import issues_of
-from bot.cli.recipes import issues_at
 from bot.github.issues import REPOSITORY
+from bot.inputs.tasks import issues_at
 from bot.store.database import Database
 from bot.store.runs import Runs
 from runners.cache.trees import remove_tree

@@ -36,6 +36,7 @@ COMMANDS = {  # each one's module in this folder and its function, and its summa
         "worker:worker",
         "Run probes from REPROBOT_REDIS_URL, on the devices given or on all that this machine has.",
     ),
+    "mcp": ("mcp:mcp", "Serve coding agents, as an MCP server on standard input and output."),
     "init": ("init:init", "Write the settings, and print the link that registers the GitHub App; or write a workflow."),
     "doctor": (
         "doctor:doctor",
@@ -47,6 +48,16 @@ COMMANDS = {  # each one's module in this folder and its function, and its summa
 
 class LazyGroup(TyperGroup):
     """Lists stand-ins that have only a summary, and loads the real command in place of the one that is named."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "format_message"):  # Typer's own refusal, which it goes on to print
+                from bot.cli.refusals import tell_program
+
+                tell_program("usage", error.format_message())
+            raise
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)

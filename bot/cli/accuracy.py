@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bot.cli import local, options
-from bot.cli.patches import load_patch
-from bot.cli.recipes import recipe_from
 from bot.cli.records import write_file
 from bot.engine.tasks import make_task, with_patch
+from bot.inputs.patches import load_patch
+from bot.inputs.tasks import recipe_from
 from bot.present.accuracy import as_csv
 from bot.reading.reader import Draft
 from bot.recipe.errors import BadInput

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from bot.cli import local, options
-from bot.cli.recipes import load_recipe
 from bot.engine.tasks import make_task
+from bot.inputs.tasks import load_recipe
 from bot.model.finding import PRECEDENCE, Finding, check_outcome
 from bot.model.task import PullRequest
 from bot.present.compose import compose_checks

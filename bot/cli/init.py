@@ -1,4 +1,5 @@
 import secrets
+from importlib import resources
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote, urlencode
@@ -10,6 +11,7 @@ from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Fields
 from bot.recipe.settings import SETTINGS_PATH
 
+SKILL_PATH = ".claude/skills/reprobot/SKILL.md"
 PERMISSIONS = {"issues": "write", "pull_requests": "write", "checks": "write", "contents": "read", "metadata": "read"}
 EVENTS = ("issue_comment", "issues", "pull_request", "check_run", "check_suite")
 ENVIRONMENT = """\
@@ -46,8 +48,15 @@ def init(
         list[str] | None, Option(help="With --actions: the labels of the machine for approved runs.")
     ] = None,
     sweep: Annotated[bool, Option("--sweep", help="With --actions: sweep the open issues each week.")] = False,
+    skill: Annotated[
+        bool, Option("--skill", help="Write a skill file, which tells coding agents how to use it.")
+    ] = False,
 ) -> None:
     validate(Fields, {"package": package})
+    if skill:
+        _write({folder / SKILL_PATH: (resources.files("bot.agents") / "SKILL.md").read_text(encoding="utf-8")})
+        if not actions:
+            return
     settings = SETTINGS.format(package=f"package: {package}" if package else "# package: my-library")
     if actions:
         action = action or installed_action()

@@ -11,6 +11,7 @@ from rich.console import Console
 from bot import api
 from bot.cli import progress
 from bot.cli.options import ANSWERED, INCONCLUSIVE, INTERRUPTED
+from bot.cli.refusals import tell_program
 from bot.engine.lookups.answers import GitCredentials, no_credentials
 from bot.engine.renewal import NOTHING, Learned
 from bot.model.finding import Finding
@@ -34,7 +35,9 @@ def carry_out(
             progress.follow(session)
     findings = [session.status(run_id).finding for run_id in run_ids]
     if not all(finding.done or finding.minimal for finding in findings):  # a script half shrunk is worth showing
-        print(f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far.", file=sys.stderr)
+        message = f"Cancelled. `reprobot show {run_ids[0][:8]}` has the results so far."
+        tell_program("cancelled", message)
+        print(message, file=sys.stderr)
         raise typer.Exit(INTERRUPTED)
     return findings
 

@@ -12,7 +12,7 @@ from typer import Argument, Option
 ANSWERED, DISAGREES, BAD_INPUT, INCONCLUSIVE, INTERRUPTED = 0, 1, 2, 3, 130
 
 Source = Annotated[
-    str, Argument(help="An issue's address, or a recipe, script, notebook or report (.yaml .py .ipynb .md).")
+    str, Argument(help="An issue's address; a recipe, script, notebook or report (.yaml .py .ipynb .md); or -.")
 ]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id, or the start of it.")]
 Devices = Annotated[list[str] | None, Option("--device", help="cpu, cuda, xla-cpu or tpu. Repeatable.")]

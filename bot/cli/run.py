@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 from bot import api
 from bot.cli import local, options
-from bot.cli.patches import load_patch
-from bot.cli.recipes import Loaded, load_task, overrides_in
 from bot.engine.tasks import TaskSettings, with_patch
+from bot.inputs.patches import load_patch
+from bot.inputs.tasks import Loaded, load_task, overrides_in
 from bot.recipe.errors import BadInput
 from bot.recipe.patch import Patch
 

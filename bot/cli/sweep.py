@@ -17,9 +17,10 @@ from bot.campaigns.sweep.issues import issues_of
 from bot.campaigns.sweep.posting import Posting
 from bot.campaigns.sweep.sources import files_in
 from bot.campaigns.sweep.whole import Sweep, write_json
-from bot.cli import local, options, recipes
+from bot.cli import local, options
 from bot.github.issues import REPOSITORY
 from bot.github.publisher import Publisher
+from bot.inputs import tasks as inputs
 from bot.present import terminal
 from bot.present.backlog import compose_backlog
 from bot.recipe.errors import BadInput, validate
@@ -41,17 +42,17 @@ def sweep(
     html: Annotated[Path | None, Option(help="Where to write the page. Default: in REPROBOT_HOME.")] = None,
     post: Annotated[bool, Option("--post", help="Comment on each issue that gets a verdict, and label it.")] = False,
 ) -> None:
-    overrides, folder = recipes.overrides_in(vars(shared)), Path(source).expanduser()
+    overrides, folder = inputs.overrides_in(vars(shared)), Path(source).expanduser()
     validate(Fields, overrides)  # or a slip in an option would be blamed on each report
     if folder.exists():
         if post or labels or state != "open":
             raise BadInput("`--post`, `--label` and `--state` need a repository, and this is a folder.")
-        items = files_in(folder, lambda path: recipes.file_task(path, overrides), limit)
+        items = files_in(folder, lambda path: inputs.file_task(path, overrides), limit)
         _carry_out(Sweep(str(folder.resolve()), items, overrides), shared, html, None)
         return
     if not (address := REPOSITORY.fullmatch(source.strip())):
         raise BadInput(f"`{source}` is neither a folder nor a repository's OWNER/NAME.")
-    issues = recipes.issues_at(address, f"repository {address['name']}, and there is no such folder")
+    issues = inputs.issues_at(address, f"repository {address['name']}, and there is no such folder")
     if post and not (issues.context.config.github_token or issues.context.client.is_app):
         raise BadInput("`--post` needs REPROBOT_GITHUB_TOKEN, or the App's id and key.")
     items = issues_of(issues, overrides, state, labels or [], limit, _announce_pause)

@@ -5,7 +5,7 @@ import re
 from bot.libraries.profile import profiles
 from bot.reading import hints
 from bot.recipe.accuracy import EAGER, MAX_BUILDS
-from bot.recipe.errors import BadInput
+from bot.recipe.errors import NoScript
 
 ADVICE = "No script was found. Add the code that shows the bug, in a fenced `python` block."
 SCRIPT_EXAMPLE = "/repro\n```python\nimport my_library\nassert my_library.add(1, 1) == 2\n```"
@@ -26,13 +26,13 @@ WORDS_FOR_DEVICES = {"cuda": r"\b(cuda|gpus?)\b", "tpu": r"\btpus?\b", "xla-cpu"
 ENVIRONMENT = re.compile(r"^(Collecting environment information|PyTorch version: )", re.MULTILINE)
 
 
-def no_script(prose: str, package: str | None) -> BadInput:
+def no_script(prose: str, package: str | None) -> NoScript:
     """Says what was read, and gives the command that would measure it."""
     said = ENVIRONMENT.split(prose)[0].lower()  # the listing names every device and library
     models, versions = _models(prose, said), _versions(prose, package or "torch")
     modes = [mode for mode, words in WORDS_FOR_MODES.items() if re.search(words, said)]
     if not models and not (modes and re.search(r"torch", f"{package} {prose}", re.IGNORECASE)):
-        return BadInput(ADVICE, SCRIPT_EXAMPLE)
+        return NoScript(ADVICE, SCRIPT_EXAMPLE)
     devices = [device for device, words in WORDS_FOR_DEVICES.items() if re.search(words, said)]
     devices = [each for each in devices if each != "xla-cpu" or "tpu" not in devices]
     read = {"models": models, "versions": versions, "devices": devices}
@@ -46,7 +46,7 @@ def no_script(prose: str, package: str | None) -> BadInput:
     command = " ".join(f"{name}={','.join(found)}" for name, found in fields.items() if found)
     account = f" The report names {named}." if named else ""
     which = "" if models else ", on a small model in place of the reporter's"
-    return BadInput(f"{ADVICE}{account} An accuracy table needs no script{which}.", f"/repro accuracy {command}")
+    return NoScript(f"{ADVICE}{account} An accuracy table needs no script{which}.", f"/repro accuracy {command}")
 
 
 def _models(prose: str, said: str) -> list[str]:

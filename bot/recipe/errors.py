@@ -13,6 +13,8 @@ M = TypeVar("M", bound=BaseModel)
 class BadInput(Exception):
     """What the user wrote cannot be run. `example` is YAML or a command that would work."""
 
+    code = "bad_input"
+
     def __init__(self, message: str, example: str | None = None) -> None:
         half = MAX_MESSAGE_CHARS // 2
         super().__init__(message if len(message) <= MAX_MESSAGE_CHARS else f"{message[:half]}…{message[-half:]}")
@@ -26,6 +28,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 class Unreachable(BadInput):
     """The input cannot be fetched, which says nothing about its text."""
+
+    code = "unreachable"
+
+
+class NoScript(BadInput):
+    code = "no_script"
 
 
 def validate(model: type[M], fields: Mapping[str, Any]) -> M:

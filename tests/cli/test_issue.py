@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.cli.recipes import load_task
+from bot.inputs.tasks import load_task
 from bot.recipe.errors import BadInput
 from tests.support.github import TOKEN
 from tests.support.index import DOUBLES

@@ -49,7 +49,7 @@ def act(program, github, tmp_path):
     reprobot("init", "--actions", "--action", ACTION, "--package", "networkx", "--folder", project, check=True)
     github.files[".github/repro.yml"] = (project / ".github/repro.yml").read_text()
     kept.mkdir()
-    for name in ("bot", "runners"):
+    for name in ("bot", "reprobot", "runners"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("action.yml", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)

@@ -107,7 +107,7 @@ def _inputs_for(model: Any) -> Dict[str, Any]:
 
 
 def _pixels(config: Any) -> Dict[str, Any]:
-    size = _crop_size(config.name_or_path) or getattr(config, "image_size", PICTURE_SIZE)
+    size: Any = _crop_size(config.name_or_path) or getattr(config, "image_size", PICTURE_SIZE)
     height, width = (size, size) if isinstance(size, int) else size
     return {"pixel_values": inputs.pictures(getattr(config, "num_channels", 3), height, width)}
 

@@ -6,8 +6,8 @@ import pytest
 
 from bot.campaigns.sweep import posting
 from bot.campaigns.sweep.issues import issues_of
-from bot.cli.recipes import issues_at
 from bot.github.issues import REPOSITORY
+from bot.inputs.tasks import issues_at
 from bot.model.finding import Finding, Verdict
 from bot.present.backlog import entry_of
 from tests.support.github import CREATIONS_BY_SECONDS, TOKEN

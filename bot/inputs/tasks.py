@@ -1,4 +1,4 @@
-"""Reads the task that a command line names: from a file, or from an issue."""
+"""Reads the task that a caller names: from a file, an issue, or standard input."""
 
 import os.path
 import re
@@ -16,6 +16,7 @@ from bot.model.task import Task
 from bot.present.document import printable
 from bot.reading.model_files import files_named, with_model_files
 from bot.reading.reader import Draft, assemble, read_file, text_of
+from bot.reading.unnamed import MAX_CHARS, read_unnamed
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Fields, Recipe
 from bot.store.database import Database
@@ -33,6 +34,8 @@ class Loaded:
 
 
 def load_task(source: str, arguments: Mapping[str, Any], mode: str = "run") -> Loaded:
+    if source == "-":
+        return Loaded(make_task(recipe_from(read_unnamed(_standard_input()), arguments, Path.cwd()), mode))
     if Path(source).exists() or not re.search(r"://|github\.com/|#\d+$", source):
         return Loaded(file_task(Path(source), arguments, mode))
     from bot.github.issues import ISSUE, explaining  # PyGithub is slow to import, and a file needs none of it
@@ -92,6 +95,14 @@ def recipe_from(
     if repo and ":" not in repo:
         repo = _absolute(repo, folder)
     return recipe.model_copy(update={"repo": repo, "data": data, "environments": environments})
+
+
+def _standard_input() -> str:
+    try:
+        with open(0, encoding="utf-8", closefd=False) as stream:
+            return stream.read(MAX_CHARS + 1)
+    except UnicodeDecodeError:
+        raise BadInput("Standard input is not UTF-8 text.") from None
 
 
 def _absolute(path: str | None, base: Path) -> str | None:

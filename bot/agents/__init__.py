@@ -1,0 +1,1 @@
+"""What coding agents use: an MCP server, and a skill file."""

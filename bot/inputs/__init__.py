@@ -1,0 +1,1 @@
+"""The files, issues and checkouts that a caller on this machine names."""

@@ -110,7 +110,7 @@ def stored() -> Session:
 def on_this_machine(
     *, no_sandbox: bool = False, runners: int | None = None, credentials: GitCredentials = no_credentials
 ) -> AbstractContextManager[Session]:
-    return _driving(_local_dispatcher(no_sandbox, runners), credentials)
+    return _driving(_local_dispatcher(no_sandbox, runners), credentials, sandboxed=not no_sandbox)
 
 
 def on_shared_runners(
@@ -123,7 +123,8 @@ def on_shared_runners(
         if not no_service:  # only one coordinator can share a fleet fairly
             return closing(Session(runs))
     if not settings.redis_url:
-        return _driving(_local_dispatcher(no_sandbox, runners, ahead=0 if runners else AHEAD), credentials)
+        dispatcher = _local_dispatcher(no_sandbox, runners, ahead=0 if runners else AHEAD)
+        return _driving(dispatcher, credentials, sandboxed=not no_sandbox)
     from bot.engine.fleet.remote import BorrowedFleet  # Redis and RQ are slow to import
 
     lease_seconds = Config.from_environment().lease_seconds
@@ -145,9 +146,11 @@ def _local_dispatcher(no_sandbox: bool, runners: int | None, ahead: int = 0) -> 
 
 
 @contextmanager
-def _driving(dispatcher: Dispatcher, credentials: GitCredentials, gather_seconds: float = 0) -> Iterator[Session]:
+def _driving(
+    dispatcher: Dispatcher, credentials: GitCredentials, gather_seconds: float = 0, *, sandboxed: bool = True
+) -> Iterator[Session]:
     """The lock tells others that the runs' owner is alive."""
-    settings, owner = RunnerSettings.from_environment(), f"cli-{secrets.token_hex(4)}"
+    settings, owner = RunnerSettings.from_environment(sandboxed=sandboxed), f"cli-{secrets.token_hex(4)}"
     runs = Runs(Database(settings.home))
     with lock(runs.lock_of(owner)), ExitStack() as stack:
         stack.callback(runs.lock_of(owner).unlink)

@@ -13,6 +13,7 @@ from bot.model.finding import Finding
 from bot.model.lookups import answer_type
 from bot.model.target import Record
 from bot.model.task import Task
+from bot.reading.drafts import with_draft
 from bot.reading.hub_models import uses_in
 from bot.recipe import values
 from bot.recipe.errors import BadInput
@@ -84,6 +85,13 @@ class Bundle(Model):
                     archive.writestr(f"pictures/{side.build}-{number}.png", picture)
         return packed.getvalue()
 
+    def as_judged(self) -> "Bundle":
+        """With the draft that its verdict rests on as its recipe, so that repeating it needs no language model."""
+        draft = self.finding.draft
+        task = self.task.model_copy(update={"recipe": with_draft(self.task.recipe, draft)})
+        records = [each for each in self.records if each.round == (draft.round if draft else 0)]
+        return self.model_copy(update={"task": task, "records": records})
+
     def typed_answers(self) -> dict[str, Model]:
         return {key: answer_type(key).model_validate(answer) for key, answer in self.answers.items()}
 
@@ -94,7 +102,7 @@ class Bundle(Model):
 
     def reaches(self) -> list[str]:
         """All that a replay would fetch or open outside the sandbox, apart from PyPI and conda-forge."""
-        task, recipe = self.task, self.task.recipe
+        task, recipe = self.task, self.as_judged().task.recipe
         places = [task.default_index, recipe.index, recipe.nightly_index, recipe.repo]
         places += [data.url or data.folder for data in recipe.data.values()]
         places += [spec.index or spec.interpreter for spec in recipe.environments.values()]

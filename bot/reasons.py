@@ -43,7 +43,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
     "not_exercised", "never_seen_failing", "needs_optional", "nothing_saved", "other_random_numbers",
     "only_rounding", "as_near_to_float64", "touches_native", "may_be_native",
-    "too_few_gpus",
+    "too_few_gpus", "no_script", "draft_shows_nothing", "expected_by_model",
     "varies", "few_builds", "one_draw", "gradual", "blurred", "rests_on_few_builds",
 ]
 Limit = Literal[  # what a verdict does not cover
@@ -64,7 +64,7 @@ Note = Literal[  # what was taken from the report, assumed or relaxed
     "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
     "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is", "set_aside", "rejoined",
-    "assumed_device", "launched", "ran_on",
+    "assumed_device", "launched", "ran_on", "no_draft", "drafts_failed",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

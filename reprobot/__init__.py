@@ -111,4 +111,7 @@ def _carry_out(loaded: Loaded, patch: Place | None = None, worktree: Place | Non
         run_id = session.submit(task)
         while session.open_runs():
             session.step()
-    return Finding(**dict(session.status(run_id).finding))
+    finding = session.status(run_id).finding
+    if finding.refusal:
+        raise finding.refusal
+    return Finding(**dict(finding))

@@ -10,6 +10,7 @@ from runners.contract import Environment, Package, Probe
 from runners.runner import Runner
 from runners.settings import RunnerSettings
 from tests.support import samples
+from tests.support.chat import Chat
 from tests.support.compiled import Project
 from tests.support.github import GitHub
 from tests.support.history import Repository
@@ -60,6 +61,15 @@ def home(tmp_path, monkeypatch):
 def index(home, monkeypatch):
     served = Index()
     monkeypatch.setenv("REPROBOT_DEFAULT_INDEX", served.url)
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def chat(home, monkeypatch):
+    served = Chat()
+    for name, value in served.variables.items():
+        monkeypatch.setenv(name, value)
     yield served
     served.close()
 

@@ -17,8 +17,8 @@ from bot.engine.renewal import NOTHING, Learned
 from bot.model.finding import Finding
 from bot.model.task import Task
 from bot.present import compose, terminal
-from bot.present.document import Block, Paragraph
-from bot.present.sentences import published
+from bot.present.document import Block, Paragraph, printable
+from bot.present.sentences import published, say
 
 
 def carry_out(
@@ -51,6 +51,9 @@ def show(blocks: Sequence[Block], *, unfold: bool = False) -> None:
 
 
 def conclude(finding: Finding, as_json: bool, *, owes_script: bool = False) -> None:
+    if finding.refusal:
+        print(*(printable(say(note)) for note in finding.notes[-1:]), file=sys.stderr)  # why no draft counts
+        raise finding.refusal
     if as_json:
         print(published(finding))
     else:

@@ -42,7 +42,7 @@ def replay(
     no_sandbox: options.NoSandbox = False,
     runners: options.Runners = None,
 ) -> None:
-    bundle = bundles.obtain(run, trusted=yes)
+    bundle = bundles.obtain(run, trusted=yes).as_judged()
     if shell:
         _open_shell(bundle, build, no_sandbox)
     elif build:

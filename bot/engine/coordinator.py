@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.engine.dispatcher import Dispatcher
+from bot.engine.drafting.rounds import plan_with_drafts
 from bot.engine.errands import Errand, Errands
 from bot.engine.lookups.answers import Lookups
-from bot.engine.plan import PlannedProbe, plan
+from bot.engine.plan import PlannedProbe
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
 from bot.model.lookups import Lookup, Runners, Traced
@@ -206,7 +207,7 @@ class Coordinator:
             expired=time.time() > self._deadlines[run_id],
         )
         try:
-            planned = plan(evidence, run_id)
+            planned = plan_with_drafts(evidence, run_id)
         except Exception:
             log.exception("the search failed", extra={"run_id": run_id})
             self._end(run_id, reason("search_error"))
@@ -259,12 +260,13 @@ class Coordinator:
             if not loaded or not loaded.probes or not probes:
                 continue
             chosen = next((each for each in probes if each.record.environment.build == turn.build), probes[0])
-            if not self.dispatcher.idle(device, chosen.gpus(loaded.task)):
+            task = chosen.drafted or loaded.task
+            if not self.dispatcher.idle(device, chosen.gpus(task)):
                 wait_for_more_gpus.append(loaded)
                 continue
             loaded.probes.remove(chosen)
             try:
-                probe = chosen.probe(loaded.task, run_id, secrets.token_hex(8))
+                probe = chosen.probe(task, run_id, secrets.token_hex(8))
             except ValueError:
                 log.exception("a probe cannot be made", extra={"run_id": run_id})
                 self._end(run_id, reason("search_error"))

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from bot.engine.drafting.endpoint import DraftSettings
 from bot.engine.lookups.answers import Lookups, unanswered
-from bot.model.lookups import Builds, Commits, Lookup
+from bot.model.lookups import Builds, Commits, Drafting, Lookup
 from bot.present.sentences import say
 from bot.reasons import Reason, reason
 from bot.store.runs import Run
@@ -44,6 +45,8 @@ class Errand:
     def seconds(self) -> float:
         if isinstance(self.lookup, Builds):
             return LISTING_SECONDS
+        if isinstance(self.lookup, Drafting):  # the client's own limit is for each read, and not for the whole
+            return DraftSettings.from_environment().draft_seconds
         return (self.lookup.seconds if isinstance(self.lookup, Commits) else None) or OTHER_SECONDS
 
     @property

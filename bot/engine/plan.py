@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +22,7 @@ from bot.targets.instruments import instruments_for
 from bot.targets.requirements import environment_of
 from bot.targets.templates import is_given_up, needs_wheels
 from bot.targets.warmth import fork_for, heavy_modules, is_in_use, warm_ups_for
-from bot.verdict.finding import finding_of
+from bot.verdict.finding import decision_on, finding_of
 from runners.contract import Dataset, EarlyStopBounds, Environment, Fork, Probe, Screening
 
 
@@ -32,6 +33,7 @@ class PlannedProbe:
     reference: str | None = None
     screening: Screening | None = None
     fork: Fork | None = None
+    drafted: Task | None = None  # in place of the run's own
 
     def gpus(self, task: Task) -> int:
         return task.recipe.gpus_needed if self.record.target.device == "cuda" else 1
@@ -74,6 +76,7 @@ class Plan:
     finding: Finding
     probes: list[PlannedProbe]
     lookups: list[Lookup[Any]]
+    evidence: Evidence  # as the stages saw it
 
 
 def plan(evidence: Evidence, run_id: str) -> Plan:
@@ -86,6 +89,13 @@ def plan(evidence: Evidence, run_id: str) -> Plan:
     if planned.finding.done and (packages := hiding_the_bug(evidence, planned.finding)):
         planned = _plan(replace(evidence, withheld=packages), run_id)
     return planned
+
+
+def with_whole_trace(planned: Plan, records: Sequence[Record]) -> Plan:
+    """With the probes that the stages did not see, so that each probe keeps its place in the trace."""
+    judged = dict(zip(map(id, planned.evidence.records), planned.finding.trace, strict=True))
+    trace = tuple(judged.get(id(each)) or decision_on(each, "set_aside" if each.result else None) for each in records)
+    return replace(planned, finding=planned.finding.model_copy(update={"trace": trace}))
 
 
 def _plan(evidence: Evidence, run_id: str) -> Plan:
@@ -139,7 +149,7 @@ def _within_budget(evidence: Evidence, run_id: str) -> Plan:
     elif done and cut_short:
         spent = reason("probe_limit", probes=task.max_probes)
     finding = finding_of(evidence, step.value, run_id, done=done, spent=spent)
-    return Plan(finding, probes, [] if done else list({lookup.key: lookup for lookup in lookups}.values()))
+    return Plan(finding, probes, [] if done else list({lookup.key: lookup for lookup in lookups}.values()), evidence)
 
 
 def _environment(evidence: Evidence, candidate: Candidate) -> Need[None] | Done[Environment]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.builds.model import MAIN, Catalog, History
+from bot.engine.drafting.rounds import plan_with_drafts
 from bot.engine.errands import Errand
 from bot.engine.lookups.answers import Lookups
-from bot.engine.plan import plan
 from bot.model.evidence import Evidence
 from bot.model.finding import Finding
-from bot.model.lookups import Builds, Commits, Lookup, Runners
+from bot.model.lookups import Builds, Commits, Lookup, Reply, Runners
 from bot.model.target import Record
 from bot.model.task import Task
 from runners.contract import Model
@@ -39,11 +39,11 @@ class Renewal:
 
     def renew(self, task: Task, earlier: Learned = NOTHING) -> tuple[Learned, Finding]:
         """The results that still hold, with today's builds; and what the search makes of them."""
-        answers = {key: answer for key, answer in earlier.answers.items() if not key.startswith(PERISHABLE)}
+        answers = {key: answer for key, answer in earlier.answers.items() if not _perishes(key, answer)}
         while True:
             heads = {answer.new for answer in answers.values() if isinstance(answer, History)}
             valid = {probe_id: record for probe_id, record in earlier.records.items() if _holds(record, heads)}
-            planned = plan(Evidence(task, list(valid.values()), answers), "")
+            planned = plan_with_drafts(Evidence(task, list(valid.values()), answers), "")
             listings = [lookup for lookup in planned.lookups if isinstance(lookup, Builds | Commits)]
             if not listings:
                 return Learned(valid, answers), planned.finding
@@ -60,6 +60,10 @@ class Renewal:
         if not (isinstance(answer, Catalog) and answer.problem):  # the index may be back for the next task
             self._listed[lookup.key] = answer
         return answer
+
+
+def _perishes(key: str, answer: Model) -> bool:
+    return key.startswith(PERISHABLE) or bool(isinstance(answer, Reply) and answer.problem)
 
 
 def _holds(record: Record, heads: set[str]) -> bool:

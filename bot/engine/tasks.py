@@ -11,8 +11,9 @@ from bot.builds.model import MAIN
 from bot.builds.releases.listing import PYPI
 from bot.libraries.profile import load_profile
 from bot.model.task import DEFAULT_MAIN_SECONDS, DEFAULT_MAX_HOURS, DEFAULT_MAX_PROBES, DEFAULT_MINIMIZE_SECONDS, Task
+from bot.reading.drafts import with_draft
 from bot.recipe.accuracy import MAX_BUILDS
-from bot.recipe.errors import BadInput
+from bot.recipe.errors import BadInput, NoScript
 from bot.recipe.model import Recipe
 from bot.recipe.patch import Patch
 from bot.targets.binaries import can_build
@@ -30,6 +31,8 @@ class TaskSettings(Variables):
 
 
 def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
+    if recipe.hints.no_script and mode != "run":
+        raise NoScript.of(recipe.hints.no_script)
     if mode == "bisect" and bool(recipe.good) != bool(recipe.bad):
         raise BadInput("A bisect needs both `good` and `bad`, or neither.", "good: 1.5.1\nbad: 1.6.0")
     if recipe.models and len(recipe.versions) > MAX_BUILDS:
@@ -58,7 +61,9 @@ def make_task(recipe: Recipe, mode: str = "run", **options: Any) -> Task:
 def with_patch(task: Task, patch: Patch | None) -> Task:
     if not patch:
         return task
-    recipe = task.recipe
+    recipe = with_draft(task.recipe, None)
+    if recipe.hints.no_script:
+        raise NoScript.of(recipe.hints.no_script)
     if task.mode != "run" or recipe.environments or MAIN in recipe.versions:
         raise BadInput(
             "A patch is laid over a release or a nightly, so it cannot go with a bisect, `main` or `environments`."
@@ -71,7 +76,7 @@ def with_patch(task: Task, patch: Patch | None) -> Task:
         way = "`repo` and a `build` line" if task.profile.needs_build_line else "`repo`"
         raise BadInput(f"The patch touches native or generated code: {_listed(native)}. To have it built, give {way}.")
     patch = patch.model_copy(update={"changes": changes, "is_built": bool(native)})
-    return task.model_copy(update={"patch": patch, "auto_bisect": False})
+    return task.model_copy(update={"recipe": recipe, "patch": patch, "auto_bisect": False})
 
 
 def _listed(paths: list[str]) -> str:

@@ -214,6 +214,8 @@ class _Order:
         draft = replace(source, fields={**report.fields, **own.fields}, prose=f"{own.prose}\n{report.prose}")
         if approved and not draft.runs_something:
             return self._renewed(settings, approved, own.fields)
+        if source is report and self.post.command != "watch" and "pull_request" not in self.issue:
+            draft = self.context.for_drafter(self.repository, settings, draft)
         return self.context.recipe(self.repository, settings, draft, opened=self.issue.get("created_at"))
 
     def _accuracy(self, settings: Settings, own: Mapping[str, Any]) -> Recipe:

@@ -57,6 +57,9 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
     states = {run.state for run in runs}
     if not runs:
         return _could_not_run(post, markdown.render(blocks))
+    if refusal := findings[0].refusal:
+        message = " ".join(filter(None, [post.message, str(refusal)]))
+        return _could_not_run(post, markdown.render([Paragraph([message]), Code(refusal.example or "")]))
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
     is_check = post.kind == "check" or findings[0].mode == "check"
     going = [run for run in runs if run.state == "open"]

@@ -6,7 +6,7 @@ import posixpath
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote
@@ -14,11 +14,13 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from bot.config import Config
+from bot.engine.drafting.endpoint import has_drafter
 from bot.engine.tasks import make_task
 from bot.github import texts
 from bot.github.bounded import bounded
 from bot.github.client import Client, GitHubError, unless_missing
 from bot.model.task import Task
+from bot.reading.drafts import with_draft
 from bot.reading.model_files import files_named, with_model_files
 from bot.reading.reader import TRUSTED_FIELDS, Draft, assemble, read_text
 from bot.recipe.errors import BadInput
@@ -159,6 +161,14 @@ class GitHubContext:
             )
         return self._confined(recipe)
 
+    def for_drafter(self, repository: Repository, settings: Settings, draft: Draft) -> Draft:
+        return replace(draft, for_drafter=has_drafter() and (settings.draft_private or not repository.private))
+
+    def recipe_of(self, run: Run) -> Recipe:
+        """The one that its verdict rests on, which may be a draft's."""
+        finding = self.runs.finding(run.id)
+        return with_draft(self.runs.task(run.id).recipe, finding.draft if finding and finding.done else None)
+
     def accuracy_suite(self, repository: Repository, settings: Settings) -> dict[str, Recipe]:
         fields = settings.accuracy_fields
         return {"accuracy": self.recipe(repository, settings, Draft(fields))} if fields else {}
@@ -235,7 +245,8 @@ class GitHubContext:
         for post, run in reversed(self.history(repository, number)):
             if post.command and post.gives_verdict and post.key != besides and run.state in ("open", "done"):
                 with suppress(ValidationError):
-                    return Approved(run, post, self._smallest(run))
+                    if not (recipe := self._smallest(run)).hints.no_script:
+                        return Approved(run, post, recipe)
         return None
 
     def _text(self, repository: Repository, path: str) -> str:
@@ -247,7 +258,7 @@ class GitHubContext:
 
     def _smallest(self, run: Run) -> Recipe:
         """Only where a good build was seen. Elsewhere its check would claim to know what is right."""
-        recipe, finding = self.runs.task(run.id).recipe, self.runs.finding(run.id)
+        recipe, finding = self.recipe_of(run), self.runs.finding(run.id)
         smallest = finding.minimal if finding and finding.verdict.kind in ("regression", "fixed") else None
         return recipe.shrunk_to(smallest.script) if smallest and smallest.confirmed else recipe
 

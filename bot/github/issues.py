@@ -85,7 +85,7 @@ class Issues:
         """With what was read, or left out, beyond the issue's own text."""
         context, repository, number = self.context, self.repository, issue["number"]
         draft, account = read_report(context, Post(key="", repository=repository, kind="silent", stamp=EVER), issue)
-        draft = replace(draft, fields={**draft.fields, **overrides})
+        draft = context.for_drafter(repository, self.settings, replace(draft, fields={**draft.fields, **overrides}))
         recipe = context.recipe(repository, self.settings, draft, opened=issue.get("created_at"))
         about = Issue(repository=repository.name, number=number)
         return context.task(repository, recipe, mode, name=f"{repository.name}#{number}", issue=about), account

@@ -34,7 +34,7 @@ def is_superseded(context: GitHubContext, post: Post, run: Run) -> bool:
     if not commanded or commanded[-1].id == run.id:
         return False
     try:
-        own, last = (context.runs.task(each.id).recipe for each in (run, commanded[-1]))
+        own, last = map(context.recipe_of, (run, commanded[-1]))
     except ValidationError:
         return False
     return _code_of(own) != _code_of(last) and last.hints.shrunk_from not in _code_of(own) - {None}
@@ -48,7 +48,7 @@ def said_by(context: GitHubContext, post: Post) -> Said | None:
     if run.state == "open":
         return Said(state="running", asked=not post.unapproved)
     finding = context.runs.finding(run.id)
-    if not finding or finding.mode == "check" or (post.verifies and not _settles_the_fix(finding)):
+    if not finding or finding.refusal or finding.mode == "check" or (post.verifies and not _settles_the_fix(finding)):
         return None
     if run.state == "done" and is_superseded(context, post, run):
         return None
@@ -81,7 +81,7 @@ def _settles_the_fix(finding: Finding) -> bool:
 
 def _question(context: GitHubContext, run: Run) -> str:
     with suppress(ValidationError):
-        recipe = context.runs.task(run.id).recipe
+        recipe = context.recipe_of(run)
         fields = recipe.model_dump(mode="json", include=QUESTION, exclude_defaults=True)
         return _digest([recipe.hints.shrunk_from or recipe.script, recipe.command, fields])
     return ""

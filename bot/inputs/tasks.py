@@ -4,11 +4,12 @@ import os.path
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot.config import Config
+from bot.engine.drafting.endpoint import has_drafter
 from bot.engine.lookups.answers import GitCredentials, no_credentials
 from bot.engine.renewal import NOTHING, Learned
 from bot.engine.tasks import make_task
@@ -79,7 +80,7 @@ def recipe_from(
     draft: Draft, arguments: Mapping[str, Any], folder: Path, defaults: Mapping[str, Any] | None = None
 ) -> Recipe:
     """Its paths start from `folder`."""
-    recipe = assemble(draft, defaults=defaults, overrides=overrides_in(arguments))
+    recipe = assemble(replace(draft, for_drafter=has_drafter()), defaults=defaults, overrides=overrides_in(arguments))
     files = files_named(recipe)
     if files and draft.from_text:
         raise BadInput("A report cannot name a file under `models`. Name it on the command line, or in a recipe.")

@@ -9,12 +9,14 @@ from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override, Target
 from bot.reasons import Reason
 from bot.recipe.accuracy import cell_name
+from bot.recipe.drafted import Drafted
+from bot.recipe.errors import NoScript
 from bot.recipe.settings import VerdictKind
 from runners.contract import CompilerStage, Curve, Device, Model
 
 # `differs`: neither what a report complains of, nor known to be right.
 Outcome = Literal["pass", "fail", "differs", "other_failure", "unavailable"]
-Unjudged = Literal["traced", "screened"]  # probes that only gather something
+Unjudged = Literal["traced", "screened", "set_aside"]  # probes that are no evidence for the verdict
 MAX_COMPARISONS = 12
 PRECEDENCE: tuple[VerdictKind, ...] = (
     "regression",
@@ -236,6 +238,7 @@ class Finding(Model):
     outputs: tuple[str, str] | None = None  # for `changed`: the old and the new
     shown: Shown | None = None
     script: str | None = None  # as it ran, where it was read from a report
+    draft: Drafted | None = None  # where a language model wrote it
     assertion: str | None = None  # what to add to a script that checks nothing
     environment_difference: tuple[PackageChange, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
@@ -247,6 +250,12 @@ class Finding(Model):
     trace: tuple[Decision, ...] = ()
     searches: tuple[Search, ...] = ()  # for each device and variant, the coarsest first
     bounds: tuple[Bound, ...] = ()
+
+    @property
+    def refusal(self) -> NoScript | None:
+        """A report that had no script, and got none, is answered as it is without a drafter."""
+        why = self.verdict.reason
+        return NoScript.of(why) if self.done and why and why.code == "no_script" else None
 
 
 def check_outcome(finding: Finding) -> VerdictKind:

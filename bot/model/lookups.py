@@ -191,6 +191,32 @@ class Printed(Lookup[Lines]):
     versions: tuple[str, ...]
 
 
+class Message(Model):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Reply(Model):
+    text: str = ""
+    model: str = ""
+    tokens: int = 0
+    problem: str | None = None
+
+
+class Drafting(Lookup[Reply]):
+    """Asks a language model for a script."""
+
+    kind = "draft"
+    round: int
+    messages: tuple[Message, ...]
+    spent: int  # tokens, in the earlier rounds
+
+    @property
+    def key(self) -> str:
+        """Free of the wording, so that a stored draft is found by any later release."""
+        return f"{self.kind}:{self.round}"
+
+
 ANSWER_TYPES: dict[str, type[Model]] = {
     Builds.kind: Catalog,
     Commits.kind: History,
@@ -205,6 +231,7 @@ ANSWER_TYPES: dict[str, type[Model]] = {
     Recorded.kind: Differences,
     Printed.kind: Lines,
     Traced.kind: Divergence,
+    Drafting.kind: Reply,
 }
 
 

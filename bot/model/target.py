@@ -89,6 +89,7 @@ class Record(Model):
     packaged: bool = False  # it was planned once templates had been given up
     forks: bool = False  # it may run in a fork of a warm process
     given_up: tuple[ShortCut, ...] = ()  # by the time that it was planned
+    round: int = 0  # of the draft whose script it runs
     result: Result | None = None
 
     @property

@@ -16,6 +16,7 @@ from bot.present.document import (
     Fold,
     Paragraph,
     Pictures,
+    Span,
     Strong,
     Table,
     Verbatim,
@@ -24,6 +25,7 @@ from bot.present.document import (
 from bot.present.minimal import minimal_blocks
 from bot.present.progress import Now, last_output, stage_of, status
 from bot.present.sentences import say
+from bot.recipe.drafted import Drafted
 
 TRACE_LINES = 40
 OUTPUT_CHARS = 1500
@@ -43,6 +45,7 @@ def compose(finding: Finding, *, whole: bool = False, now: Now | None = None) ->
     blocks: list[Block] = [Paragraph(wording.headline(finding))]
     if culprit := wording.culprit_line(finding):
         blocks += [Paragraph(culprit), *changed_lines(finding, whole)]
+    blocks += _draft(finding.draft) if finding.draft else []
     if finding.departure:
         blocks.append(Paragraph(wording.divergence_line(finding.departure)))
     telling = [c for c in finding.comparisons if c.difference.beyond_rounding or c.difference.mismatched_share]
@@ -84,6 +87,15 @@ def compose_checks(findings: Sequence[Finding], now: Mapping[str, Now] | None = 
     folds = [Fold(f"{f.name}: {wording.title(f).lower()}", compose(f), brief=True) for f in findings if f.done]
     folds += [Fold(f"{f.name}: so far", progress(f, going.get(f.run_id))) for f in findings if not f.done and f.trace]
     return [Table(["recipe", "this change"], summary), *folds]
+
+
+def _draft(draft: Drafted) -> list[Block]:
+    said: list[Span] = [
+        "A language model, ",
+        Verbatim(draft.model),
+        ", wrote this script from the report. Check that it fits.",
+    ]
+    return [Paragraph(said), Code(draft.script, "python")]
 
 
 def _code(text: str, whole: bool, language: str = "text") -> Code:
@@ -160,7 +172,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         folds.append(Fold("Environment difference", [table, *_left_out(rows[most:] if most else ())]))
     if finding.notes:
         folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
-    if finding.script:
+    if finding.script and not finding.draft:
         folds.append(Fold("The script that ran", [Code(finding.script, "python")], key=SCRIPT_FOLD))
     return folds
 

@@ -20,6 +20,7 @@ class Mark:
 MARKS = {
     "traced": Mark("🔬", "traced"),
     "screened": Mark("✂️", "screened"),
+    "set_aside": Mark("▫️", "set aside"),
     "pass": Mark("✅", "pass", "pass"),
     "fail": Mark("❌", "fail", "fail"),
     "differs": Mark("🔀", "something else"),

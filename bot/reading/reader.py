@@ -28,6 +28,7 @@ from bot.recipe.yaml_text import load_mapping
 
 TRUSTED_FIELDS = ("repo", "build", "index", "nightly_index", "nightly_package", "data")
 OF_SCRIPTS = ("fails_with", "metrics", "variants", "tolerance")
+MAX_THREAD_CHARS = 24_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Draft:
     report: Report | None = None  # where the script was found in one, and not given as a field
     commanded: bool = False  # it stands beside `/repro`, so whoever wrote it knows what a script is for
     from_text: bool = False  # an issue or a comment, which anybody may have written
+    thread: str = ""  # all of that text
+    for_drafter: bool = False  # a language model may write its script
 
     @property
     def runs_something(self) -> bool:
@@ -71,7 +74,8 @@ def read_markdown(
     script_lines = set(str(fields.get("script", "")).splitlines())
     prose = "\n".join(line for line in _prose(parts).splitlines() if line not in script_lines)
     notes = tuple(found[1]) if found else ()
-    return Draft(fields, prose, notes, report if found else None, commanded=line is not None, from_text=True)
+    thread = _without_its_middle("\n\n".join(filter(None, [title, text, *(files or {}).values(), *later])))
+    return Draft(fields, prose, notes, report if found else None, line is not None, from_text=True, thread=thread)
 
 
 def prose_of(text: str) -> str:
@@ -124,7 +128,7 @@ def assemble(
     own = validate(Fields, {**draft.fields, **(overrides or {})})
     fields = {**defaults, **own.model_dump(mode="json", exclude_unset=True)}
     if not Draft(fields).runs_something:
-        raise no_script(draft.prose, fields.get("package") or spellings().get((project or "").lower()))
+        return _without_script(draft, fields, project, opened)
     if own.models:  # the defaults for scripts say nothing about a table
         usual = {name: value for name, value in fields.items() if name not in OF_SCRIPTS or name in draft.fields}
         return validate(Recipe, {"package": "torch", **usual})
@@ -150,6 +154,17 @@ def assemble(
     return validate(Recipe, {**fields, "hints": _hints(draft, script, fields.get("package"), notes, opened)})
 
 
+def _without_script(draft: Draft, fields: Mapping[str, Any], project: str | None, opened: str | None) -> Recipe:
+    """Only a drafter can go on with it."""
+    package = fields.get("package") or spellings().get((project or "").lower())
+    refusal = no_script(draft.prose, package)
+    if not (draft.for_drafter and draft.thread.strip() and package):
+        raise refusal
+    told = {"thread": draft.thread, "no_script": refusal.as_reason}
+    hints = _hints(draft, "", package, [], opened).model_copy(update=told)
+    return validate(Recipe, {**fields, "package": package, "hints": hints})
+
+
 def refuse_trusted_fields(fields: Mapping[str, Any]) -> None:
     environments = validate(Fields, fields).environments.values()
     nested = [name for spec in environments for name in ("index", "interpreter") if getattr(spec, name)]
@@ -169,6 +184,11 @@ def _recipe_in(block: Block, *, commanded: bool) -> dict[str, Any] | None:
 
 def _prose(parts: Sequence[Block]) -> str:
     return "\n".join(part.text for part in parts if part.language not in ("yaml", "yml"))
+
+
+def _without_its_middle(thread: str) -> str:
+    half = MAX_THREAD_CHARS // 2
+    return thread if len(thread) <= MAX_THREAD_CHARS else f"{thread[:half]}\n[...]\n{thread[-half:]}"
 
 
 def _as_markdown(name: str, text: str) -> str:
@@ -229,4 +249,5 @@ def _hints(draft: Draft, script: str, package: str | None, notes: list[Reason], 
         notes=tuple(notes),
         opened=opened,
         claims=claims,
+        thread=draft.thread if draft.for_drafter and claims else None,
     )

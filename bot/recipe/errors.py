@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.reasons import Reason, reason
+
 MAX_MESSAGE_CHARS = 1000  # a message may quote a value of any length
 M = TypeVar("M", bound=BaseModel)
 
@@ -34,6 +36,14 @@ class Unreachable(BadInput):
 
 class NoScript(BadInput):
     code = "no_script"
+
+    @classmethod
+    def of(cls, why: Reason) -> "NoScript":
+        return cls(str(why.facts["message"]), str(why.facts["example"]))
+
+    @property
+    def as_reason(self) -> Reason:
+        return reason("no_script", message=str(self), example=self.example)
 
 
 def validate(model: type[M], fields: Mapping[str, Any]) -> M:

@@ -10,6 +10,7 @@ from bot.libraries.profile import Profile, profiles_for
 from bot.reasons import Reason
 from bot.recipe import accuracy, code, values
 from bot.recipe.claims import Claims, Error
+from bot.recipe.drafted import Drafted
 from runners.contract import MAX_RANKS, Device, Model
 
 MAX_SCRIPT_CHARS = 200_000
@@ -187,6 +188,9 @@ class Hints(Model):
     claims: Claims | None = None  # where the script itself comes from a report
     shrunk_from: str | None = None  # the script that this one was cut down from
     model_files: dict[str, str] = Field(default_factory=dict)  # the text of each file that `models` names
+    thread: str | None = None  # the report's text, where a language model may be asked for a script
+    no_script: Reason | None = None  # the answer, should none of its drafts count
+    draft: Drafted | None = None  # where the script is one of those
 
 
 class Recipe(Fields):
@@ -213,7 +217,7 @@ class Recipe(Fields):
 
     def shrunk_to(self, script: str) -> Self:
         """The smaller script checks itself, so nothing else is to say what its symptom is."""
-        told = {"claims": None, "exception": None, "message": "", "notes": ()}
+        told = {"claims": None, "exception": None, "message": "", "notes": (), "draft": None}
         hints = self.hints.model_copy(update={**told, "shrunk_from": self.hints.shrunk_from or self.script})
         return self.model_copy(update={"script": script, "fails_with": None, "metrics": {}, "hints": hints})
 

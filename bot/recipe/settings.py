@@ -72,6 +72,9 @@ class Settings(Fields):
     verify_on_close: bool = described(
         False, "When an issue is closed as completed, run it on main.", "verify_on_close: true"
     )
+    draft_private: bool = described(
+        False, "Let a private repository's reports go to the operator's language model.", "draft_private: true"
+    )
     allowed_bots: Annotated[tuple[Annotated[str, AfterValidator(bot_name)], ...], BeforeValidator(values.words)] = (
         described((), "Bots that may give commands.", "allowed_bots: [my-triage-app]")
     )

@@ -39,7 +39,7 @@ METRICS_SECONDS = 2
 STORE_RETRY_SECONDS = 2
 INBOX_THREADS = 4  # each takes one repository at a time
 HOUR = 3600
-SECRET_VARIABLES = ("REPROBOT_GITHUB", "REPROBOT_WEBHOOK")  # which no runner gets
+SECRET_VARIABLES = ("REPROBOT_GITHUB", "REPROBOT_WEBHOOK", "REPROBOT_DRAFT")  # which no runner gets
 WEB_APP = "bot.web.app:create_app()"
 GUNICORN_OPTIONS = ("--threads", "8", "--log-level", "warning", "--graceful-timeout", "3", "--no-control-socket")
 

@@ -35,6 +35,8 @@ from runners.contract import Device
 def investigate(evidence: Evidence) -> Step[Investigation]:
     """Certainty is paid for once: a commit that is steadily to blame also confirms the two releases around it."""
     recipe = evidence.recipe
+    if recipe.hints.no_script:
+        return Done(Investigation((DeviceResult(recipe.devices[0], None, objection=recipe.hints.no_script),)))
     if recipe.models:
         replay = _replay(evidence)
         return once(Investigation((DeviceResult(recipe.devices[0], None),)), replay) if replay else tabulate(evidence)

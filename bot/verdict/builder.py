@@ -6,6 +6,7 @@ from bot.bisect.samples import ChangePoint
 from bot.model.finding import Verdict
 from bot.reasons import Reason, reason
 from bot.recipe.settings import VerdictKind
+from bot.verdict.drafts import held_to_the_report
 from bot.verdict.facts import Bisection, BuildRange, DeviceResult, Sides
 from bot.verdict.limits import limits_of
 from bot.verdict.pattern import Pattern, pattern_of
@@ -63,6 +64,12 @@ def kind_of(result: DeviceResult) -> VerdictKind:
 
 
 def conclusion(result: DeviceResult) -> Pattern:
+    pattern, bisection = _shown_by_the_builds(result), result.bisection
+    draft = bisection.oracle.recipe.hints.draft if bisection else None
+    return held_to_the_report(pattern, draft, result) if draft else pattern
+
+
+def _shown_by_the_builds(result: DeviceResult) -> Pattern:
     """The bisection's own pattern, unless another fact overrules it."""
     bisection, builds = result.bisection, result.range
     if result.objection or not bisection or not builds:

@@ -46,6 +46,7 @@ def finding_of(evidence: Evidence, found: Investigation, run_id: str, *, done: b
             "against_eager": against_eager(lead),
             "stage": found.stage,
             "accuracy": found.accuracy,
+            "draft": task.recipe.hints.draft,
             "culprit": lead.cause.culprit,
             "minimal": None if isinstance(found.minimal, Reason) else found.minimal,
             "fix": lead.fix.culprit,
@@ -133,17 +134,18 @@ def _trace(evidence: Evidence, results: Sequence[DeviceResult]) -> list[Decision
             else None
         )
 
-    return [
-        Decision(
-            build=record.target.build,
-            device=record.target.device,
-            variant=record.target.variant,
-            twist=record.target.override,
-            reason=record.purpose,
-            outcome=outcome(record),
-            seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
-            metrics={name: curve[-1][1] for name, curve in record.result.metrics.items()} if record.result else {},
-            overlaid=record.overlaid,
-        )
-        for record in evidence.records
-    ]
+    return [decision_on(record, outcome(record)) for record in evidence.records]
+
+
+def decision_on(record: Record, outcome: Outcome | Unjudged | None) -> Decision:
+    return Decision(
+        build=record.target.build,
+        device=record.target.device,
+        variant=record.target.variant,
+        twist=record.target.override,
+        reason=record.purpose,
+        outcome=outcome,
+        seconds=record.result.setup_seconds + record.result.run_seconds if record.result else 0,
+        metrics={name: curve[-1][1] for name, curve in record.result.metrics.items()} if record.result else {},
+        overlaid=record.overlaid,
+    )

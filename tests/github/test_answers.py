@@ -26,10 +26,9 @@ def test_a_corrected_script_holds_and_supersedes_until_it_is_retracted(bot, gith
         bot.answer()
     assert scripts(bot) == [DOUBLES, CORRECTED, CORRECTED, CORRECTED]
     assert "script of an earlier command" in github.bodies(issue)[2]
-    repository = bot.context.watches.repository("acme/lib")
-    checked = pulls.recipes_for(
-        bot.context, repository, bot.context.settings(repository), {"body": f"Fixes #{issue}"}, "default"
-    )
+    (post, *_) = bot.context.posts.on_issue("acme/lib", issue)
+    settings = bot.context.settings(post.repository)
+    checked = pulls.recipes_for(bot.context, post, settings, {"body": f"Fixes #{issue}"}, "default")
     assert [recipe.script for recipe in checked.values()] == [CORRECTED]
     for command in ("/repro cancel", "/repro retract"):
         github.comment(issue, command)

@@ -12,6 +12,7 @@ from typing import Any
 from bot.builds.commits.history import list_commits
 from bot.builds.model import Catalog, History
 from bot.builds.releases.listing import PYPI, Listing
+from bot.engine.drafting import endpoint
 from bot.engine.lookups import binaries, hub_revisions, suspects
 from bot.model.lookups import (
     Afterwards,
@@ -19,6 +20,7 @@ from bot.model.lookups import (
     Builds,
     ChangesThatRan,
     Commits,
+    Drafting,
     HubModel,
     Lines,
     Lookup,
@@ -27,6 +29,7 @@ from bot.model.lookups import (
     Printed,
     PrivateTree,
     Recorded,
+    Reply,
     Suspects,
     Traced,
     answer_type,
@@ -65,6 +68,7 @@ class Lookups:
         self.blobs = Blobs(settings.home / "blobs")
         self.listings = self.cache.root / "listings"
         self.credentials = credentials
+        self.sandboxed = settings.sandboxed
 
     def answer(self, lookup: Lookup[Any], scope: str, activity: Activity | None = None) -> Model:
         try:
@@ -88,6 +92,8 @@ class Lookups:
                     return binaries.answer(lookup, repository)
             case HubModel():
                 return hub_revisions.pin(lookup, activity)
+            case Drafting():
+                return endpoint.ask(lookup) if self.sandboxed else Reply(problem="a draft needs the sandbox")
             case PrivateTree():
                 return self._archive(lookup, scope, activity)
             case Printed():

@@ -8,7 +8,7 @@ COPY pyproject.toml README.md /src/
 COPY bot /src/bot
 COPY reprobot /src/reprobot
 COPY runners /src/runners
-RUN pip install --no-cache-dir /src && rm -rf /src
+RUN pip install --no-cache-dir "/src[draft]" && rm -rf /src
 ENV REPROBOT_HOME=/var/lib/reprobot
 VOLUME /var/lib/reprobot
 

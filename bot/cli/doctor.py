@@ -14,7 +14,7 @@ from typer import Exit, Option
 
 from bot import api
 from bot.cli import local
-from bot.cli.acceptance import Acceptance
+from bot.cli.acceptance import KERNEL, Acceptance
 from bot.config import Config
 from bot.engine.fleet.sandboxed import try_writing
 from bot.engine.tasks import make_task
@@ -182,7 +182,7 @@ def _accept(name: str, interpreter: Path | None, version: str | None) -> bool:
 def _install(device: Device, version: str | None) -> Environment | str:
     """As a run would. Or why that cannot be done."""
     package = "torch" if version else PACKAGES.get(device, "torch")
-    fields = {"script": "import torch", "package": package, "versions": version or "latest", "devices": device}
+    fields = {"script": KERNEL, "package": package, "versions": version or "latest", "devices": device}
     task = make_task(assemble(Draft(fields)), name="doctor", max_probes=1)
     (finding,) = local.carry_out([task])
     records = api.stored().runs.records(finding.run_id).values()

@@ -1,7 +1,9 @@
 """Accuracy tables on real wheels and real weights."""
 
+import shutil
 from pathlib import Path
 
+import matplotlib.cbook
 import pytest
 
 from tests.support.processes import finding_of
@@ -54,15 +56,14 @@ def test_batchnorm_in_bfloat16_fails_on_xla_2_6_and_not_on_2_7():
 
 
 def test_labelled_images_give_a_top_1_accuracy(tmp_path):
-    """The model takes a plain grey picture for one class, so of all 1,000 folders at most one could be right."""
-    for name in ("goldfish", "n02084071".replace("2084071", "2085620"), "7"):
+    """One portrait, under its right label and under three wrong ones."""
+    for name in ("military uniform", "goldfish", "n02085620", "7"):
         (tmp_path / name).mkdir()
-        (tmp_path / name / "grey.bmp").write_bytes(b"P6 64 64 255\n" + bytes([128]) * 64 * 64 * 3)
-    finding = table(
-        "timm/resnet18.a1_in1k",
-        "torchvision:squeezenet1_1",
-        modes="eager",
-        versions="2.14.0",
-        options=("--images", tmp_path),
-    )
-    assert [(cell["outcome"], cell["top1"]) for cell in finding["accuracy"]] == [("pass", 0), ("pass", None)]
+        shutil.copy(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False), tmp_path / name)
+    finding = table("timm/resnet18.a1_in1k", modes="eager", versions="2.14.0", options=("--images", tmp_path))
+    assert [(cell["outcome"], cell["top1"]) for cell in finding["accuracy"]] == [("pass", 0.25)]
+
+
+def test_a_model_of_torchvision_needs_no_download():
+    finding = table("torchvision:squeezenet1_1", modes="eager,bf16", versions="2.14.0")
+    assert [cell["outcome"] for cell in finding["accuracy"]] == ["pass", "pass"]

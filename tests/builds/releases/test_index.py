@@ -52,15 +52,18 @@ def test_retry_after_is_capped(index, monkeypatch):
     assert [build.label for build in list_builds(Listing(package="lib", index=index.url)).releases] == ["1.0"]
 
 
-def test_flavours_that_no_profile_knows_are_found(index, undated_index):
+def test_flavours_that_no_profile_knows_are_found_however_old(index, undated_index):
     index.add("lib", "1.0")
-    for flavour in ("cu126", "cu134", "cu140"):
+    usable = [f"cu{number}" for number in (113, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132, 134)]
+    for flavour in (*usable, "cu140"):
         undated_index.add("lib", f"1.0+{flavour}")
 
     def respond(method, path, *rest):
         flavour = path.split("/")[2]
         wheels = [file for name, file in undated_index.projects["lib"].items() if flavour in name]
-        links = [file["url"] for file in wheels] if flavour else ["cpu/", "cu126/", "cu134/", "cu140/", "rocm7/"]
+        links = (
+            [file["url"] for file in wheels] if flavour else [f"{each}/" for each in ("cpu", *usable, "cu140", "rocm7")]
+        )
         return (
             200,
             {"Content-Type": "text/html"},
@@ -70,7 +73,7 @@ def test_flavours_that_no_profile_knows_are_found(index, undated_index):
     undated_index.respond = respond
     known = (f"{undated_index.address}/whl/cu126",)
     listing = Listing(package="lib", index=index.url, flavour_indexes=known, finds_flavours=True, cuda_driver="13.0")
-    assert [wheel.flavour for wheel in list_builds(listing).releases[0].wheels] == [None, "cu126", "cu134"]
+    assert {wheel.flavour for wheel in list_builds(listing).releases[0].wheels} == {None, *usable}
 
 
 @pytest.mark.parametrize(

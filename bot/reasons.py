@@ -64,7 +64,7 @@ Note = Literal[  # what was taken from the report, assumed or relaxed
     "later_not_run",
     "joined_blocks", "assumed_import", "assumed_call", "assumed_package", "assumed_tag",
     "corrected", "inline_code", "block_alone", "on_cpu", "stepwise", "main_is", "set_aside", "rejoined",
-    "assumed_device", "launched", "ran_on", "no_draft", "drafts_failed",
+    "assumed_device", "launched", "ran_on", "asks_model", "no_draft", "drafts_failed",
 ]
 # fmt: on
 Code = Literal["quoted", Purpose, Skip, Symptom, Ground, Limit, Remark, Note]

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from bot.engine.drafting.endpoint import DraftSettings
+from bot.engine.drafting.endpoint import NO_ANSWER, DraftSettings
 from bot.engine.lookups.answers import Lookups, unanswered
-from bot.model.lookups import Builds, Commits, Drafting, Lookup
+from bot.model.lookups import Builds, Commits, Drafting, Lookup, Reply
 from bot.present.sentences import say
 from bot.reasons import Reason, reason
 from bot.store.runs import Run
@@ -62,7 +62,8 @@ class Errand:
 
     def has_ended(self) -> bool:
         if self.outcome is None and time.monotonic() > self.deadline:
-            self.outcome = reason("lookup_timeout", seconds=self.seconds)
+            is_draft = isinstance(self.lookup, Drafting)
+            self.outcome = Reply(problem=NO_ANSWER) if is_draft else reason("lookup_timeout", seconds=self.seconds)
             self.activity.cancelled.set()
         return self.outcome is not None
 

@@ -13,7 +13,7 @@ from bot.present.document import Block, Bullets, Code, Paragraph, Strong, as_las
 from bot.present.metrics import figure
 from bot.present.sentences import say
 from bot.present.wording import count, headline, name_of, sentence
-from bot.reasons import Reason
+from bot.reasons import Reason, reason
 from runners.contract import Progress
 
 MAX_IN_HAND = 8
@@ -77,6 +77,8 @@ def status(finding: Finding, now: Now | None) -> list[Block]:
     absent = [say(each.reason) for each in finding.verdicts if each.reason and each.reason.code == "no_runner"]
     lacking = [f" {sentence(why)}" for why in dict.fromkeys(absent)]
     probe, in_hand = _latest(finding, now), _in_hand(finding, now)
+    if (asking := reason("asks_model")) in finding.notes:
+        return [Paragraph([Strong("Running."), f" {say(asking)}"])]
     if not probe:
         waited = f", {duration(now.seconds)} so far" if now and not now.coarse else ""
         return [Paragraph([Strong("Queued."), f" Waiting for the list of builds or for a runner{waited}.", *lacking])]

@@ -256,6 +256,7 @@ SENTENCES: dict[Code, str] = {
     "set_aside": "Set aside `{line}`, which only checks the version.",
     "assumed_device": "Started on {device}, which the script's imports ask for.",
     "ran_on": "it ran on {device}",
+    "asks_model": "A language model is being asked for a script.",
     "no_draft": "No language model could be asked for a script: {problem}.",
     "drafts_failed": "A language model was asked for a script, and wrote none that shows what the report quotes.",
     "launched": "Ran it as `{command}`.",

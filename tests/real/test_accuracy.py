@@ -56,8 +56,8 @@ def test_batchnorm_in_bfloat16_fails_on_xla_2_6_and_not_on_2_7():
 
 
 def test_labelled_images_give_a_top_1_accuracy(tmp_path):
-    """One portrait, under its right label and under three wrong ones."""
-    for name in ("military uniform", "goldfish", "n02085620", "7"):
+    """One portrait, under the label that plain timm gives it and under three others."""
+    for name in ("bow tie", "goldfish", "n02085620", "7"):
         (tmp_path / name).mkdir()
         shutil.copy(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False), tmp_path / name)
     finding = table("timm/resnet18.a1_in1k", modes="eager", versions="2.14.0", options=("--images", tmp_path))

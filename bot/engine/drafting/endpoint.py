@@ -14,6 +14,7 @@ from runners.settings import Count, Variables
 REPLY_TOKENS = 4000
 MAX_REPLY_CHARS = 20_000
 CHARS_PER_TOKEN = 3  # fewer than in prose, since reports are full of code
+NO_ANSWER = "its endpoint did not answer"
 LEDGER = "draft tokens"
 
 
@@ -77,7 +78,7 @@ def _complete(lookup: Drafting, settings: DraftSettings) -> Reply:
     except openai.APIStatusError as error:
         return Reply(problem=f"its endpoint answered with status {error.status_code}")
     except openai.APIConnectionError:
-        return Reply(problem="its endpoint did not answer")
+        return Reply(problem=NO_ANSWER)
     except (AttributeError, LookupError, TypeError, ValueError):  # the library does not check what it is sent
         return Reply(problem="its endpoint's answer is no chat completion")
     text = text.replace(settings.draft_key, "") if settings.draft_key else text

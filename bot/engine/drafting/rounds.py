@@ -33,7 +33,8 @@ def _draft(evidence: Evidence, own: Plan, run_id: str) -> Plan:
         asked = Drafting(round=number, messages=messages, spent=spent)
         if not (reply := evidence.answer(asked)):
             waiting = own.finding.model_copy(update={"done": False})
-            return best if evidence.exhausted else replace(own, finding=waiting, lookups=[asked])
+            asking = _noting(replace(own, finding=waiting, lookups=[asked]), reason("asks_model"))
+            return best if evidence.exhausted else asking
         if reply.problem:
             return _noting(best, reason("no_draft", problem=reply.problem))
         spent += reply.tokens

@@ -100,12 +100,12 @@ def test_it_is_asked_only_where_the_reports_own_script_settles_nothing(judge, ch
         (lambda: None, "did not answer"),
         (lambda: (200, {"Content-Type": "text/html"}, b"<p>Log in"), "no chat completion"),
         (lambda: (200, {"Content-Type": "application/json"}, b'{"choices": []}'), "no chat completion"),
-        (lambda: time.sleep(60), "No language model could be asked"),
+        (lambda: time.sleep(60), "its endpoint did not answer"),
     ],
     ids=["refused", "hung up", "a page", "no choices", "slow"],
 )
 def test_an_endpoint_that_fails_leaves_the_answer_as_it_was(judge, monkeypatch, reply, why):
-    monkeypatch.setenv("REPROBOT_DRAFT_SECONDS", "1" if why.startswith("No") else "100")
+    monkeypatch.setenv("REPROBOT_DRAFT_SECONDS", "1" if why.startswith("its") else "100")
     finding = judge(reply)
     assert finding.refusal and why in say(finding.notes[-1]) and KEY not in finding.model_dump_json()
 

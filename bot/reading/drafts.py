@@ -32,6 +32,13 @@ class _Reply(BaseModel):
     expected_value: str | None = None
 
 
+def reply_schema() -> dict[str, object]:
+    """In the strict form that endpoints enforce. A small model keeps to JSON only then."""
+    fields = _Reply.model_json_schema()["properties"]
+    kinds = {name: {"anyOf": field["anyOf"]} for name, field in fields.items()}
+    return {"type": "object", "properties": kinds, "required": list(kinds), "additionalProperties": False}
+
+
 def read_reply(text: str, thread: str, *, model: str, round: int) -> Drafted | None:
     """None where the model gives up. `BadInput` tells it what to mend."""
     try:

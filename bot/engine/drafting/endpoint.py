@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field, PositiveFloat
 
 from bot.model.lookups import Drafting, Reply
+from bot.reading.drafts import reply_schema
 from bot.store.database import Database
 from bot.store.text import well_formed
 from runners.settings import Count, Variables
@@ -70,7 +71,10 @@ def _complete(lookup: Drafting, settings: DraftSettings) -> Reply:
                 model=settings.draft_model,
                 messages=messages,
                 max_completion_tokens=REPLY_TOKENS,
-                response_format={"type": "json_object"},
+                response_format={
+                    "type": "json_schema",
+                    "json_schema": {"name": "draft", "strict": True, "schema": reply_schema()},
+                },
                 timeout=settings.draft_seconds,
             )
         text = well_formed(completion.choices[0].message.content or "")[:MAX_REPLY_CHARS]

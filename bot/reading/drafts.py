@@ -127,8 +127,11 @@ def _error_in(thread: str, text: str | None, role: Role) -> Error | None:
 
 
 def _hides_a_comparison(script: str, expected: str, thread: str) -> bool:
-    """`True` stands in many reports. After `f(x) == 4`, the expected value is really that 4."""
-    nodes = code.nodes_of(script) if expected in ("True", "False") else []
+    """Where `f(x) == 4` gives `True`, or chooses a word of the report's, the expected value is really that 4."""
+    nodes = code.nodes_of(script)
+    literals = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+    if expected.strip("'\"") not in {"True", "False", *literals}:
+        return False
     comparisons = [node for node in nodes if isinstance(node, ast.Compare) or COMPARES.search(code.called(node))]
     return not all(_holds(thread, ast.unparse(node)) for node in comparisons)
 

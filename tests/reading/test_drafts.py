@@ -21,6 +21,7 @@ def draft(script="f(1)", **fields):
         ("[1.5, 2]", "f(1)", "model"),
         ("True", "f(2) == 4", "report"),
         ("True", "same = f(3) == 6\nsame", "model"),
+        ("ok", "print('ok' if f(3) == 6 else 'not')", "model"),
         ("True", "np.allclose(f(3), 6)", "model"),
     ],
 )

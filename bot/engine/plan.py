@@ -21,7 +21,7 @@ from bot.targets.coverage import should_cover
 from bot.targets.instruments import instruments_for
 from bot.targets.requirements import environment_of
 from bot.targets.templates import is_given_up, needs_wheels
-from bot.targets.warmth import fork_for, heavy_modules, is_in_use, warm_ups_for
+from bot.targets.warmth import fork_for, heavy_modules, is_in_use, script_to_warm_for, warm_ups_for
 from bot.verdict.finding import decision_on, finding_of
 from runners.contract import Dataset, EarlyStopBounds, Environment, Fork, Probe, Screening
 
@@ -50,7 +50,7 @@ class PlannedProbe:
             command=recipe.command,
             env=recipe.variants[target.variant].env if target.variant else {},
             screening=self.screening,
-            warm_ups=warm_ups_for(recipe, target.script or recipe.script or ""),
+            warm_ups=warm_ups_for(recipe, script_to_warm_for(recipe, target)),
             fork=self.fork,
             heavy_modules=tuple(heavy_modules()),
             seed=_seed(task, target, self.record.repeat),

@@ -53,8 +53,11 @@ heavy_modules:
   torch._functorch.aot_autograd: ""
   torch._inductor.compile_fx: ""
   torch._inductor.codegen.cpp: ""
-  # Both are the same for every script, and take seconds.
-  torch._inductor.cpu_vec_isa: torch._inductor.cpu_vec_isa.valid_vec_isa_list()
+  # Both are the same for every script, and take seconds. Without the warm caches the first compiles C++, perhaps in vain.
+  torch._inductor.cpu_vec_isa: |
+    import os
+    if os.path.isdir("/tmp/after-import"):
+        torch._inductor.cpu_vec_isa.valid_vec_isa_list()
   torch._inductor.codecache: getattr(torch._inductor.codecache, "torch_key", int)()
 reseeds: {torch: torch.default_generator.seed()}
 caches:

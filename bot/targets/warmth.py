@@ -37,6 +37,12 @@ def warm_ups_for(recipe: Recipe, script: str) -> tuple[WarmUp, ...]:
     )
 
 
+def script_to_warm_for(recipe: Recipe, target: Target) -> str:
+    """Smaller scripts get their original's caches. They then share a warm process, and a test's text is no code."""
+    scripts = [recipe.script, target.script] if target.override and target.override.smaller else []
+    return "\n".join(filter(None, scripts)) or target.script or recipe.script or ""
+
+
 def fork_for(evidence: Evidence, request: ProbeRequest, record: Record) -> Fork | None:
     """It imports only what a fresh process on that build has imported."""
     target, script = record.target, record.target.script or evidence.recipe.script

@@ -1,12 +1,13 @@
 import pytest
 
-from bot.model.target import Record, Target
+from bot.model.target import Override, Record, Target
 from bot.present.compose import progress
 from bot.present.markdown import render
 from bot.reading.reader import assemble, read_markdown
 from bot.reasons import reason
+from bot.recipe.model import Recipe
 from bot.targets.instruments import instruments_for
-from bot.targets.warmth import warm_ups_for
+from bot.targets.warmth import script_to_warm_for, warm_ups_for
 from runners.contract import Environment
 from tests.support.samples import sample
 from tests.support.simulation import MARKS, PASS, answer, raises, simulate
@@ -130,3 +131,9 @@ def test_the_estimate_leaves_out_installs_that_are_over():
     simulate(lambda at, *_: MARKS[".x"[at]] | {"setup_seconds": 300, "run_seconds": 10}, 2, plans=plans)
     after_both = next(each.finding for each in plans if len(each.finding.trace) == 2)
     assert after_both.searches[0].seconds_left == 4 * 10
+
+
+def test_a_shrunk_test_gets_the_caches_of_its_original():
+    recipe = Recipe(package="torch", script="import torch\ntorch.compile(abs)(torch.ones(1))")
+    target = Target("2.12.0", override=Override(smaller=True), script=f"run_pytest({recipe.script!r})")
+    assert warm_ups_for(recipe, script_to_warm_for(recipe, target)) and not warm_ups_for(recipe, target.script)

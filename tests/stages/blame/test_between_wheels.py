@@ -30,7 +30,7 @@ def remarks(finding):
 
 
 def test_a_python_commit_is_named_on_both_sets_of_binaries_with_nothing_compiled(project, bisect):
-    project.pad(4)
+    parent = project.pad(4)[-1]
     culprit = project.commit(WRONG)
     project.pad(2)
     project.release("1.1")
@@ -40,7 +40,8 @@ def test_a_python_commit_is_named_on_both_sets_of_binaries_with_nothing_compiled
         remarks(finding) == "Each commit's Python was laid over the binaries of 1.1 and 1.0, and nothing was compiled."
     )
     assert {row.twist.binaries for row in finding.rows if row.build == culprit} == {"1.0", "1.1"}
-    assert len({row.build for row in finding.rows if row.kind == "commit"}) <= 4  # its lines led straight to it
+    searched = {each.build for each in finding.trace if each.reason.code == "splits"}
+    assert searched == {culprit, parent}  # its lines led straight to it
 
 
 def test_a_native_cause_gives_the_native_commits_with_the_likeliest_first(project, bisect, never_built):

@@ -105,9 +105,9 @@ def test_a_comparison_of_layers_that_fails_leaves_the_verdict(coordinator, late_
     def then_layers(evidence, run_id):
         planned = plan(evidence, run_id)
         unfinished = planned.finding.model_copy(update={"done": False})
-        return Plan(unfinished, [], [Traced(reference="a", suspect="b")]) if planned.finding.done else planned
+        return Plan(unfinished, [], [Traced(reference="a", suspect="b")], evidence) if planned.finding.done else planned
 
-    monkeypatch.setattr("bot.engine.coordinator.plan", then_layers)
+    monkeypatch.setattr("bot.engine.coordinator.plan_with_drafts", then_layers)
     finding = finish(coordinator, start(coordinator, "lib"))
     assert (finding.verdict.first_bad, finding.verdict.limits[-1].code, len(finding.rows)) == ("1.1", "cut_short", 2)
 

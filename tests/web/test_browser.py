@@ -146,7 +146,10 @@ def test_a_run_in_progress_moves_on_to_its_verdict_and_the_reader_keeps_their_pl
     at = next(at for at, (evidence, _) in enumerate(course) if len(evidence.records) == 3)
     run_id = store(runs, course[at], in_hand=course[at + 1][0].records[-1:])
     browser.visit(f"{site}/runs/{run_id}")
-    assert browser.texts("main > p > strong") == ["Running: searching the releases."]
+    assert browser.texts("main > p > strong") == [
+        "Provisional: a regression, in lib 1.39 at the latest.",
+        "Running: searching the releases.",
+    ]
     assert browser.texts("main > ul > li") == ["⏳ 1.29 cpu splits the 20 candidates"]
     browser.one("#recipe > summary").click()
     browser.execute_script(f"{SELECT}; document.querySelector('#recipe pre').scrollIntoView()", "#recipe code")
@@ -154,7 +157,7 @@ def test_a_run_in_progress_moves_on_to_its_verdict_and_the_reader_keeps_their_pl
     before = browser.execute_script(place)
     for moment, says in ((course[at + 2], "5 probes done"), (course[-1], "Regression in lib 1.21.")):
         store(runs, moment, run_id)
-        eventually(lambda says=says: says in browser.texts("main > p")[0])
+        eventually(lambda says=says: says in " ".join(browser.texts("main > p")[:2]))
         assert browser.one("#recipe code").is_displayed() and browser.execute_script(place) == before
     assert "assert lib.ok()" in before[0] and browser.title.startswith("Regression in lib 1.21")
     updated = browser.texts("main")[0].split()
@@ -172,7 +175,7 @@ def test_selected_text_waits_to_be_updated_and_a_silent_service_is_noticed(brows
     runs.database.execute("UPDATE runs SET token = NULL")
     store(runs, course[-1], run_id)
     eventually(lambda: browser.title.startswith("Regression"))
-    assert browser.execute_script("return getSelection().toString()").startswith("Running")
+    assert browser.execute_script("return getSelection().toString()").startswith("Provisional")
     browser.execute_script("getSelection().empty()")
     eventually(lambda: browser.texts("main strong")[0] == "Regression in lib 1.1.")
     assert not browser.one("#connection").is_displayed() and browser.execute_script(MISPLACED) == []

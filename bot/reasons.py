@@ -57,7 +57,7 @@ Remark = Literal[  # what was found short of a culprit
     "overlaid", "only_overlaid", "may_not_last", "undone", "outlasts_revert", "first_landing", "withheld",
     "no_symptom_to_keep", "not_shrinkable", "too_flaky_to_shrink", "no_check_fits", "check_unsteady",
     "laid", "laid_and_built", "patch_laid", "patch_built", "follows_binaries", "no_native_commit", "likeliest",
-    "binaries_disagree", "unfit_binaries", "flavour_moved",
+    "suspect", "binaries_disagree", "unfit_binaries", "flavour_moved",
 ]
 Note = Literal[  # what was taken from the report, assumed or relaxed
     "taken", "symptom", "on_builds", "pin_relaxed", "other_python", "unjudged_metric", "identical_repeats",

@@ -70,7 +70,8 @@ class Afterwards(Lookup[Aftermath]):
 
 class Native(Model):
     files: tuple[str, ...] = ()  # that differ between the two ends, and need a compiler or a generator
-    python_only: tuple[str, ...] = ()  # the commits that touch no such file
+    python_only: tuple[str, ...] = ()  # the first parents that bring in no change of such a file
+    authored: tuple[str, ...] = ()  # the commits that make those changes, on any branch, oldest first
     problem: str | None = None
 
 

@@ -22,11 +22,15 @@ def answer(lookup: NativeChanges | NearestWheel, repository: Mirror) -> Native |
 
 def _native_changes(lookup: NativeChanges, repository: Mirror) -> Native:
     repository.connect(lookup.old, lookup.new)
-    log = ["log", "--first-parent", "--diff-merges=first-parent", f"{lookup.old}..{lookup.new}"]
-    changed = files_changed(repository, log)
-    python_only = [commit for commit, files in changed.items() if not native_files(files, lookup.generators)]
-    files = _differing(repository, lookup.old, lookup.new, lookup.generators)
-    return Native(files=tuple(files[:MAX_FILES]), python_only=tuple(python_only))
+    span = f"{lookup.old}..{lookup.new}"
+    brought = files_changed(repository, ["log", "--first-parent", "--diff-merges=first-parent", span])
+    # A merge's own changes are those to files that then differ from all of its parents.
+    own = files_changed(repository, ["log", "--topo-order", "--reverse", "--diff-merges=combined", span])
+    return Native(
+        files=tuple(_differing(repository, lookup.old, lookup.new, lookup.generators)[:MAX_FILES]),
+        python_only=tuple(commit for commit, files in brought.items() if not native_files(files, lookup.generators)),
+        authored=tuple(commit for commit, files in own.items() if native_files(files, lookup.generators)),
+    )
 
 
 def _nearest_wheel(lookup: NearestWheel, repository: Mirror) -> Nearest:

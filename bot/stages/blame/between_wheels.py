@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from bot.builds.model import Build, History, Revision
+from bot.builds.model import Build, History, Revision, Weighed
 from bot.model.need import Done, Need, Step, once
 from bot.model.target import Candidate
 from bot.reasons import reason
 from bot.stages.bisecting import narrow, read, require
 from bot.stages.blame.commits import Search, follow_line, name_range, remark
-from bot.stages.blame.guidance import weights_of
+from bot.stages.blame.guidance import weigh
 from bot.stages.blame.lasting import point_in_force
 from bot.stages.locate.binaries import native_changes
 from bot.targets.binaries import as_binaries, can_build, has_binaries, may_lay
@@ -18,7 +18,7 @@ from bot.targets.lines import CommitLine
 from bot.verdict.facts import Bisection, Cause, Sides
 from bot.verdict.pattern import unexplained
 
-MAX_RANKED = 5
+MAX_LIKELIEST = 3
 NEEDS_BUILD_LINE = reason("needs_build_line")
 
 
@@ -107,20 +107,27 @@ def _search_binaries(
     if need or not point:
         return once(cause, need)
     native = native_changes(search.candidates, history.commits)
-    weights = weights_of(search.oracle, lines[0], wheels)
-    if isinstance(native, Need) or isinstance(weights, Need):
-        return once(cause, native, weights)
+    weighed = weigh(search.oracle, lines[0], wheels)
+    if isinstance(native, Need) or isinstance(weighed, Need):
+        return once(cause, native, weighed)
     suspects = [each for each in history.commits[1:] if each.label not in native.value.python_only]
     if not suspects:
         return Done(remark(remark(cause, reason("follows_binaries")), reason("no_native_commit")))
-    ranked = sorted((each.label for each in suspects), key=lambda label: -weights.value.get(label, 0))
-    named = name_range(search, cause, [history.commits[0], *suspects])
-    named = remark(remark(named, reason("follows_binaries")), reason("likeliest", commits=ranked[:MAX_RANKED]))
-    assert named.culprit
-    named = replace(named, culprit=named.culprit.model_copy(update={"ranked": tuple(ranked)}))
+    named = name_range(search, remark(cause, reason("follows_binaries")), [history.commits[0], *suspects])
+    named = _rank(named, native.value.authored or [each.label for each in suspects], weighed.value)
     if not can_build(search.oracle.evidence.task):
         return Done(remark(named, NEEDS_BUILD_LINE))
     return _build_native(search, named, history.commits, suspects, wheels[1])
+
+
+def _rank(named: Cause, suspects: Sequence[str], weighed: Weighed) -> Cause:
+    assert named.culprit
+    weights = {each.label: weight for each, weight in zip(weighed.commits, weighed.weights, strict=True)}
+    subjects = {each.label: each.subject for each in weighed.commits}
+    ranked = tuple(sorted(suspects, key=lambda label: -weights.get(label, 0)))
+    likeliest = [reason("suspect", commit=each, subject=subjects.get(each) or "") for each in ranked[:MAX_LIKELIEST]]
+    culprit = named.culprit.model_copy(update={"commits": tuple(suspects), "ranked": ranked})
+    return remark(replace(named, culprit=culprit), reason("likeliest", commits=likeliest))
 
 
 def _build_native(
@@ -131,10 +138,12 @@ def _build_native(
     wanted = own | {before.label for before, each in pairwise(commits) if each.label in own}
     line = search.candidates.commits([each for each in commits if each.label in wanted], search.python_of(new))
     unnamed = replace(named, culprit=None, remarks=(reason("follows_binaries"),))
-    followed, _ = follow_line(replace(search, ends=(*search.ends, commits[-1].label)), unnamed, list(line))
+    followed, found = follow_line(replace(search, ends=(*search.ends, commits[-1].label)), unnamed, list(line))
     sides = followed.value.commits
     if sides and sides[0].build.label in sides[1].build.parents:
         return followed
+    if found and found.samples.broken:
+        named = remark(named, reason("commits_unbuildable", why=found.why_absent(max(found.samples.broken))))
     return once(replace(named, bisections=followed.value.bisections), followed)
 
 

@@ -38,7 +38,7 @@ def guide(oracle: Oracle, line: Sequence[Candidate], stand_ins: Sides | None = N
     levels = [set(pair.samples.values.get(at, ())) for at in (0, 1)]
     if list(map(len, levels)) != [1, 1] or levels[0] == levels[1] or (len(line) < 3 and not line[-1].build.parents[1:]):
         return Done(line)
-    weighed = oracle.evidence.ask(_suspects(oracle, line, ends))
+    weighed = weigh(oracle, line, ends)
     if isinstance(weighed, Need):
         spare = oracle.evidence.slots > 1 and request(oracle.evidence, ends[1], 2, reason("confirms"))
         return once(line, weighed, spare or None)
@@ -47,19 +47,11 @@ def guide(oracle: Oracle, line: Sequence[Candidate], stand_ins: Sides | None = N
     return Done(_Guide(oracle, line, weighed.value, ends).line() or line)
 
 
-def weights_of(oracle: Oracle, line: CommitLine, ends: Sides) -> Need[None] | Done[dict[str, float]]:
-    """By commit."""
-    weighed = oracle.evidence.ask(_suspects(oracle, line, ends))
-    if isinstance(weighed, Need):
-        return weighed
-    return Done({each.label: weight for each, weight in zip(weighed.value.commits, weighed.value.weights, strict=True)})
-
-
-def _suspects(oracle: Oracle, line: CommitLine, ends: Sides) -> Suspects:
+def weigh(oracle: Oracle, line: CommitLine, ends: Sides) -> Need[None] | Done[Weighed]:
     evidence, recipe = oracle.evidence, oracle.recipe
     errors = "".join(oracle.usable(end.target)[0].stderr for end in ends)
     message = errors.strip().rpartition("\n")[2]
-    return Suspects(
+    suspects = Suspects(
         repo=str(recipe.repo),
         old=line.builds[0].label,
         new=line.builds[-1].label,
@@ -67,6 +59,7 @@ def _suspects(oracle: Oracle, line: CommitLine, ends: Sides) -> Suspects:
         frames=tuple(dict.fromkeys(FRAME.findall(errors)))[-MAX_FRAMES:],
         text=f"{message[:MAX_CHARS]} {ends[0].target.script or recipe.script or recipe.command}"[: 10 * MAX_CHARS],
     )
+    return evidence.ask(suspects)
 
 
 @dataclass

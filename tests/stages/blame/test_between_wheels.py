@@ -52,6 +52,18 @@ def test_a_native_cause_gives_the_native_commits_with_the_likeliest_first(projec
     assert "the cause is in native code" in remarks(finding)
 
 
+def test_native_commits_are_named_themselves_and_not_by_the_merge_that_brought_them(project, bisect, never_built):
+    git = project.repository.git
+    git("switch", "-c", "backports")
+    suspects = [*project.pad(1), project.commit(native(3), "Retune double"), *project.pad(1)]
+    git("switch", "main")
+    git("merge", "--no-ff", "-m", "Merge the backports", "backports")
+    project.release("1.1")
+    finding, _ = bisect()
+    assert finding.culprit.commits == tuple(suspects)
+    assert f"The likeliest first: {suspects[1][:10]} `Retune double`, " in remarks(finding)
+
+
 @pytest.mark.slow
 def test_where_they_can_be_built_only_native_commits_and_their_parents_are(project, bisect):
     python = [project.commit({f"lib/other_{number}.py": ""}) for number in range(6)]

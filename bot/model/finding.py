@@ -148,6 +148,7 @@ class PackageChange(Model):
     package: str
     good: str | None
     bad: str | None
+    unused: bool = False  # the script never loaded it, or it serves a device that the script did not run on
 
 
 class Decision(Model):

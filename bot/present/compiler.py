@@ -22,6 +22,6 @@ def _stage(stage: CompilerStage) -> list[str]:
     if stage.last_right:
         where = f"`{stage.last_right}` is right and `{stage.backend}` is wrong{part}{meaning}."
     else:
-        where = f"It shows already with the back end `{stage.backend}`{part}{meaning}."
+        where = f"It goes wrong even with `backend='{stage.backend}'`{part}{meaning}."
     operator = "It first departs at `{}`.".format(stage.operator.replace("`", "'")) if stage.operator else ""
     return [where, operator, label]

@@ -158,7 +158,7 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         folds.append(Fold("Failure", failure, brief=True))
     builds_by_detail: dict[str, dict[str, None]] = {}
     for row in () if finding.accuracy else finding.rows:
-        if row.outcome in ("unavailable", "other_failure") and row.detail:
+        if row.outcome in wording.WITHOUT_EVIDENCE and row.detail:
             builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
     if builds_by_detail:
         lines = [
@@ -166,7 +166,8 @@ def _folds(finding: Finding, whole: bool) -> list[Block]:
         ]
         shown = [Bullets(lines[:most]), *_left_out(lines[most:] if most else ())]
         folds.append(Fold("Builds without evidence", shown, brief=True))
-    if changes := finding.environment_difference:
+    changes = [each for each in finding.environment_difference if not each.unused]
+    if any(each.package != finding.package for each in changes):
         rows = [[[change.package], [change.good or "absent"], [change.bad or "absent"]] for change in changes]
         table = Table(["package", "good", "bad"], rows[:most])
         folds.append(Fold("Environment difference", [table, *_left_out(rows[most:] if most else ())]))
@@ -184,7 +185,7 @@ def _left_out(items: Sequence[object]) -> list[Block]:
 def _trace(finding: Finding, whole: bool) -> list[Block]:
     if not finding.trace:
         return []
-    title = f"How this was decided ({wording.count(len(finding.trace), 'probe')})"
+    title = f"How this was decided ({wording.count(len(finding.trace), 'run')})"
     return [Fold(title, [tables.trace_table(finding, None if whole else TRACE_LINES)], key="trace")]
 
 

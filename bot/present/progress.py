@@ -82,7 +82,7 @@ def status(finding: Finding, now: Now | None) -> list[Block]:
     if not probe:
         waited = f", {duration(now.seconds)} so far" if now and not now.coarse else ""
         return [Paragraph([Strong("Queued."), f" Waiting for the list of builds or for a runner{waited}.", *lacking])]
-    done = count(sum(decision.outcome is not None for decision in finding.trace), "probe")
+    done = count(sum(decision.outcome is not None for decision in finding.trace), "run")
     so_far = (
         "" if not now else " in under a minute" if now.coarse and now.seconds < 60 else f" in {duration(now.seconds)}"
     )
@@ -206,7 +206,7 @@ def _estimate(finding: Finding, probe: InHand) -> str:
         return f"{'About' if sure else 'Very roughly'} {_rounded(search.seconds_left)} more for this stage."
     if suspects := _suspects(probe):
         return f"About {_rounded(math.ceil(math.log2(suspects)) * max(took[-3:]))} more for this stage."
-    return f"A probe takes about {_rounded(statistics.fmean(took))}."
+    return f"Each run takes about {_rounded(statistics.fmean(took))}."
 
 
 def _rounded(seconds: float) -> str:

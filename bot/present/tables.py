@@ -141,7 +141,7 @@ def trace_table(finding: Finding, most: int | None) -> Table:
     for decision in finding.trace:
         column = [decision.device, decision.variant] if several else []
         name = name_of(decision.build, decision.twist, *column)
-        why = "screens them in batches" if decision.reason.code == "screens" else say(decision.reason)
+        why = say(decision.reason)
         why += " (laid over another build)" * decision.overlaid
         grouped.setdefault((name, why), []).append(decision)
     rows: list[Sequence[Cell]] = []

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from bot.builds.model import short
+from bot.builds.model import PATCHED, short
 from bot.model.finding import Boundary, Comparison, Culprit, Finding, Row, Verdict, check_outcome
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
@@ -20,6 +20,7 @@ CHECK_TITLES = {
     "not_reproduced": "No change beyond noise",
     "inconclusive": "Could not run",
 }
+WITHOUT_EVIDENCE = ("other_failure", "unavailable")
 PATCH_TITLES = {
     "fixed": "The patch cures it",
     "always_fails": "The patch does not cure it",
@@ -88,6 +89,8 @@ def title(finding: Finding) -> str:
             return f"{subject} changed in {_build(finding, verdict.after)}{where}"
         case "always_fails" if _other_devices(finding, "not_reproduced"):
             return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
+        case "always_fails" if any(row.outcome in WITHOUT_EVIDENCE and not row.twist for row in _own_rows(finding)):
+            return f"Fails on every build that could run it{where}"
         case "always_fails":
             return f"Fails on every build tried{where}"
     return "Not reproduced" if verdict.kind == "not_reproduced" else "Inconclusive"
@@ -227,6 +230,8 @@ def _span(finding: Finding) -> list[str]:
         for label in (verdict.before, verdict.after, verdict.first_fixed, verdict.oldest, verdict.newest)
     )
     covered = f"from {oldest} to {newest}" if oldest != newest else f"on {newest}"
+    if newest == f"{oldest}{PATCHED}":
+        covered = f"on {oldest}, with and without the patch"
     if verdict.kind == "regression" and fixed:
         return [f"{f'Passes on {good}; f' if good else 'F'}ixed in {fixed}, and fails again on {newest}."]
     if verdict.kind == "regression" and good:
@@ -264,6 +269,10 @@ def _metric_step(finding: Finding, boundary: Boundary) -> str:
 
 def _same_column(one: Verdict | Boundary | Row, other: Verdict | Boundary) -> bool:
     return (one.device, one.variant) == (other.device, other.variant)
+
+
+def _own_rows(finding: Finding) -> list[Row]:
+    return [row for row in finding.rows if _same_column(row, finding.verdict)]
 
 
 def _other_devices(finding: Finding, kind: str) -> list[str]:

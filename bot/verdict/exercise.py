@@ -1,9 +1,10 @@
-"""Whether the runs that passed have put the claim to the test."""
+"""Whether the runs have put the claim to the test."""
 
 import ast
 
+from bot.oracles.failures import MISSING_MODULE_ATTRIBUTE
 from bot.oracles.oracle import Fit
-from bot.oracles.statements import text_of
+from bot.oracles.statements import StatementOracle, text_of
 from bot.reading import idle
 from bot.recipe import code
 from bot.recipe.claims import Claims, Reading
@@ -46,6 +47,24 @@ def lines_not_run(bisection: Bisection, reading: Reading | None) -> list[str]:
     if claims.named("actual"):  # the pasted error has to come from somewhere
         lines += [*idle.commented_out(script), *idle.conditional(script)]
     return lines
+
+
+def missing_set_up(bisection: Bisection) -> str | None:
+    """A line that the newest build has no function for, and that would have acted on what the symptom is made of."""
+    oracle = bisection.oracle
+    if not isinstance(oracle, StatementOracle) or oracle.runs.whole:
+        return None
+    ran = oracle.usable(bisection.ran[-1].target)[0].statements
+    earlier = list(zip(oracle.runs.sources[: oracle.runs.number], ran, strict=False))
+    variables = {name for source, _ in earlier if not code.only_imports(source) for name in code.names(source)[0]}
+    feeding = code.names(oracle.runs.source)[1] & variables
+    for source, statement in reversed(earlier):
+        made, used = code.names(source)
+        if statement.raised and MISSING_MODULE_ATTRIBUTE.search(statement.raised.message) and (made | used) & feeding:
+            return source.partition("\n")[0]
+        if made & feeding:
+            feeding |= used & variables
+    return None
 
 
 def _script_of(bisection: Bisection) -> str:

@@ -64,6 +64,16 @@ def _a_line_did_not_run(bisection: Bisection, builds: BuildRange) -> Reason | No
     return reason("not_exercised", line=lines[0][:MAX_LINE_CHARS]) if lines else None
 
 
+def _set_up_is_missing(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """The report's situation never arose, so a build that handles it would fail all the same."""
+    line = exercise.missing_set_up(bisection)
+    return (
+        reason("set_up_missing", build=bisection.label(bisection.seen[-1]), line=line[:MAX_LINE_CHARS])
+        if line
+        else None
+    )
+
+
 def _check_may_be_reversed(bisection: Bisection, builds: BuildRange) -> Reason | None:
     """With every build alike, nothing tells whether it asserts what is right or what is wrong."""
     claims = bisection.oracle.recipe.claims
@@ -101,7 +111,7 @@ def _reported_version_did_not_run(bisection: Bisection, builds: BuildRange) -> R
 
 
 DOUBTS: dict[VerdictKind, tuple[Doubt, ...]] = {
-    "always_fails": (_reported_build_is_absent, _a_fix_may_hide, _check_may_be_reversed),
+    "always_fails": (_reported_build_is_absent, _a_fix_may_hide, _set_up_is_missing, _check_may_be_reversed),
     "not_reproduced": (
         _reported_build_is_absent,
         _reporters_build_may_be_absent,

@@ -1,6 +1,7 @@
 """The rows of a finding: one for each build, device and variant that was run or could not be."""
 
 import statistics
+from collections.abc import Sequence
 
 from bot.bisect.noise import ENDS_DIFFER, NO_DIFFERENCE
 from bot.bisect.outliers import tame
@@ -8,6 +9,7 @@ from bot.bisect.policy import may_be_one_draw, metric_tolerance
 from bot.builds.model import short
 from bot.model.finding import Bound, Outcome, Row, Summary
 from bot.model.target import Candidate, Target
+from bot.oracles.cost import CliffOracle, CostOracle, LeakOracle
 from bot.oracles.metric import MetricOracle
 from bot.oracles.oracle import Oracle
 from bot.recipe.model import Recipe
@@ -22,6 +24,7 @@ from runners.instruments.thinning import fingerprint, thin
 OUTCOME_ORDER: tuple[Outcome, ...] = ("fail", "differs", "pass", "other_failure", "unavailable")
 MAX_CURVE_POINTS = 122  # in 30 stretches: in Actions a whole finding must fit into a comment
 MAX_UNTRIED_SHOWN = 12
+COST_ORACLES = (CostOracle, CliffOracle, LeakOracle)
 
 
 def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
@@ -36,7 +39,16 @@ def rows_of(result: DeviceResult, lead: DeviceResult) -> list[Row]:
     failing |= {side.target for side in cause.dependency_sides[1:2] if oracle.marks_builds}
     rows = (_row(oracle, each, each.target in failing, reference) for each in _shown(result))
     shown = [row for row in rows if row]
+    if kind_of(result) not in ("inconclusive", "not_reproduced") and not isinstance(oracle, COST_ORACLES):
+        shown = [_without(row, oracle.recipe.claims.measures) for row in shown]
     return list(map(_unjudged, shown)) if oracle.scale == "identity" and kind_of(result) == "changed" else shown
+
+
+def _without(row: Row, measures: Sequence[str]) -> Row:
+    """Time and memory are measured on a word of the report. They say nothing once the symptom proves to be another."""
+    return row.model_copy(
+        update={"metrics": {name: each for name, each in row.metrics.items() if name not in measures}}
+    )
 
 
 def _unjudged(row: Row) -> Row:

@@ -256,4 +256,4 @@ def test_a_running_comment_names_the_builds_in_hand_and_the_time_so_far(bot, git
     (run,) = bot.context.runs.recent(9)
     eventually(lambda: bot.coordinator.step(0.02) or bot.context.runs.records(run.id))
     bot.publisher.work()
-    assert re.search(r"searching the releases.\*\* 0 probes done in .*\n\n- ⏳ 1\.\d cpu", github.bodies(issue)[0])
+    assert re.search(r"searching the releases.\*\* 0 runs done in .*\n\n- ⏳ 1\.\d cpu", github.bodies(issue)[0])

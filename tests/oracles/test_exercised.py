@@ -47,6 +47,19 @@ def test_a_repair_lets_the_claim_run_and_is_listed(judge, code, assumption):
     assert any(say(note).startswith(assumption) for note in finding.notes)
 
 
+@pytest.mark.parametrize(("prepared", "kind"), [("sides", "inconclusive"), ("other", "always_fails")])
+def test_a_failure_counts_only_if_the_lines_that_prepare_it_could_run(judge, prepared, kind):
+    code = f"sides = [3]\nother = []\nlib.make_even({prepared})\nside = sides[0]\nlib.area(side)"
+    verdict = judge(report(code, TRACEBACK), *releases(ODD, ODD)).verdict
+    assert (verdict.kind, "`lib.make_even(sides)`" in say(verdict.reason)) == (kind, kind == "inconclusive")
+
+
+def test_time_is_not_shown_where_the_symptom_is_an_error(judge):
+    finding = judge(report(CALL, f"It is much slower now, and then:\n{TRACEBACK}"), *releases("return 9", ODD))
+    assert any(each.metrics for each in finding.trace)
+    assert (answer(finding), [row.metrics for row in finding.rows]) == (REGRESSION, [{}, {}])
+
+
 def test_a_check_that_nobody_calls_is_called_in_a_script_too(judge):
     script = "import lib\ndef check():\n    assert lib.area(3) == 9\nprint('ready')\n"
     assert answer(judge(script, *returning(9, 6), name="bug.py")) == REGRESSION

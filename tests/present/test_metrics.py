@@ -3,6 +3,7 @@
 import math
 import re
 
+import pytest
 from rich.console import Console
 
 from bot.model.finding import Comparison, PackageChange
@@ -88,6 +89,15 @@ def test_what_a_comment_has_no_room_for_is_counted():
     brief, whole = (markdown.render(compose(finding, whole=whole)) for whole in (False, True))
     assert "And 5 more" in brief and "500 characters left out" in brief
     assert "dep44" in whole and "a" * 2000 in whole
+
+
+@pytest.mark.parametrize("unused", [False, True])
+def test_packages_that_the_script_does_not_use_are_not_shown(unused):
+    changes = [
+        PackageChange(package=name, good="1", bad="2", unused=unused and name != "lib") for name in ("lib", "dep")
+    ]
+    body = markdown.render(compose(simulate(".x").model_copy(update={"environment_difference": changes})))
+    assert ("| dep |" in body, "Environment difference" in body) == (not unused, not unused)
 
 
 def test_of_many_curves_those_at_the_boundary_are_named_and_the_rest_counted():

@@ -25,7 +25,7 @@ def test_a_comment_has_the_stage_the_time_the_range_an_estimate_and_the_build_in
     finding, now = next(each for each in course if len(each[0].trace) == 3)
     assert markdown.render(compose(finding, now=now)).startswith(
         "**Provisional: a regression, in lib 1.39 at the latest.** Further runs may overturn this.\n\n"
-        "**Running: searching the releases.** 3 probes done in 3 min. "
+        "**Running: searching the releases.** 3 runs done in 3 min. "
         "So far the change lies between 1.19 and 1.39 (20 releases left). About 9 min more for this stage.\n\n"
         "- ⏳ 1.29 cpu splits the 20 candidates\n\n| lib |"
     )

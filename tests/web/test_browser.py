@@ -155,7 +155,7 @@ def test_a_run_in_progress_moves_on_to_its_verdict_and_the_reader_keeps_their_pl
     browser.execute_script(f"{SELECT}; document.querySelector('#recipe pre').scrollIntoView()", "#recipe code")
     place = "return [getSelection().toString(), Math.round(document.querySelector('#recipe pre').getBoundingClientRect().top)]"
     before = browser.execute_script(place)
-    for moment, says in ((course[at + 2], "5 probes done"), (course[-1], "Regression in lib 1.21.")):
+    for moment, says in ((course[at + 2], "5 runs done"), (course[-1], "Regression in lib 1.21.")):
         store(runs, moment, run_id)
         eventually(lambda says=says: says in " ".join(browser.texts("main > p")[:2]))
         assert browser.one("#recipe code").is_displayed() and browser.execute_script(place) == before

@@ -52,16 +52,17 @@ class _Swaps:
         self.oracle = oracle
         self.good, self.bad = good, bad
         self.was, self.now = self._installed(good), self._installed(bad)
-        self.changes = tuple(
-            PackageChange(package=name, good=self.was.get(name), bad=self.now.get(name))
-            for name in sorted({*self.was, *self.now})
-            if self.was.get(name) != self.now.get(name)
-        )
         self.own: set[str] = {canonicalize_name(self._environment(side).package or "") for side in (good, bad)}
         built = [side for side in (good, bad) if self._environment(side).source]
         self.own |= {each.name for side in built for each in oracle.usable(side.target)[0].packages if not each.url}
         bundled = () if bad.kind == "environment" else oracle.evidence.task.profile.bundled
         idle = never_loaded(oracle.evidence, good) & never_loaded(oracle.evidence, bad)
+        changed = sorted(name for name in {*self.was, *self.now} if self.was.get(name) != self.now.get(name))
+        unused = idle | {name for name in changed if name.startswith(bundled) and bad.target.device != "cuda"}
+        self.changes = tuple(
+            PackageChange(package=name, good=self.was.get(name), bad=self.now.get(name), unused=name in unused)
+            for name in changed
+        )
         self.moved = [each.package for each in self.changes if each.good and each.bad]
         self.moved = [name for name in self.moved if name not in self.own | idle and not name.startswith(bundled)]
 

@@ -27,6 +27,8 @@ def try_other_days(result: DeviceResult) -> Step[DeviceResult]:
     if kind not in ("not_reproduced", "always_fails") or result.failing:
         return Done(result)
     fails = kind == "always_fails"
+    if fails and found.oracle.evidence.task.patch:  # the question is only whether that cures it
+        return Done(result)
     for own, day in _when_it_fails(found) if fails else _when_it_passes(found, builds):
         changes: dict[str, object] = {"as_of": None, "prefers": {}} if day == TODAY else {"as_of": f"{day}T23:59:59Z"}
         other = own.overridden(Override(day=day), **changes)

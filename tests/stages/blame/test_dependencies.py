@@ -19,6 +19,12 @@ def test_the_one_dependency_that_matters_is_narrowed_to_two_releases(seconds):
     assert [change.package for change in finding.environment_difference] == ["a", "b", "c", "lib"]
 
 
+def test_on_the_cpu_the_libraries_of_a_gpu_count_as_unused():
+    task = {"profile": {"bundled": ["nvidia-"]}}
+    finding = simulate(".x", task=task, dependencies={"numpy": [1, 2], "nvidia-cublas": [1, 2]})
+    assert [each.package for each in finding.environment_difference if each.unused] == ["nvidia-cublas"]
+
+
 def test_two_dependencies_that_must_both_move_are_named_together():
     culprit = simulate(breaks_from(a=2, c=4), 2, dependencies={"a": [1, 2], "b": [1, 9], "c": [3, 4]}).culprit
     assert (culprit.package, culprit.together_with) == ("a", ("c 4",))

@@ -257,6 +257,7 @@ class Probe(Model):
     seed: int = 0
     timeout: float = 600
     fails_with: str | None = None
+    reported: tuple[str, ...] = ()  # the messages of the errors that the report pastes
     patterns: dict[str, str] = Field(default_factory=dict)
     data: dict[str, Dataset] = Field(default_factory=dict)
     commit_file: str | None = None  # the installed file that names the build's commit

@@ -251,7 +251,7 @@ class Runner:
 def _lacking(probe: Probe, installed: Installed, fields: Fields, path: str) -> str | None:
     """What the script asked of the sandbox in vain. A missing compiler hides behind errors that a report may name."""
     model = None if fields.get("matched") else hub.not_served(probe.environment.models, fields["stderr"])
-    return compilers.lacking(fields["stderr"], installed, path) or model or layers.why_unfit(probe.environment, fields)
+    return compilers.lacking(fields["stderr"], installed, path) or model or layers.why_unfit(probe, fields)
 
 
 def _assumptions(wanted: Environment, installed: Installed) -> list[str]:

@@ -56,6 +56,7 @@ class PlannedProbe:
             seed=_seed(task, target, self.record.repeat),
             timeout=recipe.timeout,
             fails_with=recipe.fails_with,
+            reported=tuple(each.message for each in recipe.claims.named("actual") if each.message),
             patterns={name: metric.pattern for name, metric in recipe.metrics.items() if metric.pattern},
             data={
                 name: Dataset(folder=data.folder, url=data.url, sha256=data.sha256 and data.sha256.lower())

@@ -119,6 +119,7 @@ SENTENCES: dict[Code, str] = {
     "other_strides": "{by} gives the strides {got:span} where eager gives {expected:span}",
     "other_mutation": "{by} leaves an input or a buffer different from how eager leaves it, by up to {gap:.3g}",
     "other_gradients": "{by} has gradients that differ from eager's by up to {gap:.3g}, which is more than rounding",
+    "sentences": "{each:spaced}",
     "on_build": "On {build:build} {what}.",
     "no_warning": "no warning",
     "not_finite": "{metric} is {value}",
@@ -296,6 +297,8 @@ class _Facts(string.Formatter):
         match format_spec:
             case "list" | "build":
                 return ", ".join(words)
+            case "spaced":
+                return " ".join(words)
             case "and":
                 return " and ".join(words)
             case "code":

@@ -20,7 +20,11 @@ def against_eager(result: DeviceResult) -> Reason | None:
     oracle, bad = result.oracle, failing_build(result)
     if not isinstance(oracle, ReferenceOracle) or not bad:
         return None
-    return reason("on_build", build=bad.target.build, what=oracle.observe(oracle.usable(bad.target)[0]).detail)
+    seen = {
+        each.target.build: oracle.observe(oracle.usable(each.target)[0]) for each in (bad, *(sides_of(result) or ()))
+    }
+    wrong = {build: each.detail for build, each in seen.items() if each.outcome in ("fail", "differs") and each.detail}
+    return reason("sentences", each=[reason("on_build", build=build, what=what) for build, what in wrong.items()])
 
 
 def unrelated_departures(result: DeviceResult) -> list[Reason]:

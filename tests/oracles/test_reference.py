@@ -57,9 +57,9 @@ def test_a_crash_counts_though_the_script_catches_it(said):
 
 
 def test_a_crash_that_becomes_a_wrong_value_is_no_fix():
-    assert (
-        finding("It crashes.", ran(call(aspect="raises", raised=CRASH), raised=CRASH), WRONG).verdict.kind == "changed"
-    )
+    found = finding("It crashes.", ran(call(aspect="raises", raised=CRASH), raised=CRASH), WRONG)
+    old, _, new = say(found.against_eager).partition(" On 1.1 ")
+    assert (found.verdict.kind, "raises" in old, "returns" in new) == ("changed", True, True)
 
 
 def test_a_call_that_could_not_be_compared_is_no_fix():

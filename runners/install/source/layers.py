@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runners.cache.entries import digest
-from runners.contract import Environment, FileChange, Layer
+from runners.contract import FileChange, Layer, Probe
 from runners.errors import Unavailable
 from runners.fetch.git import mirror
 from runners.install.environments import Environments
@@ -39,15 +39,18 @@ def lay(layer: Layer, environments: Environments, wheel: Installed, package: str
     return laid
 
 
-def why_unfit(wanted: Environment, fields: Mapping[str, Any]) -> str | None:
+def why_unfit(probe: Probe, fields: Mapping[str, Any]) -> str | None:
     """A commit's Python may need binaries that the wheel lacks. What it then raises must never pass for the symptom."""
-    if not (wanted.layer and wanted.layer.commit):
+    layer = probe.environment.layer
+    if not layer or layer.commit in (None, layer.made_from):  # the wheel's own Python fits
         return None
     parts = (*fields.get("statements", ()), *fields.get("measured", ()), *fields.get("compared", ()))
     caught = (error for each in fields.get("statements", ()) for error in each.caught)
     for error in filter(None, [fields.get("raised"), *(each.raised for each in parts), *caught]):
-        if DOES_NOT_FIT.search(error.message) or (error.while_importing and error.inside_package):
-            return f"its Python does not fit these binaries ({error.type}: {error.message.partition(chr(10))[0][:150]})"
+        message = error.message.partition("\n")[0]
+        fails_to_import = error.while_importing and error.inside_package and message not in probe.reported
+        if fails_to_import or DOES_NOT_FIT.search(error.message):
+            return f"its Python does not fit these binaries ({error.type}: {message[:150]})"
     return None
 
 

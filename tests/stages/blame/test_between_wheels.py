@@ -3,7 +3,7 @@ import pytest
 from bot import api
 from bot.engine.tasks import make_task
 from bot.present.sentences import say
-from bot.reading.reader import Draft, assemble
+from bot.reading.reader import Draft, assemble, read_markdown
 from tests.support.compiled import WRONG, native, ops
 from tests.support.index import DOUBLES
 from tests.support.loopback import eventually
@@ -14,10 +14,11 @@ def bisect(project):
     """From release 1.0, the first commit. With the finding come the commits that were built."""
     project.release("1.0")
 
-    def bisect(good="1.0", bad="1.1"):
-        fields = {"script": DOUBLES, "package": "lib", "repo": str(project.repository.path), "good": good, "bad": bad}
+    def bisect(good="1.0", bad="1.1", report=None):
+        fields = {"package": "lib", "repo": str(project.repository.path), "good": good, "bad": bad}
+        draft = read_markdown(report) if report else Draft({"script": DOUBLES})
         with api.on_this_machine() as session:
-            run_id = session.submit(make_task(assemble(Draft(fields)), "bisect"))
+            run_id = session.submit(make_task(assemble(draft, overrides=fields), "bisect"))
             eventually(lambda: session.step(0.02) or not session.open_runs())
             sources = (each.environment.source for each in session.runs.records(run_id).values())
             return session.finding(run_id), {each.commit for each in sources if each}
@@ -103,6 +104,16 @@ def test_a_fix_after_the_last_release_is_found_on_that_releases_binaries(project
     project.pad(2)
     finding, built = bisect(good="main", bad="v1.1")
     assert (finding.verdict.kind, finding.culprit.commit, finding.culprit.fixes, built) == ("fixed", fix, True, set())
+
+
+def test_a_reported_failure_to_import_is_the_symptom_and_no_misfit(project, bisect, never_built):
+    project.commit({"lib/tables.py": "raise TypeError('the table is no mapping')\n"})
+    project.release("1.1")
+    project.pad(1)
+    fix = project.commit({"lib/tables.py": ""})
+    project.pad(1)
+    report = "```python\nimport lib.tables\n```\n```\nTypeError: the table is no mapping\n```"
+    assert bisect(good="main", bad="v1.1", report=report)[0].culprit.commit == fix
 
 
 @pytest.mark.parametrize("change", [native(3), {**native(more="NEW = 2\n"), **ops("x * _C.NEW")}])

@@ -25,7 +25,7 @@ def should_cover(evidence: Evidence, request: ProbeRequest) -> bool:
     if disturbed & code.dotted_names(script) or "hangs" in recipe.claims.complaints:
         return False
     leads_to_commits = task.mode == "bisect" and recipe.good and may_overlay(evidence, request.candidate)
-    is_end = request.purpose.code in ("asked_for", "end_of_range")
+    is_end = request.purpose.code in ("asked_for", "end_of_range", "reading")
     wanted = (is_end and (request.candidate.kind == "commit" or leads_to_commits)) or request.purpose.code == "confirms"
     return bool(wanted) and not any(record.covers for record in evidence.records_of(target))
 

@@ -20,7 +20,7 @@ from bot.model import finding
 from bot.present import markdown
 from bot.present.compose import compose
 from bot.present.sentences import published
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.reading.reader import Draft
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Fields

@@ -12,7 +12,7 @@ from bot.model.task import Task
 from bot.present import markdown
 from bot.present.compose import compose
 from bot.present.document import Link
-from bot.present.wording import title
+from bot.present.titles import title
 
 log = logging.getLogger(__name__)
 

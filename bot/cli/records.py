@@ -15,7 +15,7 @@ from bot.present.compose import compose, with_state
 from bot.present.document import Table, printable
 from bot.present.logs import probe_logs
 from bot.present.sentences import published
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.recipe.errors import BadInput
 from runners.cache.blobs import Blobs
 from runners.settings import home

@@ -24,7 +24,8 @@ from bot.present import compose
 from bot.present.document import Block, Paragraph, Strong, Table, printable
 from bot.present.sentences import published, say
 from bot.present.tables import OUTCOMES
-from bot.present.wording import name_of, title
+from bot.present.titles import title
+from bot.present.wording import name_of
 from bot.recipe.errors import BadInput, validate
 from bot.recipe.model import Recipe
 from runners.errors import Unavailable

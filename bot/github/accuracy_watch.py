@@ -5,7 +5,7 @@ from bot.github.context import GitHubContext
 from bot.model.finding import Finding
 from bot.model.task import Task
 from bot.present.accuracy import Row, rows_of
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.store.posts import Post
 from bot.store.watches import Watch
 

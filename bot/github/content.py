@@ -14,7 +14,7 @@ from bot.present import markdown
 from bot.present.compose import compose, compose_checks, with_state
 from bot.present.document import Block, Code, Fold, Link, Paragraph, Span, Strong
 from bot.present.progress import Now
-from bot.present.wording import check_title
+from bot.present.titles import check_title
 from bot.store.posts import Post
 from bot.store.runs import Run
 from bot.verdict.builder import no_verdict

@@ -10,7 +10,7 @@ from bot.builds.model import MAIN
 from bot.github.context import DELETED, GitHubContext
 from bot.github.said import Said
 from bot.model.finding import Finding
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.recipe.model import Recipe
 from bot.store.posts import Post
 from bot.store.runs import Run

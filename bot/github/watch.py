@@ -13,7 +13,7 @@ from bot.github.context import GitHubContext, repository_of
 from bot.model.finding import Finding
 from bot.model.lookups import Commits
 from bot.model.task import Task
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.recipe.errors import BadInput
 from bot.recipe.model import Recipe
 from bot.store.posts import Post, Repository

@@ -1,5 +1,8 @@
 """What a result shows. Each kind of symptom has an oracle, in a file of its own."""
 
+import functools
+import importlib
+import pkgutil
 from collections.abc import Sequence
 
 from bot.model.evidence import Evidence
@@ -20,8 +23,8 @@ from bot.oracles.value import ValueOracle
 from bot.oracles.verbatim import VerbatimOracle
 from bot.oracles.warning import WarningOracle
 
-# All of them look at every script. Of equal fits, the first is taken.
-ORACLES: list[type[Oracle]] = [
+# Of equal fits, the first is taken. An oracle that is not listed comes last.
+BY_PRECEDENCE: list[type[Oracle]] = [
     ErrorOracle,
     ReferenceOracle,
     MissingErrorOracle,
@@ -57,4 +60,13 @@ def further_oracles(base: Oracle, ran: Sequence[Candidate]) -> list[Oracle]:
 
 
 def _find_all(base: Oracle, ran: Sequence[Candidate]) -> list[Oracle]:
-    return [oracle for kind in ORACLES for oracle in kind.find(base, ran)] if ran else []
+    return [oracle for kind in _kinds() for oracle in kind.find(base, ran)] if ran else []
+
+
+@functools.cache
+def _kinds() -> list[type[Oracle]]:
+    """Each class in this folder that has a `find` of its own."""
+    modules = [importlib.import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
+    classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
+    finding = [each for each in classes if issubclass(each, Oracle) and "find" in vars(each)]
+    return list(dict.fromkeys([*BY_PRECEDENCE, *finding]))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.model.finding import Finding
-from bot.present import wording
+from bot.present import titles, wording
 from bot.present.document import Block, Cell, Paragraph, Table
 from bot.reasons import Reason
 from bot.verdict.builder import no_verdict
@@ -54,7 +54,7 @@ def entry_of(source: str | int, title: str, url: str | None, finding: Finding, *
     group, why = _group(finding), finding.verdict.reason
     detail = "".join(span for span in wording.headline(finding) if isinstance(span, str)).strip()
     detail = _cut(detail, DETAIL_CHARS)
-    answer = wording.title(finding) if finding.verdict.kind != "inconclusive" else detail.split(". ")[0].rstrip(".")
+    answer = titles.title(finding) if finding.verdict.kind != "inconclusive" else detail.split(". ")[0].rstrip(".")
     return Entry(source, title, url, group, answer, detail, finding.run_id, None if finding.run_id else why, unchanged)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.builds.model import short
 from bot.model.finding import MAX_COMPARISONS, Finding, Shown
-from bot.present import metrics, tables, wording
+from bot.present import metrics, tables, titles, wording
 from bot.present.accuracy import accuracy_blocks
 from bot.present.changes import changed_lines
 from bot.present.charts import charts, listed
@@ -81,10 +81,10 @@ def compose_checks(findings: Sequence[Finding], now: Mapping[str, Now] | None = 
         named = [Paragraph([f"Recipe `{only.name}`"])] if only.name else []
         return [*named, *compose(only, now=going.get(only.run_id))]
     summary: list[list[Cell]] = [
-        [[f"`{f.name}`"], [Strong(wording.title(f)) if f.done else f"⏳ {stage_of(f, going.get(f.run_id))}"]]
+        [[f"`{f.name}`"], [Strong(titles.title(f)) if f.done else f"⏳ {stage_of(f, going.get(f.run_id))}"]]
         for f in findings
     ]
-    folds = [Fold(f"{f.name}: {wording.title(f).lower()}", compose(f), brief=True) for f in findings if f.done]
+    folds = [Fold(f"{f.name}: {titles.title(f).lower()}", compose(f), brief=True) for f in findings if f.done]
     folds += [Fold(f"{f.name}: so far", progress(f, going.get(f.run_id))) for f in findings if not f.done and f.trace]
     return [Table(["recipe", "this change"], summary), *folds]
 
@@ -149,33 +149,43 @@ def _tables(finding: Finding) -> list[Block]:
 
 
 def _folds(finding: Finding, whole: bool) -> list[Block]:
-    folds: list[Block] = []
     most = None if whole else LISTED
-    if finding.failure or (finding.symptom and not finding.accuracy):
-        symptom = " ".join(as_last_seen(say(finding.symptom)).split("\n"))
-        failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom else []
-        failure += [Code(as_last_seen(finding.failure))] if finding.failure else []
-        folds.append(Fold("Failure", failure, brief=True))
-    builds_by_detail: dict[str, dict[str, None]] = {}
-    for row in () if finding.accuracy else finding.rows:
-        if row.outcome in wording.WITHOUT_EVIDENCE and row.detail:
-            builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
-    if builds_by_detail:
-        lines = [
-            f"{listed([*builds], len(builds) if whole else 8)}: {detail}" for detail, builds in builds_by_detail.items()
-        ]
-        shown = [Bullets(lines[:most]), *_left_out(lines[most:] if most else ())]
-        folds.append(Fold("Builds without evidence", shown, brief=True))
-    changes = [each for each in finding.environment_difference if not each.unused]
-    if any(each.package != finding.package for each in changes):
-        rows = [[[change.package], [change.good or "absent"], [change.bad or "absent"]] for change in changes]
-        table = Table(["package", "good", "bad"], rows[:most])
-        folds.append(Fold("Environment difference", [table, *_left_out(rows[most:] if most else ())]))
+    folds = [*_failure(finding), *_without_evidence(finding, most), *_environment_difference(finding, most)]
     if finding.notes:
         folds.append(Fold("What was taken and assumed", [Bullets([*map(say, finding.notes)])], brief=True))
     if finding.script and not finding.draft:
         folds.append(Fold("The script that ran", [Code(finding.script, "python")], key=SCRIPT_FOLD))
     return folds
+
+
+def _failure(finding: Finding) -> list[Block]:
+    if not finding.failure and (finding.accuracy or not finding.symptom):
+        return []
+    symptom = " ".join(as_last_seen(say(finding.symptom)).split("\n"))
+    failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom else []
+    failure += [Code(as_last_seen(finding.failure))] if finding.failure else []
+    return [Fold("Failure", failure, brief=True)]
+
+
+def _without_evidence(finding: Finding, most: int | None) -> list[Block]:
+    builds_by_detail: dict[str, dict[str, None]] = {}
+    for row in () if finding.accuracy else finding.rows:
+        if row.outcome in titles.WITHOUT_EVIDENCE and row.detail:
+            builds_by_detail.setdefault(say(row.detail), {})[wording.name_of(row.build, row.twist)] = None
+    lines = [
+        f"{listed([*builds], 8 if most else len(builds))}: {detail}" for detail, builds in builds_by_detail.items()
+    ]
+    shown = [Bullets(lines[:most]), *_left_out(lines[most:] if most else ())]
+    return [Fold("Builds without evidence", shown, brief=True)] if lines else []
+
+
+def _environment_difference(finding: Finding, most: int | None) -> list[Block]:
+    changes = [each for each in finding.environment_difference if not each.unused]
+    if all(each.package == finding.package for each in changes):
+        return []
+    rows = [[[change.package], [change.good or "absent"], [change.bad or "absent"]] for change in changes]
+    table = Table(["package", "good", "bad"], rows[:most])
+    return [Fold("Environment difference", [table, *_left_out(rows[most:] if most else ())])]
 
 
 def _left_out(items: Sequence[object]) -> list[Block]:

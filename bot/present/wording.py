@@ -1,32 +1,16 @@
 """The answer, in words."""
 
 import math
-from collections.abc import Sequence
 
 from bot.builds.model import PATCHED, short
-from bot.model.finding import Boundary, Comparison, Culprit, Finding, Row, Verdict, check_outcome
+from bot.model.finding import Boundary, Comparison, Culprit, Finding, Row, Verdict
 from bot.model.lookups import Difference, Divergence
 from bot.model.target import Override
 from bot.present import accuracy
 from bot.present.compiler import compiler_sentences
 from bot.present.document import Link, Span, Strong, Verbatim
 from bot.present.sentences import say
-
-CHECK_TITLES = {
-    "regression": "Breaks it",
-    "fixed": "Fixes it",
-    "changed": "Changes its output",
-    "always_fails": "No change: it still fails",
-    "not_reproduced": "No change beyond noise",
-    "inconclusive": "Could not run",
-}
-WITHOUT_EVIDENCE = ("other_failure", "unavailable")
-PATCH_TITLES = {
-    "fixed": "The patch cures it",
-    "always_fails": "The patch does not cure it",
-    "regression": "The patch breaks it",
-    "changed": "The patch changes what it does",
-}
+from bot.present.titles import is_range, kind_of, title
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -43,57 +27,6 @@ def name_of(build: str, override: Override | None, *details: str | None) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:].rstrip(".") + "."
-
-
-def check_title(outcome: str, findings: Sequence[Finding]) -> str:
-    rows = [[row.outcome in ("pass", "fail", "differs") for row in finding.rows] for finding in findings]
-    all_ran = all(each and all(each) for each in rows)
-    return "Could not tell" if outcome == "inconclusive" and all_ran else CHECK_TITLES[outcome]
-
-
-def title(finding: Finding) -> str:
-    verdict, culprit = finding.verdict, finding.culprit
-    if finding.mode == "check":
-        return check_title(check_outcome(finding), [finding])
-    where = f" on {verdict.device}" if len({each.device for each in finding.verdicts}) > 1 else ""
-    if culprit and culprit.kind == "dependency" and (verdict.kind != "fixed" or culprit.fixes):
-        what = "Fixed by" if culprit.fixes else "Changed by" if verdict.kind == "changed" else "Regression caused by"
-        old, new = (culprit.bad, culprit.good) if culprit.fixes else (culprit.good, culprit.bad)
-        return f"{what} a dependency: {culprit.package} {old} -> {new}{where}"
-    bad = _build(finding, verdict.first_bad or verdict.newest)
-    if finding.accuracy and verdict.kind != "inconclusive":
-        return _accuracy_title(finding, bad)
-    about = {"fixed": verdict.first_fixed, "always_fails": verdict.newest}.get(verdict.kind, verdict.after)
-    if _kind_of(finding, about) == "patch" and verdict.kind in PATCH_TITLES:
-        return f"{PATCH_TITLES[verdict.kind]}{where}"
-    subject = "Behaviour" if finding.shown else "Output"
-    match verdict.kind:
-        case "fixed" if _kind_of(finding, verdict.first_fixed) == "main":
-            return f"Fixed on main{where}, not yet released"
-        case "regression" if _kind_of(finding, verdict.first_bad) == "main" and not verdict.first_fixed:
-            return f"Broken on main only{where}"
-        case "changed" if _kind_of(finding, verdict.after) == "main":
-            return f"{subject} changed on main{where}, not yet released"
-        case "regression" if _is_range(verdict) and not verdict.first_fixed:
-            return (
-                f"Regression between {_build(finding, verdict.last_good)} and {short(verdict.first_bad or '')}{where}"
-            )
-        case "regression" if _only_rounding(finding):
-            return f"Rounding exceeds the tolerance from {bad} on{where}"
-        case "regression":
-            return f"Regression in {bad}{where}"
-        case "fixed":
-            upgrade = ": upgrade" if _kind_of(finding, verdict.first_fixed) == "release" else ""
-            return f"Fixed in {_build(finding, verdict.first_fixed)}{where}{upgrade}"
-        case "changed":
-            return f"{subject} changed in {_build(finding, verdict.after)}{where}"
-        case "always_fails" if _other_devices(finding, "not_reproduced"):
-            return f"Fails only on {' and '.join([verdict.device, *_other_devices(finding, 'always_fails')])}"
-        case "always_fails" if any(row.outcome in WITHOUT_EVIDENCE and not row.twist for row in _own_rows(finding)):
-            return f"Fails on every build that could run it{where}"
-        case "always_fails":
-            return f"Fails on every build tried{where}"
-    return "Not reproduced" if verdict.kind == "not_reproduced" else "Inconclusive"
 
 
 def headline(finding: Finding) -> list[Span]:
@@ -155,19 +88,6 @@ def percent(share: float) -> str:
     return f"{share * 100:.3g}%"
 
 
-def _accuracy_title(finding: Finding, bad: str) -> str:
-    amount = len(accuracy.failing_rows(finding))
-    cells, one = accuracy.count_of_cells(amount), amount == 1
-    match finding.verdict.kind:
-        case "regression":
-            return f"{cells} got worse in {bad}"
-        case "fixed":
-            return f"{cells} {'is' if one else 'are'} fixed in {_build(finding, finding.verdict.first_fixed)}"
-        case "always_fails":
-            return f"{cells} {'fails' if one else 'fail'} on every build tried"
-    return "No new failure" if any(cell.outcome == "fail" for cell in finding.accuracy) else "No cell fails"
-
-
 def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
     spans: list[Span] = []
     if culprit.commit:
@@ -194,29 +114,10 @@ def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
     return spans
 
 
-def _is_range(verdict: Verdict) -> bool:
-    return bool(verdict.reason and verdict.reason.code in ("gradual", "blurred"))
-
-
-def _only_rounding(finding: Finding) -> bool:
-    differences = [comparison.difference for comparison in finding.comparisons]
-    missed = any(each.mismatched_share for each in differences) and not finding.symptom
-    return missed and not any(each.beyond_rounding for each in differences)
-
-
 def _how(difference: Difference) -> str:
     if difference.detail:
         return f"differs in {'NaN values' if difference.kind == 'nan' else difference.kind}: {difference.detail}"
     return f"differs by up to {number(difference.max_absolute)}"
-
-
-def _kind_of(finding: Finding, label: str | None) -> str | None:
-    return next((row.kind for row in finding.rows if row.build == label), None)
-
-
-def _build(finding: Finding, label: str | None) -> str:
-    lead = {"commit": "commit", "environment": "the environment", "nightly": f"{finding.package} nightly"}
-    return f"{lead.get(_kind_of(finding, label) or '', finding.package)} {short(label or '')}"
 
 
 def _commit(finding: Finding, commit: str) -> Span:
@@ -245,7 +146,7 @@ def _span(finding: Finding) -> list[str]:
     if verdict.kind == "changed":
         return [f"The old output is last seen on {good}. The script asserts nothing, so either may be the right one."]
     if verdict.kind in ("always_fails", "not_reproduced") and newest:
-        environments = _kind_of(finding, verdict.newest) == "environment"
+        environments = kind_of(finding, verdict.newest) == "environment"
         return [
             f"It {'fails' if verdict.kind == 'always_fails' else 'passes'} {'in each' if environments else covered}."
         ]
@@ -261,7 +162,7 @@ def _metric_step(finding: Finding, boundary: Boundary) -> str:
     old, new = (before, after) if (after - before) * (new - old) > 0 else (old, new)
     how = "worsens" if boundary.kind == "worse" else "improves"
     digits = next((digits for digits in range(3, 13) if f"{old:.{digits}g}" != f"{new:.{digits}g}"), 3)
-    at = "by" if _is_range(finding.verdict) else "at"
+    at = "by" if is_range(finding.verdict) else "at"
     return (
         f"`{boundary.metric}` {how} from {number(old, digits)} to {number(new, digits)} {at} {short(boundary.after)}."
     )
@@ -269,17 +170,6 @@ def _metric_step(finding: Finding, boundary: Boundary) -> str:
 
 def _same_column(one: Verdict | Boundary | Row, other: Verdict | Boundary) -> bool:
     return (one.device, one.variant) == (other.device, other.variant)
-
-
-def _own_rows(finding: Finding) -> list[Row]:
-    return [row for row in finding.rows if _same_column(row, finding.verdict)]
-
-
-def _other_devices(finding: Finding, kind: str) -> list[str]:
-    lead = finding.verdict
-    return [
-        v.device for v in finding.verdicts if v.variant == lead.variant and v.device != lead.device and v.kind == kind
-    ]
 
 
 def _other_verdict(finding: Finding, other: Verdict) -> str:

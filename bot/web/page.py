@@ -20,7 +20,8 @@ from bot.present.document import Block, Bullets, Chart, Code, Fold, Paragraph
 from bot.present.logs import log_of
 from bot.present.progress import Now
 from bot.present.sentences import say
-from bot.present.wording import number, title
+from bot.present.titles import title
+from bot.present.wording import number
 from bot.store import measurements
 from bot.store.runs import Run, Runs
 from bot.web import about, probes, searches

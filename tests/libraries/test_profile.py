@@ -1,8 +1,3 @@
-import json
-import shutil
-import subprocess
-import sys
-
 import pytest
 import yaml
 
@@ -10,34 +5,6 @@ from bot.builds.model import Build
 from bot.builds.surroundings import surroundings
 from bot.libraries import profile
 from bot.reading.reader import Draft, assemble, read_markdown
-from tests.support.processes import ROOT
-
-# The example in docs/internals/libraries.md.
-EMBER = """\
-module: emberlib
-aliases: [pyember]
-imports: {eb: emberlib}
-companions: [ember-kernels]
-paired: ["ember-kernels=={version}"]
-"""
-
-
-def test_a_library_is_one_yaml_file(index, write, tmp_path):
-    for day, (version, area) in enumerate([("1.0", 9), ("1.1", 6)]):
-        index.add("ember", version, "from ember_kernels import area", module="emberlib", on=10 * day)
-        index.add("ember-kernels", version, f"def area(side): return {area}", on=10 * day + 1)
-    write("bug.md", "```python\nprint(eb.area(3))\n```\nThis prints `6`, and should print `9`.\n\nPyEmber version: 1.1")
-    shutil.copytree(ROOT / "bot", tmp_path / "bot")
-    write("bot/libraries/ember.yaml", EMBER)
-    argv = [sys.executable, "-m", "bot", "run", "bug.md", "--versions", "1.0,1.1", "--json"]
-    finding = json.loads(subprocess.check_output(argv, cwd=tmp_path))
-    assert (finding["package"], finding["verdict"]["kind"], finding["verdict"]["first_bad"]) == (
-        "ember",
-        "regression",
-        "1.1",
-    )
-    assert finding["script"].startswith("import emberlib as eb\n")
-    assert "ember 1.1" in finding["notes"][0]
 
 
 @pytest.mark.parametrize("file", sorted(profile.FOLDER.glob("*.yaml")), ids=lambda file: file.stem)

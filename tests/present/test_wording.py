@@ -4,7 +4,7 @@ from bot.model.finding import Comparison, Finding, Row, Verdict
 from bot.model.lookups import Difference
 from bot.present import markdown
 from bot.present.compose import compose, with_state
-from bot.present.wording import title
+from bot.present.titles import title
 from bot.recipe.model import Recipe
 from tests.support.simulation import Repository, measures, raises, sha, simulate
 

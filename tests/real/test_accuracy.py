@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.cbook
 import pytest
 
+from tests.support.examples import finding_with
 from tests.support.processes import finding_of
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("real_index")]
@@ -67,3 +68,9 @@ def test_labelled_images_give_a_top_1_accuracy(tmp_path):
 def test_a_model_of_torchvision_needs_no_download():
     finding = table("torchvision:squeezenet1_1", modes="eager,bf16", versions="2.14.0")
     assert [cell["outcome"] for cell in finding["accuracy"]] == ["pass", "pass"]
+
+
+def test_the_manuals_example_of_a_mode_runs(tmp_path):
+    arguments = "accuracy", MODELS[0], "--modes", "again", "--versions", "2.14.0"
+    cells = finding_with("again.py", tmp_path, *arguments)["accuracy"]
+    assert [cell["outcome"] for cell in cells if cell["mode"] == "again"] == ["pass"]

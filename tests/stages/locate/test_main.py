@@ -1,7 +1,8 @@
 import pytest
 
 from bot.present.document import Strong
-from bot.present.wording import culprit_line, title
+from bot.present.titles import title
+from bot.present.wording import culprit_line
 from tests.support.simulation import Repository, answer, sha, simulate
 
 AUTOMATIC = {"versions": None, "task": {"main_seconds": 300}}

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bot.present.sentences import say
-from bot.present.wording import title
+from bot.present.titles import title
 from tests.support.simulation import MARKS, PASS, Repository, answer, measures, simulate
 
 ACCURACY = {"script": "import lib", "metrics": {"accuracy": {"pattern": "(.+)"}}}

@@ -27,10 +27,11 @@ Skip = Literal[  # why a build or a result is no evidence
 ]
 Symptom = Literal[
     "raised", "raised_at", "signal", "exit_status", "not_finite", "below", "above", "hangs", "no_warning", "counted",
-    "keeps_memory", "as_eager", "only_compiled_raises", "only_eager_raises", "far_from_eager", "other_values",
+    "keeps_memory", "as_reference", "only_compiled_raises", "only_eager_raises", "far_from_eager", "other_values",
     "other_dtype", "other_shape", "other_fake_shape", "other_strides", "other_mutation", "other_gradients",
     "by_compile", "by_export", "by_trace", "by_jit", "on_build", "stops_running", "other_answers", "less_exact",
     "lost_precision", "lost_bit", "beyond_dtype", "beside_build", "beside_eager", "beside_cpu", "sentences",
+    "by_device", "eager", "the_cpu",
 ]
 Ground = Literal[  # what a verdict rests on, or why there is none
     "no_runner", "no_release", "no_release_between", "not_listed", "same_build", "same_commit", "no_repository",

@@ -210,6 +210,7 @@ class References(Model):
 
     seconds: float  # for all of them
     gradients: bool = False
+    against_cpu: bool = False  # in place of that, each module that is called on a device also runs on the CPU
     locate: str | None = None  # the place of one call, whose wrong stage is then looked for
 
 
@@ -313,10 +314,10 @@ Aspect = Literal[
 
 
 class Compared(Model):
-    """A call that was compiled, exported or traced, beside its eager original."""
+    """A call that was compiled, exported or traced, beside its eager original; or one on a device, beside the CPU."""
 
     place: str = Field(max_length=200)  # the script's lines that lead to it, and its number there
-    by: Literal["compile", "export", "trace", "jit", ""] = ""
+    by: Literal["compile", "export", "trace", "jit", "device", ""] = ""
     aspect: Aspect | None = None  # in which it departs
     unsure: bool = False  # it could not be compared, or lies between rounding and a bug
     got: str = ""

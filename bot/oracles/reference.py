@@ -1,4 +1,4 @@
-"""A call that is compiled, exported or traced departs from its eager original, in the way that the report is about."""
+"""A call departs from its reference in the way that the report is about: compiled from eager, a device from the CPU."""
 
 import re
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class ReferenceOracle(Oracle):
             return Observation("other_failure", seen.detail or reason("not_compared"))
         if error := self._still_raised(result):
             return Observation("differs", failures.described(error))
-        return Observation("pass", reason("as_eager"))
+        return Observation("pass", reason("as_reference", reference=_reference_of(own[0])))
 
     def departure_in(self, result: Result) -> Compared | None:
         return next((each for each in result.compared if each.place in self.wrong and each.aspect), None)
@@ -141,8 +141,13 @@ def _alike(one: Compared, other: Compared) -> bool:
     return one.aspect == other.aspect and (not errors or one.raised.type == other.raised.type)  # type: ignore[union-attr]
 
 
+def _reference_of(call: Compared) -> Reason:
+    return reason("the_cpu" if call.by == "device" else "eager")
+
+
 def in_words(call: Compared) -> Reason:
-    facts = {"by": reason(f"by_{call.by or 'compile'}"), "got": call.got, "expected": call.expected}  # type: ignore[arg-type]
+    by = reason(f"by_{call.by or 'compile'}")  # type: ignore[arg-type]
+    facts = {"by": by, "reference": _reference_of(call), "got": call.got, "expected": call.expected}
     if call.raised:
         return reason(
             "only_compiled_raises" if call.aspect == "raises" else "only_eager_raises",
@@ -156,7 +161,7 @@ def in_words(call: Compared) -> Reason:
 
 def _why_no_bug(result: Result, recipe: Recipe) -> Reason | None:
     """Every call agrees with eager, though the script's own comparison has failed."""
-    calls, gaps = result.compared, _failed_comparisons(result, recipe)
+    calls, gaps = [each for each in result.compared if each.by != "device"], _failed_comparisons(result, recipe)
     if (
         not gaps
         or not calls

@@ -137,7 +137,8 @@ def _span(finding: Finding) -> list[str]:
         return [f"{f'Passes on {good}; f' if good else 'F'}ixed in {fixed}, and fails again on {newest}."]
     if verdict.kind == "regression" and good:
         return [f"Passes on {good}{f'; still fails on {newest}' if newest != bad else ''}."]
-    if verdict.kind == "fixed" and finding.against_eager and not good:
+    says_it_all = (verdict.kind == "fixed" and not good) or (verdict.kind == "always_fails" and oldest == newest)
+    if finding.against_eager and says_it_all:
         return []  # the next sentence says where it fails, and how
     if verdict.kind == "fixed":
         return [f"It broke in {bad}; the last good build before that is {good}." if good else f"It fails on {oldest}."]

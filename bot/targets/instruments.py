@@ -60,8 +60,10 @@ def _references(recipe: Recipe, record: Record) -> References | None:
     script, claims = record.target.script or recipe.script or "", recipe.claims
     compiles = code.mentions(script, *(name for each in recipe.libraries.values() for name in each.has_eager_original))
     measures = recipe.measures_time or claims.measures or "hangs" in claims.complaints
-    if not compiles or measures or claims.launch.ranks or code.mentions(script, "init_process_group"):
+    against_cpu = not compiles and record.target.device != "cpu"
+    if not (compiles or against_cpu) or measures or claims.launch.ranks or code.mentions(script, "init_process_group"):
         return None
     locate = record.target.override.locates if record.target.override else None
     seconds = recipe.timeout * (LOCATING_SHARE if locate else REFERENCE_SHARE)
-    return References(seconds=seconds, gradients=code.mentions(script, "backward", "grad"), locate=locate)
+    gradients = code.mentions(script, "backward", "grad")
+    return References(seconds=seconds, gradients=gradients, against_cpu=against_cpu, locate=locate)

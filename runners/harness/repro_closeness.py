@@ -103,6 +103,8 @@ def _compare_numbers(got: Value, expected: Value, exact: Callable[[], Any]) -> F
     error, usual = _distance(one, truth), _distance(other, truth)
     times = 3 if tolerance >= TOLERANCES["float16"] or other.size < FEW_ELEMENTS else 2
     found.update(error=min(error, 1e300), reference_error=min(usual, 1e300))
+    if tolerance:  # between integers, a tie that falls the other way has any size
+        found["size"] = min(_distance(numpy.zeros_like(truth), truth), 1e300)
     if error <= times * usual and usual <= tolerance**0.5 * scale:
         return found
     is_close = numpy.allclose(one, other, rtol=tolerance, atol=tolerance, equal_nan=True)

@@ -1,4 +1,4 @@
-"""Has each library's adapter set the script's compiled calls beside their eager originals."""
+"""Has each library's adapter set the script's calls beside their references: eager, or the CPU."""
 
 import functools
 import importlib
@@ -14,6 +14,7 @@ import repro_hooks
 import repro_launch
 
 ADAPTERS = {"torch": "repro_torch.compiling", "jax": "repro_jax"}
+ADAPTERS_AGAINST_CPU = {"torch": "repro_torch.against_cpu"}
 CALLS_PER_LINE, CALLS_IN_ALL = 3, 24  # a loop's later turns seldom compile anything new
 
 
@@ -76,7 +77,7 @@ class Session:
 
 def start(script: str) -> None:
     session = Session(script)
-    for library, adapter in ADAPTERS.items():
+    for library, adapter in (ADAPTERS_AGAINST_CPU if session.settings["against_cpu"] else ADAPTERS).items():
         repro_hooks.after_import(library, functools.partial(_attach, adapter, session))
 
 

@@ -43,6 +43,16 @@ def test_the_answer_gives_both_values_and_the_stage():
     )
 
 
+def test_on_a_device_the_cpu_is_the_reference():
+    def world(position, probe, _):
+        assert probe.references.against_cpu
+        return ran(call(by="device", **({"aspect": "values", "got": "3", "expected": "2"} if position else {})))
+
+    found = simulate(world, 2, report="It is wrong.\n```python\nimport lib\nprint(lib.net(1))\n```", devices=["cuda"])
+    assert (answer(found), found.stage) == (("regression", "1.0", "1.1", None), None)
+    assert say(found.against_eager) == "On 1.1 the module on the device returns `3` where the CPU returns `2`."
+
+
 def test_an_exit_status_that_points_the_other_way_does_not_turn_the_verdict():
     refused = Raised(type="IndexError", message="index 1 is out of range", inside_package=True)
     leaves = {"raised": Raised(type="SystemExit", message="1")}

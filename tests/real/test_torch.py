@@ -43,3 +43,10 @@ def test_a_wrong_value_is_found_by_eager_and_its_stage_is_named():
 def test_a_crash_that_does_not_show_is_run_a_dozen_times():
     finding = run("no-crash.md", "2.14.0")
     assert (finding["verdict"]["kind"], finding["rows"][0]["runs"]) == ("not_reproduced", 12)
+
+
+def test_a_module_on_a_device_is_set_beside_the_cpu():
+    options = "--package", "torch", "--versions", "2.7.0", "--device", "xla-cpu"
+    finding = finding_of("run", REPORTS / "device-differs.md", *options)
+    assert finding["verdict"]["kind"] == "always_fails"
+    assert "returns `tensor([3., 6.])` where the CPU returns `tensor([2., 4.])`" in finding["against_eager"]

@@ -29,7 +29,7 @@ def find_stage(result: DeviceResult) -> Step[CompilerStage | None]:
         if need := request(oracle.evidence, located, 1, reason("locates")):
             return need
         stage = next((each.stage for own in oracle.evidence.results(located.target) for each in own.compared), None)
-    elif backend := next(filter(None, [call and call.by, *counted]), None):
+    elif backend := next(filter(None, [call and call.by != "device" and call.by, *counted]), None):
         stage = CompilerStage(backend=backend)
     if not stage or not libraries:
         return Done(None)

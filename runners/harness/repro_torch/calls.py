@@ -107,23 +107,23 @@ class Comparison:
             return Outcome({}, self.session.describe(error))
         return Outcome(parts, random=not all(map(torch.equal, before, values.random_state())))
 
-    def _eager(self, call: Call) -> Outcome:
+    def eager(self, call: Call) -> Outcome:
         self.session.is_reference = True
         try:
             return self._outcome(call, lambda: call.original(*call.args, **call.kwargs))
         finally:
             self.session.is_reference = False
 
-    def _in_float64(self, call: Call) -> Optional[Outcome]:
+    def in_float64(self, call: Call) -> Optional[Outcome]:
         with values.in_float64():
-            outcome = self._eager(call)
+            outcome = self.eager(call)
         return None if outcome.raised else outcome
 
     def _with_filled_memory(self, call: Call) -> Outcome:
         """So that what was never written differs from the first eager run."""
         if self.can_fork:
             torch.use_deterministic_algorithms(True, warn_only=True)
-        return self._eager(call)
+        return self.eager(call)
 
     def compiled_afresh(self, call: Call) -> Outcome:
         """With eager's random numbers, which Inductor does not use unless it is asked to."""
@@ -133,10 +133,10 @@ class Comparison:
             return self._outcome(call, lambda: compiled(*call.args, **call.kwargs))
 
     def _judge(self, got: Outcome, apart: Callable[[Work], Any]) -> Optional[Finding]:
-        expected = apart(self._eager)
+        expected = apart(self.eager)
         if not expected:
             return None
-        exact = functools.lru_cache(None)(lambda: apart(self._in_float64))
+        exact = functools.lru_cache(None)(lambda: apart(self.in_float64))
         found = dict(compare(got, expected, exact), random=expected.random)
         if found.get("aspect") in ("values", "mutation", "gradients"):
             if expected.random and self._draws_its_own():

@@ -39,7 +39,7 @@ def gradients(result: Any, tensors: List[Any]) -> List[Any]:
     inputs = [each for each in tensors if each.requires_grad and each.is_leaf]
     if not outputs or not inputs:
         return []
-    weights = [(torch.arange(each.numel()) % 7 / 4 + 1).reshape(each.shape).to(each.dtype) for each in outputs]
+    weights = [(torch.arange(each.numel()) % 7 / 4 + 1).reshape(each.shape).to(each) for each in outputs]
     found = torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
     return [torch.zeros_like(tensor) if each is None else each for each, tensor in zip(found, inputs)]
 

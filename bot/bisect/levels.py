@@ -142,13 +142,21 @@ class _Line:
         if drifts or (fit.kinds[Kind.FLAT] >= NO_STEP and not self.paired):
             if new and len(positions) < BUILDS_TO_JUDGE:
                 return self._cut(max(new, key=self._width))
-            if drifts:  # a range whose outer gaps are wide may be much wider than the change
-                first, last = self._range()
-                wide = [gap for gap in (first, last - 1) if 4 * self._width(gap) > positions[last] - positions[first]]
-                return next((self._cut(gap) for gap in wide if gap in new), [])
+            if drifts:
+                return next((self._cut(gap) for gap in self._wide_outer_gaps() if gap in new), [])
             if not reruns or all(tally.runs >= 2 for tally in self.tallies):
                 return []
             return level_up(self.samples, positions, "shape", policy)
+        return self._place_steps(new, reruns)
+
+    def _wide_outer_gaps(self) -> list[int]:
+        """A range whose outer gaps are wide may be much wider than the change."""
+        first, last = self._range()
+        span = self.positions[last] - self.positions[first]
+        return [gap for gap in (first, last - 1) if 4 * self._width(gap) > span]
+
+    def _place_steps(self, new: dict[int, int], reruns: bool) -> list[Request]:
+        fit, policy, positions = self.fit, self.policy, self.positions
         unsure = [step for step in self.steps if step.best in new or self.held[step.best, step.best + 1] < CONFIDENT]
         if not unsure:
             return most_telling(fit, positions, new, policy, step=None, reruns=reruns) if self._hints_at_more() else []

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.builds.model import MAIN
@@ -61,28 +62,16 @@ def content_of(context: GitHubContext, post: Post, runs: list[Run]) -> Content:
         message = " ".join(filter(None, [post.message, str(refusal)]))
         return _could_not_run(post, markdown.render([Paragraph([message]), Code(refusal.example or "")]))
     state = next(state for state in ("open", "cancelled", "retracted", "done") if state in states)
-    is_check = post.kind == "check" or findings[0].mode == "check"
-    going = [run for run in runs if run.state == "open"]
-    now = {run.id: Now.of(run.created, context.runs.records(run.id), progress={}, coarse=True) for run in going}
-    composed = compose_checks(findings, now) if is_check else compose(findings[0], now=now.get(runs[0].id))
-    report = with_state(state, findings[0], composed)
-    if state == "open" and post.job:  # nothing there can report progress
-        report = [Paragraph([Strong("Running."), " The verdict will replace this comment."])]
-    elif state == "done" and post.verifies:
-        report = [Paragraph(_verification(findings[0])), *report]
-    superseded = state == "done" and post.gives_verdict and not is_check and is_superseded(context, post, runs[0])
+    report = _report(context, post, runs, findings, state)
+    gave_verdict = state == "done" and post.gives_verdict and not _is_check(post, findings)
+    superseded = gave_verdict and is_superseded(context, post, runs[0])
     if superseded:
         report = [
             Paragraph([Strong("Superseded."), " A later command ran another script."]),
             Fold("What it said", report),
         ]
     pages = [context.config.page_url(run.id, run.token) for run in runs]
-    footer: list[Span] = []
-    for run, finding, page in zip(runs, findings, pages, strict=True):
-        replay = f"`reprobot replay {run.id}{'.zip' if post.job else ''}`"
-        footer += [" · " if footer else "", replay if run.state != "open" else f"Run `{run.id}`"]
-        footer += [" · ", Link(f"{finding.name}: logs" if len(runs) > 1 else "Logs and bundle", page)] if page else []
-    footer += [" · ", Link("Logs, page and bundle", post.job)] if post.job else []
+    footer = _footer(post, runs, findings, pages)
     kinds = [check_outcome(finding) for finding in findings]
     gravest = next(kind for kind in CONCLUSIONS if kind in kinds)
     title = {"open": "Running", "cancelled": "Cancelled"}.get(state) or check_title(gravest, findings)
@@ -100,6 +89,37 @@ def unshowable(post: Post, runs: list[Run]) -> Content:
     """In place of a report that we fail to lay out."""
     ids = ", ".join(f"`{run.id}`" for run in runs)
     return _could_not_run(post, f"The report on {ids} cannot be shown, because of an error in reprobot.")
+
+
+def _is_check(post: Post, findings: list[Finding]) -> bool:
+    return post.kind == "check" or findings[0].mode == "check"
+
+
+def _report(
+    context: GitHubContext, post: Post, runs: list[Run], findings: list[Finding], state: str
+) -> Sequence[Block]:
+    if state == "open" and post.job:  # nothing there can report progress
+        return [Paragraph([Strong("Running."), " The verdict will replace this comment."])]
+    going = [run for run in runs if run.state == "open"]
+    now = {run.id: Now.of(run.created, context.runs.records(run.id), progress={}, coarse=True) for run in going}
+    if _is_check(post, findings):
+        composed = compose_checks(findings, now)
+    else:
+        composed = compose(findings[0], now=now.get(runs[0].id))
+    report = with_state(state, findings[0], composed)
+    if state == "done" and post.verifies:
+        return [Paragraph(_verification(findings[0])), *report]
+    return report
+
+
+def _footer(post: Post, runs: list[Run], findings: list[Finding], pages: list[str | None]) -> list[Span]:
+    footer: list[Span] = []
+    for run, finding, page in zip(runs, findings, pages, strict=True):
+        replay = f"`reprobot replay {run.id}{'.zip' if post.job else ''}`"
+        footer += [" · " if footer else "", replay if run.state != "open" else f"Run `{run.id}`"]
+        footer += [" · ", Link(f"{finding.name}: logs" if len(runs) > 1 else "Logs and bundle", page)] if page else []
+    footer += [" · ", Link("Logs, page and bundle", post.job)] if post.job else []
+    return footer
 
 
 def _could_not_run(post: Post, text: str) -> Content:

@@ -54,24 +54,11 @@ def parse_command(line: str) -> Command:
             f"The command is longer than {MAX_COMMAND_CHARS:,} characters. Put its fields in a `yaml` block."
         )
     line = line.replace("`", "").translate(str.maketrans("“”‘’\t\xa0", "\"\"''  "))
-    fields: dict[str, Any] = {}
-    for key, text in PAIR.findall(line):
-        name = key.lower().replace("-", "_").lstrip("_")
-        name = SINGULARS.get(name, name)
-        value = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
-        if value == text and name in LISTS and value.startswith("["):
-            value = re.sub(r"""['"]""", "", value[1:].removesuffix("]"))
-        if name in fields and name not in REPEATABLE:
-            raise BadInput(f"`{name}` is given twice. Keep one.")
-        fields[name] = f"{fields[name]},{value}" if name in fields else value
+    fields, words = _fields(line), _words(line)
     patch = fields.pop("patch", None)
-    words = [word.strip(".,!") for word in PAIR.sub(" ", line).split()]
-    words = [word for word in words if word and word.lower() not in POLITE]
-    words[:1] = ["minimize" if word.lower() == "minimise" else word for word in words[:1]]
     name = words.pop(0).lower() if words and words[0].lower() in SUBCOMMANDS else "run"
-    ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
-    if name == "bisect" and len(ends) == 2 and all(map(END.fullmatch, ends)) and not {"good", "bad"} & set(fields):
-        return Command(name, {**fields, "good": ends[0], "bad": ends[1]}, patch)
+    if name == "bisect" and not {"good", "bad"} & set(fields) and (ends := _ends(words)):
+        return Command(name, fields | ends, patch)
     if name == "accuracy" and words and all(re.search("[/:]", word) for word in words):  # as on the command line
         return Command(name, {**fields, "models": ",".join([*words, fields.get("models", "")])}, patch)
     if name == "bisect" and words:
@@ -82,3 +69,31 @@ def parse_command(line: str) -> Command:
         )
         raise BadInput(f"`{words[0][:50]}` is not a command.{hint}", "/repro versions=>=1.4,<1.9")
     return Command(name, fields, patch)
+
+
+def _fields(line: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, text in PAIR.findall(line):
+        name = key.lower().replace("-", "_").lstrip("_")
+        name = SINGULARS.get(name, name)
+        value = text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+        if value == text and name in LISTS and value.startswith("["):
+            value = re.sub(r"""['"]""", "", value[1:].removesuffix("]"))
+        if name in fields and name not in REPEATABLE:
+            raise BadInput(f"`{name}` is given twice. Keep one.")
+        fields[name] = f"{fields[name]},{value}" if name in fields else value
+    return fields
+
+
+def _words(line: str) -> list[str]:
+    """What stands outside the fields."""
+    words = [word.strip(".,!") for word in PAIR.sub(" ", line).split()]
+    words = [word for word in words if word and word.lower() not in POLITE]
+    words[:1] = ["minimize" if word.lower() == "minimise" else word for word in words[:1]]
+    return words
+
+
+def _ends(words: list[str]) -> dict[str, str]:
+    """As in `1.5..1.6`, or `from 1.5 to 1.6`."""
+    ends = [end for word in words for end in re.split(r"\.{2,3}", word) if end.lower() not in ("from", "to", "")]
+    return {"good": ends[0], "bad": ends[1]} if len(ends) == 2 and all(map(END.fullmatch, ends)) else {}

@@ -23,6 +23,11 @@ def simplifications(tree: ast.Module, kept: Set[ast.AST]) -> Named:
 
 
 def _simpler(node: ast.AST) -> Iterator[Changes]:
+    for rule in (_unwrapped_block, _plainer_assignment, _plainer_definition, _part_of_expression, _smaller_literal):
+        yield from rule(node)
+
+
+def _unwrapped_block(node: ast.AST) -> Iterator[Changes]:
     match node:
         case ast.If(_, body, orelse) | ast.While(_, body, orelse):
             yield from ({node: block} for block in (body, orelse) if block)
@@ -35,6 +40,10 @@ def _simpler(node: ast.AST) -> Iterator[Changes]:
                     yield {node: [ast.Assign([target], ast.Constant(0)), *body]}
                 case ast.List(values) | ast.Tuple(values):
                     yield from ({node: [ast.Assign([target], value), *body]} for value in values[:8])
+
+
+def _plainer_assignment(node: ast.AST) -> Iterator[Changes]:
+    match node:
         case ast.Assign([ast.Name()], value):
             yield {node: ast.Expr(value)}
         case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
@@ -42,6 +51,10 @@ def _simpler(node: ast.AST) -> Iterator[Changes]:
                 yield from ({node: ast.Assign([target], value)}, {target: (), value: ()})
         case ast.AnnAssign(target, _, ast.expr() as value):
             yield {node: ast.Assign([target], value)}
+
+
+def _plainer_definition(node: ast.AST) -> Iterator[Changes]:
+    match node:
         case ast.FunctionDef(_, parameters, _, decorators, returns):
             hints = [each.annotation for each in ast.walk(parameters) if isinstance(each, ast.arg)]
             yield from ({each: ()} for each in (*decorators, parameters.vararg, parameters.kwarg) if each)
@@ -49,27 +62,35 @@ def _simpler(node: ast.AST) -> Iterator[Changes]:
                 yield dict.fromkeys(filter(None, [*hints, returns]), ())
         case ast.ClassDef(_, bases, keywords, _, decorators):
             yield from ({each: ()} for each in (*decorators, *bases, *keywords))
-        case ast.comprehension(_, _, conditions):
-            yield from ({each: ()} for each in conditions)
         case ast.Import(names) | ast.ImportFrom(_, names) if names[1:]:
             yield from _without_some(names)
         case ast.arguments(_, parameters):
             optional = zip(parameters[::-1], node.defaults[::-1], strict=False)
             yield from ({parameter: (), default: ()} for parameter, default in optional)
+
+
+def _part_of_expression(node: ast.AST) -> Iterator[Changes]:
+    match node:
+        case ast.comprehension(_, _, conditions):
+            yield from ({each: ()} for each in conditions)
         case ast.Call(function, arguments, keywords):
             yield from _without_some([*arguments, *keywords])
             parts = [*arguments[:4], *([function.value] if isinstance(function, ast.Attribute) else [])]
             yield from ({node: part} for part in parts if not isinstance(part, ast.Starred))
-        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-            yield from _without_some(items)
-        case ast.Dict(keys, values):
-            yield from ({key: (), value: ()} for key, value in zip(keys, values, strict=True) if key)
         case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
             yield from ({node: left}, {node: right})
         case ast.BoolOp(_, values):
             yield from ({node: value} for value in values)
         case ast.Subscript(value) | ast.UnaryOp(_, value):
             yield {node: value}
+
+
+def _smaller_literal(node: ast.AST) -> Iterator[Changes]:
+    match node:
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            yield from _without_some(items)
+        case ast.Dict(keys, values):
+            yield from ({key: (), value: ()} for key, value in zip(keys, values, strict=True) if key)
         case ast.Constant(int() as number) if not isinstance(number, bool):
             yield from ({node: ast.Constant(each)} for each in _smaller(number))
         case ast.Constant(str() as text) if len(text) > 20:

@@ -101,10 +101,7 @@ class Uv:
                 files = {name: file for name, file in files.items() if name == own}
             else:
                 break
-        unserved = [name for name in wanted.device_packages if name in answer.stderr and NO_SOLUTION in answer.stderr]
-        if unserved and wanted.wheel:
-            raise Unavailable(f"no release of {unserved[0]} serves {own} {wanted.wheel.version}", log=answer.stderr)
-        raise _failure("its dependencies cannot be resolved", answer)
+        raise _unresolved(wanted, answer)
 
     def _first_wheel(self, wanted: Environment, name: str) -> datetime | None:
         """The upload of its oldest version that has one. Where that cannot be told, a day long past."""
@@ -245,6 +242,14 @@ def _best_wheel(entry: dict[str, Any]) -> dict[str, Any]:
     """uv lists every wheel that fits the interpreter; a compiled one is what it would install."""
     wheels: list[dict[str, Any]] = entry["wheels"]
     return max(wheels, key=lambda wheel: ("-none-any" not in wheel.get("url", ""), wheel.get("url", "")))
+
+
+def _unresolved(wanted: Environment, answer: subprocess.CompletedProcess[str]) -> Unavailable:
+    unserved = [name for name in wanted.device_packages if name in answer.stderr and NO_SOLUTION in answer.stderr]
+    if unserved and wanted.wheel:
+        build = f"{canonicalize_name(wanted.wheel.name)} {wanted.wheel.version}"
+        return Unavailable(f"no release of {unserved[0]} serves {build}", log=answer.stderr)
+    return _failure("its dependencies cannot be resolved", answer)
 
 
 def _failure(what: str, answer: subprocess.CompletedProcess[str]) -> Unavailable:

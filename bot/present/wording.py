@@ -33,7 +33,7 @@ def headline(finding: Finding) -> list[Span]:
     verdict = finding.verdict
     details = [] if finding.mode == "check" or finding.accuracy else _span(finding)
     details += [sentence(say(verdict.reason))] if verdict.reason else []
-    details += accuracy.details(finding)
+    details += accuracy.details(finding) if finding.accuracy else []
     details += compiler_sentences(finding)
     own = [each for each in finding.boundaries if _same_column(each, verdict) and each.metric]
     details += [_metric_step(finding, boundary) for boundary in own[:4]]

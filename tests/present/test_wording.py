@@ -80,3 +80,14 @@ def test_a_builds_other_days_share_one_short_line():
     finding = simulate("xx", dependencies={"dep": [1, 2, 3]})
     lines = [line for line in markdown.render(compose(finding)).splitlines() if line.endswith("fail |")]
     assert lines == ["| 1.0, 1.1 | ❌ fail |", "| 1.1 with the dependencies of 3 other days | ❌ fail |"]
+
+
+@pytest.mark.parametrize(
+    ("history", "headline"),
+    [
+        ("..", "**Not reproduced.** It passes from 1.0 to 1.1."),
+        (".x", "**Regression in lib 1.1.** Passes on 1.0."),
+    ],
+)
+def test_a_headline_says_nothing_of_what_the_run_did_not_have(history, headline):
+    assert comment(simulate(history)).splitlines()[0] == headline

@@ -83,6 +83,7 @@ class World:
         elif fault == "fail the index":
             self.index.failures = 2
         elif fault == "fill the disk":
+            eventually(self.has_started)  # nothing starts on a full disk, and nothing here would start it again
             self.fill_the_disk()
         elif fault == "damage the cache":
             self.damage_the_cache(chance)
@@ -142,10 +143,17 @@ class World:
             other = {"repository": {"id": 6, "full_name": "other/lib"}, "installation": {"id": 2}}
             self.github.deliver("issue_comment", event | other)
 
+    def heartbeats(self):
+        """By the worker's process id."""
+        heartbeats = map(json.loads, self.redis.client.hvals(channel.HEARTBEATS))
+        return {int(each["name"].split("-")[-2]): each for each in heartbeats}
+
+    def has_started(self):
+        return self.service.health() and {worker.popen.pid for worker in self.workers} <= self.heartbeats().keys()
+
     def running(self):
         """Each busy worker's process id and its probe."""
-        heartbeats = map(json.loads, self.redis.client.hvals(channel.HEARTBEATS))
-        return {int(a["name"].split("-")[-2]): a["progress"]["probe_id"] for a in heartbeats if a["progress"]}
+        return {pid: each["progress"]["probe_id"] for pid, each in self.heartbeats().items() if each["progress"]}
 
 
 def _has_ended(process):

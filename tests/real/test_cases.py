@@ -100,9 +100,15 @@ def test_installed_outside_the_checkout(source, tmp_path):
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, tmp_path / "venv"], check=True)
     wanted = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+file://{ROOT}"
     subprocess.run([uv, "pip", "install", "--quiet", "--python", tmp_path / "venv", wanted], check=True)
-    argv = [tmp_path / "venv/bin/reprobot", "run", CASES / "networkx-arborescence-unweighted.py", "--json"]
-    printed = subprocess.run([*argv, *shlex.split(NETWORKX)], cwd=tmp_path, capture_output=True, check=True).stdout
-    assert answer(json.loads(printed)) == NETWORKX_ANSWER
+
+    def finding(*arguments):
+        argv = [tmp_path / "venv/bin/reprobot", *arguments, "--json"]
+        return json.loads(subprocess.run(argv, cwd=tmp_path, capture_output=True, check=True).stdout)
+
+    verdict = finding("run", CASES / "networkx-arborescence-unweighted.py", *shlex.split(NETWORKX))
+    assert answer(verdict) == NETWORKX_ANSWER
+    table = finding("accuracy", "timm/resnet18.a1_in1k", "--modes", "eager,bf16", "--versions", "2.14.0")
+    assert [cell["outcome"] for cell in table["accuracy"]] == ["pass", "pass"]
 
 
 def test_torch_through_the_whole_service(github, tmp_path):

@@ -162,8 +162,9 @@ def _failure(finding: Finding) -> list[Block]:
     if not finding.failure and (finding.accuracy or not finding.symptom):
         return []
     symptom = " ".join(as_last_seen(say(finding.symptom)).split("\n"))
-    failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom else []
-    failure += [Code(as_last_seen(finding.failure))] if finding.failure else []
+    output = as_last_seen(finding.failure or "")
+    failure: list[Block] = [Paragraph([Verbatim(symptom)])] if symptom and symptom != output.strip() else []
+    failure += [Code(output)] if finding.failure else []
     return [Fold("Failure", failure, brief=True)]
 
 

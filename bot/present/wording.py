@@ -92,10 +92,11 @@ def _culprit(finding: Finding, culprit: Culprit) -> list[Span]:
     spans: list[Span] = []
     if culprit.commit:
         spans += [Strong("Fixed by" if culprit.fixes else "Culprit:"), " ", _commit(finding, culprit.commit)]
-        spans += [" ", Verbatim(culprit.subject)] if culprit.subject else []
+        subject = (culprit.subject or "").removesuffix(f" (#{culprit.pull_request})")
+        spans += [" ", Verbatim(subject)] if subject else []
         if pull := culprit.pull_request:
             name = f"pull request {pull}"
-            spans += [" from ", Link(name, f"{finding.web_url}/pull/{pull}") if finding.web_url else name]
+            spans += [", from ", Link(name, f"{finding.web_url}/pull/{pull}") if finding.web_url else name]
         spans.append(".")
     elif culprit.commits:
         spans += [

@@ -1,10 +1,11 @@
 import pytest
 
-from bot.model.finding import Comparison, Finding, Row, Verdict
+from bot.model.finding import Comparison, Culprit, Finding, Row, Verdict
 from bot.model.lookups import Difference
 from bot.present import markdown
 from bot.present.compose import compose, with_state
 from bot.present.titles import title
+from bot.reasons import reason
 from bot.recipe.model import Recipe
 from tests.support.simulation import Repository, measures, raises, sha, simulate
 
@@ -91,3 +92,13 @@ def test_a_builds_other_days_share_one_short_line():
 )
 def test_a_headline_says_nothing_of_what_the_run_did_not_have(history, headline):
     assert comment(simulate(history)).splitlines()[0] == headline
+
+
+def test_a_culprits_pull_request_is_named_once():
+    culprit = Culprit(kind="commit", commit=sha(1), subject="Tidy up (#77)", pull_request=77)
+    assert "`Tidy up`, from pull request 77." in comment(simulate(".x").model_copy(update={"culprit": culprit}))
+
+
+def test_a_symptom_that_is_the_whole_output_is_shown_once():
+    wrong_value = {"symptom": reason("quoted", text="-17.5"), "failure": "-17.5\n"}
+    assert comment(simulate(".x").model_copy(update=wrong_value)).count("17.5") == 1

@@ -219,15 +219,16 @@ def _labels(finding: Finding, rows: Sequence[Row]) -> list[Span]:
         label = f"{short(first.build)} with the dependencies of {len(rows)} other days"
         return [Ref(label, anchor_of(first.build, first.twist))]
     marked = _marked(finding)
+    shared = say(first.twist) if len(rows) > 1 and all(row.twist == first.twist for row in rows) else ""
     spans: list[Span] = []
     unnamed = 0
     for position, row in enumerate(rows):
         flags = ["(yanked)" * row.yanked, "(nightly)" * (row.kind == "nightly" and row.build != "nightly")]
-        label = name_of(row.build, row.twist, *flags, side_in_check(finding, row))
+        label = name_of(row.build, None if shared else row.twist, *flags, side_in_check(finding, row))
         if len(rows) <= MAX_LISTED or position in (0, len(rows) - 1) or row.build in marked:
             spans += [f", {unnamed} more"] * bool(unnamed)
             strong, unnamed = row.build in marked and (not row.twist or bool(row.twist.binaries)), 0
             spans += [", " if spans else "", Ref(label, anchor_of(row.build, row.twist), strong)]
         else:
             unnamed += 1
-    return spans
+    return [*spans, f", each {shared}"] if shared else spans

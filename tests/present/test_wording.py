@@ -2,6 +2,7 @@ import pytest
 
 from bot.model.finding import Comparison, Culprit, Finding, Row, Verdict
 from bot.model.lookups import Difference
+from bot.model.target import Override
 from bot.present import markdown
 from bot.present.compose import compose, with_state
 from bot.present.titles import title
@@ -102,3 +103,9 @@ def test_a_culprits_pull_request_is_named_once():
 def test_a_symptom_that_is_the_whole_output_is_shown_once():
     wrong_value = {"symptom": reason("quoted", text="-17.5"), "failure": "-17.5\n"}
     assert comment(simulate(".x").model_copy(update=wrong_value)).count("17.5") == 1
+
+
+def test_builds_that_share_a_line_have_their_binaries_named_once():
+    finding = simulate("..")
+    rows = tuple(row.model_copy(update={"twist": Override(binaries="0.9")}) for row in finding.rows if not row.twist)
+    assert "| 1.0, 1.1, each on the binaries of 0.9 |" in comment(finding.model_copy(update={"rows": rows}))

@@ -42,6 +42,7 @@ Ground = Literal[  # what a verdict rests on, or why there is none
     "lookup_timeout", "unreadable_run", "unread", "unfetched",
     "checks_nothing", "passes_on_cpu", "passes_without_display", "reported_not_run", "neither", "reported_ends",
     "reported_starts", "after_the_report", "before_the_report", "may_be_reversed", "checks_nothing_alone",
+    "raises_as_eager", "unsound_reference", "not_finite_alone",
     "not_exercised", "set_up_missing", "never_seen_failing", "needs_optional", "nothing_saved", "other_random_numbers",
     "only_rounding", "as_near_to_float64", "touches_native", "may_be_native",
     "too_few_gpus", "no_script", "draft_shows_nothing", "expected_by_model",

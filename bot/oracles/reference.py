@@ -16,6 +16,7 @@ from bot.shrink.checks import Check
 from runners.contract import Compared, Raised, Result
 
 LARGEST_GAP = re.compile(r"(?:Greatest|Max) absolute difference[\w ]*: (\d[\d.]*(?:e[-+]?\d+)?)")
+NOT_FINITE = 1e300  # the gap that the harness sends where only one side has a NaN or an infinity
 SAME_SIZE = 10  # a failed check saw what we saw if its gap is at most this many times ours
 
 
@@ -33,7 +34,9 @@ class ReferenceOracle(Oracle):
             return []
         related = ([each for each in departures(result, recipe) if is_related(each, recipe)] for result in results)
         if wrong := max(related, key=len):
-            return [cls(base, Fit.REFERENCE, wrong)]
+            oracle = cls(base, Fit.REFERENCE, wrong)
+            oracle.objection = _eager_is_unsound(wrong, results)
+            return [oracle]
         explanations = [_why_no_bug(result, recipe) for result in results]
         if all(explanations):
             return [cls(base, Fit.REFERENCE, [], explanations[-1])]
@@ -99,6 +102,14 @@ def departures(result: Result, recipe: Recipe) -> list[Compared]:
     return [each for each in result.compared if each.aspect and not _is_hindered(each, recipe)]
 
 
+def _eager_is_unsound(wrong: Sequence[Compared], results: Sequence[Result]) -> Reason | None:
+    """An original that is itself far off in some run, as with unset memory, may have been so by luck in the others."""
+    places = {each.place for each in wrong if each.gap}
+    undecided = [each for result in results for each in result.compared if each.place in places and each.unsure]
+    far_off = any(each.reference_error and each.reference_error >= (each.error or 0) for each in undecided)
+    return reason("unsound_reference") if far_off else None
+
+
 def _is_hindered(call: Compared, recipe: Recipe) -> bool:
     """By the sandbox, or by a fault of the script's that keeps both sides from working."""
     error = call.raised
@@ -155,7 +166,7 @@ def in_words(call: Compared) -> Reason:
             error=failures.described(call.raised),
         )
     if call.aspect == "values" and call.got == call.expected:  # too long to show, or alike in the digits that are
-        return reason("far_from_eager", **facts, gap=call.gap)
+        return reason("far_from_eager" if call.gap < NOT_FINITE else "not_finite_alone", **facts, gap=call.gap)
     return reason(f"other_{call.aspect}", **facts, gap=call.gap)  # type: ignore[arg-type]
 
 

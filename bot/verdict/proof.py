@@ -74,6 +74,14 @@ def _set_up_is_missing(bisection: Bisection, builds: BuildRange) -> Reason | Non
     )
 
 
+def _eager_raises_too(bisection: Bisection, builds: BuildRange) -> Reason | None:
+    """A report that the compiler skips an error pastes eager's, which is the right one."""
+    oracle = bisection.oracle
+    calls = [call for result in oracle.results([bisection.tried[bisection.seen[-1]]]) for call in result.compared]
+    both_raise = any(call.raised for call in calls) and not any(call.aspect for call in calls)
+    return reason("raises_as_eager") if both_raise and oracle.recipe.claims.readings else None
+
+
 def _check_may_be_reversed(bisection: Bisection, builds: BuildRange) -> Reason | None:
     """With every build alike, nothing tells whether it asserts what is right or what is wrong."""
     claims = bisection.oracle.recipe.claims
@@ -111,7 +119,13 @@ def _reported_version_did_not_run(bisection: Bisection, builds: BuildRange) -> R
 
 
 DOUBTS: dict[VerdictKind, tuple[Doubt, ...]] = {
-    "always_fails": (_reported_build_is_absent, _a_fix_may_hide, _set_up_is_missing, _check_may_be_reversed),
+    "always_fails": (
+        _reported_build_is_absent,
+        _a_fix_may_hide,
+        _set_up_is_missing,
+        _eager_raises_too,
+        _check_may_be_reversed,
+    ),
     "not_reproduced": (
         _reported_build_is_absent,
         _reporters_build_may_be_absent,

@@ -1,5 +1,7 @@
 """Eager says which side is wrong. Each world gives what the harness would report."""
 
+from collections import Counter
+
 import pytest
 
 from bot.present.compose import compose
@@ -58,6 +60,35 @@ def test_an_exit_status_that_points_the_other_way_does_not_turn_the_verdict():
     leaves = {"raised": Raised(type="SystemExit", message="1")}
     builds = ran(call(aspect="does_not_raise", raised=refused)), ran(call(raised=refused), **leaves)
     assert answer(finding("It skips the check.", *builds)) == FIXED
+
+
+def test_eagers_own_error_is_not_the_bug_once_the_compiled_call_raises_it_too():
+    refused = Raised(type="IndexError", message="index 1 is out of range", inside_package=True)
+    mended = ran(call(raised=refused), caught=(refused,))
+    found = finding(
+        "Eager gives this, and the compiled one a tensor:\n```\nIndexError: index 1 is out of range\n```",
+        mended,
+        mended,
+    )
+    assert (found.verdict.kind, found.verdict.reason.code) == ("inconclusive", "raises_as_eager")
+
+
+def test_numbers_prove_nothing_where_eager_itself_is_sometimes_far_off():
+    garbage = ran(call(aspect="values", gap=2.0, error=2.0, reference_error=0.0))
+    unsound = ran(call(unsure=True, gap=2.0, error=0.0, reference_error=2.0))
+    runs = Counter()
+
+    def world(position, probe, _):
+        runs[position] += 1
+        return unsound if runs[position] == 2 else (RIGHT, garbage)[position]
+
+    found = simulate(world, 2, report=CODE + "The two disagree.")
+    assert (found.verdict.kind, found.verdict.reason.code) == ("inconclusive", "unsound_reference")
+
+
+def test_a_nan_on_one_side_is_given_no_size():
+    spoilt = ran(call(aspect="values", got="a tensor", expected="a tensor", gap=1e300))
+    assert "have NaN or infinity in different places" in say(finding("The two disagree.", spoilt, RIGHT).against_eager)
 
 
 @pytest.mark.parametrize("said", ["It crashes.", "```\nFailed: no lowering for this kind of layout\n```"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from bot.model.lookups import Lookup
@@ -43,7 +44,7 @@ class ChangeOracle(StatementOracle):
     def _lines(self, result: Result) -> Sequence[str] | None:
         """None until a long output has been looked up."""
         if not self.runs.whole:
-            return _as_lines(result.statements[self.runs.number])
+            return self._as_lines(result.statements[self.runs.number])
         if not result.whole_stdout:
             return output.condensed(result.stdout, output.versions_in(result))
         answer = self.evidence.answer(output.whole(result))
@@ -57,8 +58,21 @@ class ChangeOracle(StatementOracle):
         if INCIDENTAL.search(self.runs.source) and not any(each.raised for each in self.runs.every):
             return False
         sound = [repeats for _, repeats in self.runs.builds if not any(map(spoilt, repeats))]
-        values = output.numbered({at: list(map(_as_lines, repeats)) for at, repeats in enumerate(sound)})
+        values = output.numbered({at: list(map(self._as_lines, repeats)) for at, repeats in enumerate(sound)})
         return any(map(any, values.values()))
+
+    def _as_lines(self, statement: Statement) -> Sequence[str]:
+        """Its value, free of spelling and line breaks; and a rough one, for when the last digits vary by themselves."""
+        text = output.NEVER_A_CHANGE.sub("…", output.without_versions(text_of(statement), self._versions))
+        raised = statement.raised
+        value = ("raises", raised.type) if raised else () if OPAQUE.fullmatch(text) else tokens(text)
+        return [output.checksums(" ".join(line)) for line in (value, ("roughly", *coarse(value)))]
+
+    @cached_property
+    def _versions(self) -> set[str]:
+        """Those that a function may print among its results. One of two parts could be a result itself."""
+        versions = {each for result in self.results(self.runs.ran) for each in output.versions_in(result)}
+        return {each for each in versions if each.count(".") > 1}
 
 
 def _only_prints(base: Oracle, ran: Sequence[Candidate]) -> bool:
@@ -66,10 +80,3 @@ def _only_prints(base: Oracle, ran: Sequence[Candidate]) -> bool:
     if base.recipe.checks_itself or any(result.statements or result.tensors for result in results):
         return False
     return any(result.stdout for result in results) and not MetricOracle.seen(base, ran)
-
-
-def _as_lines(statement: Statement) -> Sequence[str]:
-    """Its value, free of spelling and line breaks; and a rough one, for when the last digits vary by themselves."""
-    text = output.NEVER_A_CHANGE.sub("…", text_of(statement))
-    value = ("raises", statement.raised.type) if statement.raised else () if OPAQUE.fullmatch(text) else tokens(text)
-    return [output.checksums(" ".join(line)) for line in (value, ("roughly", *coarse(value)))]

@@ -47,13 +47,18 @@ def checksums(line: str) -> str:
     return f"{zlib.crc32(NUMBER.sub('#', line).encode()):x} {zlib.crc32(line.encode()):x}"
 
 
-def _visible_lines(text: str, versions: Sequence[str]) -> list[str]:
-    """Without warnings, addresses, timings, and the versions that a script prints of its packages."""
+def without_versions(text: str, versions: Iterable[str]) -> str:
     for version in sorted(versions, key=len, reverse=True):
         # A version of two parts also reads as a number, so it counts only where it stands alone or is announced.
         lead = r"(?<![\d.])" if version.count(".") > 1 else r"(?:^|(?<=[a-z] )|(?<=ersion: ))"
         text = re.sub(rf"{lead}{re.escape(version)}(?:\+[\w.]+)?(?![\d.])", "<version>", text, flags=re.MULTILINE)
-    return [NEVER_A_CHANGE.sub("…", line).rstrip() for line in text.strip().splitlines() if not WARNING.search(line)]
+    return text
+
+
+def _visible_lines(text: str, versions: Sequence[str]) -> list[str]:
+    """Without warnings, addresses, timings, and the versions that a script prints of its packages."""
+    lines = without_versions(text, versions).strip().splitlines()
+    return [NEVER_A_CHANGE.sub("…", line).rstrip() for line in lines if not WARNING.search(line)]
 
 
 class StableOutput:

@@ -5,8 +5,9 @@ import pytest
 from bot.engine.tasks import make_task
 from bot.present.sentences import say
 from bot.reading.reader import assemble, read_text
+from runners.contract import Statement
 from tests.support.judging import finding_for
-from tests.support.simulation import answer
+from tests.support.simulation import answer, release, simulate
 
 FIXED, REGRESSION = ("fixed", None, None, "1.1"), ("regression", "1.0", "1.1", None)
 CHANGED, ALWAYS = ("changed", "1.0", "1.1", None), ("always_fails", None, None, None)
@@ -276,3 +277,14 @@ def test_a_name_that_is_called_is_not_taken_for_the_module_of_that_name(judge):
         report("assert export() == 9"), *sources, export="import lib\n\ndef export():\n    return lib.VALUE"
     )
     assert answer(finding) == REGRESSION
+
+
+@pytest.mark.parametrize(("last", "kind"), [("9", "inconclusive"), ("8", "changed")])
+def test_a_version_that_a_function_prints_is_no_change(last, kind):
+    outputs = ["1.0.0+cpu\narea: 9\n", f"1.1.0+cpu\narea: {last}\n"]
+
+    def world(position, *_):
+        return {"statements": (Statement(), Statement(output=outputs[position]))}
+
+    found = simulate(world, report=report("lib.main()"), releases=[release("1.0.0"), release("1.1.0")])
+    assert found.verdict.kind == kind

@@ -8,7 +8,7 @@ import sys
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 import repro_apart
-from repro_closeness import Finding, Outcome, compare, leaves
+from repro_closeness import PARTS, Finding, Outcome, compare, leaves
 from repro_torch import values
 
 torch: Any = sys.modules["torch"]
@@ -138,7 +138,7 @@ class Comparison:
             return None
         exact = functools.lru_cache(None)(lambda: apart(self.in_float64))
         found = dict(compare(got, expected, exact), random=expected.random)
-        if found.get("aspect") in ("values", "mutation", "gradients"):
+        if found.get("aspect") in PARTS:
             if expected.random and self._draws_its_own():
                 again = apart(self.compiled_afresh) if self.can_fork and self.call.by == "compile" else None
                 agrees = again and not {"aspect", "unsure"} & {
